@@ -1,0 +1,1 @@
+"""Read text corpora, encode them to token files, and read those back."""

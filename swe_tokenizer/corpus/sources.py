@@ -1,0 +1,145 @@
+"""Find the files that a list of inputs stands for, and name what is wrong with one."""
+
+import logging
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+StrPath = str | os.PathLike[str]
+Inputs = StrPath | Iterable[StrPath]
+
+STDIN = "-"
+COMPRESSED_SUFFIXES = (".gz", ".xz", ".zst", ".zstd", ".bz2")
+FORMAT_OF_SUFFIX = {
+    ".txt": "text",
+    ".text": "text",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".parquet": "parquet",
+}
+
+log = logging.getLogger(__name__)
+
+
+class BadInputError(ValueError):
+    """A file or a document that cannot be read. The message names the file and the line."""
+
+
+Report = Callable[[BadInputError], None]
+"""Hears of bad input. Reading goes on after the bad part if it returns."""
+
+
+def refuse(error: BadInputError) -> None:
+    """The `Report` that stops at the first fault."""
+    raise error from None
+
+
+def shown(text: StrPath) -> str:
+    """A file name or an excerpt as one printable line, whatever the locale decoded it as."""
+    raw = os.fspath(text).encode("utf-8", "surrogateescape")
+    return "".join(
+        c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1]
+        for c in raw.decode("utf-8", "backslashreplace")
+    )
+
+
+def bad_input(path: str, line: int | None, cause: str, unit: str = "line") -> BadInputError:
+    name = "standard input" if path == STDIN else shown(path)
+    return BadInputError(f"{name}, {unit} {line}: {cause}" if line else f"{name}: {cause}")
+
+
+class Source(NamedTuple):
+    """One input file. `size` is None for a pipe, which can be read only once."""
+
+    path: str
+    size: int | None = None
+    modified: int = 0
+    changed: int = 0
+
+    @classmethod
+    def at(cls, path: str) -> "Source":
+        if path == STDIN:
+            return cls(path)
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            return cls(path)
+        return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def named_format(path: str) -> str | None:
+    """The format that a name promises: `a.JSONL.gz` gives "jsonl", `wiki_00` gives None."""
+    stem, suffix = os.path.splitext(path.lower())
+    if suffix in COMPRESSED_SUFFIXES:
+        suffix = os.path.splitext(stem)[1]
+    return FORMAT_OF_SUFFIX.get(suffix)
+
+
+def find_sources(
+    inputs: Inputs,
+    report: Report = refuse,
+    *,
+    txt_only: bool = False,
+    ignore: Callable[[str], bool] = lambda path: False,
+) -> list[Source]:
+    """The files of `inputs` in the order given, a folder's in the byte order of their names.
+
+    `txt_only` takes from a folder what the original command took: every `*.txt`, hidden or not.
+    `ignore` leaves out entries of a folder, such as the output being written there.
+    """
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    if not paths:
+        raise ValueError("no input was given; name a file or a folder, or - for standard input")
+    sources = []
+    for path in (os.fspath(path) for path in paths):
+        is_folder = path != STDIN and os.path.isdir(path)
+        for file in _files_in(path, report, txt_only, ignore) if is_folder else [path]:
+            try:
+                sources.append(Source.at(file))
+            except OSError as error:
+                report(bad_input(file, None, f"{error.strerror}; check the path"))
+    return sources
+
+
+def _files_in(
+    folder: str, report: Report, txt_only: bool, ignore: Callable[[str], bool]
+) -> list[str]:
+    def walk(path: str) -> Iterator[os.DirEntry[str]]:
+        try:
+            with os.scandir(path) as listing:
+                entries = sorted(listing, key=lambda entry: os.fsencode(entry.name))
+        except OSError as error:
+            report(bad_input(path, None, f"cannot list this folder: {error.strerror}"))
+            return
+        for entry in entries:
+            # macOS leaves a binary "._name" beside each file that it copies to another system.
+            if entry.name.startswith("._" if txt_only else ".") or ignore(entry.path):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from walk(entry.path)
+            else:
+                yield entry
+
+    def wanted(name: str) -> bool:
+        if txt_only:
+            return name.endswith(".txt")
+        # Beside a corpus, a bare .json file is metadata; a compressed one is JSON Lines.
+        return named_format(name) is not None and not name.endswith(".json")
+
+    taken: list[str] = []
+    others: list[str] = []
+    for entry in walk(folder):
+        (taken if wanted(entry.name.lower()) and not entry.is_dir() else others).append(entry.path)
+    if not taken:
+        kinds = ".txt" if txt_only else ".txt, .jsonl or .parquet"
+        advice = f"; to read files such as {shown(others[0])}, name them" if others else ""
+        report(bad_input(folder, None, f"this folder has no {kinds} file{advice}"))
+    elif others:
+        log.warning(
+            "%s: left out %d other file(s) or linked folder(s), such as %s; name them to read them",
+            shown(folder),
+            len(others),
+            shown(others[0]),
+        )
+    return taken
