@@ -1,0 +1,23 @@
+"""The parts of the build that pyproject.toml cannot state: the optional C matcher and the data package."""
+
+from pathlib import Path
+
+from setuptools import Extension, find_packages, setup
+
+SOURCES = Path("swe_tokenizer/matcher/csrc")
+
+setup(
+    packages=[*find_packages(include=["swe_tokenizer*"]), "swe_tokenizer.vocab"],
+    package_dir={"swe_tokenizer": "swe_tokenizer", "swe_tokenizer.vocab": "vocab"},
+    ext_modules=[
+        Extension(
+            "swe_tokenizer.matcher._native",
+            sources=sorted(path.as_posix() for path in SOURCES.glob("*.c")),
+            depends=sorted(path.as_posix() for path in SOURCES.glob("*.h")),
+            define_macros=[("Py_LIMITED_API", "0x030B0000")],
+            py_limited_api=True,
+            optional=True,  # With no compiler the install goes on, and the Python matcher runs.
+        )
+    ],
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)

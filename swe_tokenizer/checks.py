@@ -1,0 +1,49 @@
+"""Checks of what callers pass in, with errors that name the value."""
+
+import operator
+from numbers import Real
+from typing import Any
+
+
+def check_text(text: object, name: str = "text") -> None:
+    if not isinstance(text, str):
+        remedy = "; decode it first" if isinstance(text, bytes | bytearray) else ""
+        raise TypeError(f"{name} must be str, not {type(text).__name__} {text!r:.60}{remedy}") from None
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise ValueError(
+            f"{name} holds the lone surrogate {text[error.start]!r} (U+{ord(text[error.start]):04X}) at index "
+            f"{error.start}, which is no character; decode its source with the right encoding"
+        ) from None
+
+
+def check_dropout(dropout: Any, seed: object = None) -> None:
+    if not isinstance(dropout, Real) or isinstance(dropout, bool):
+        raise TypeError(f"dropout must be a number from 0 to 1, not {dropout!r:.60}")
+    if not 0 <= float(dropout) <= 1:
+        raise ValueError(f"dropout must be from 0 to 1, not {dropout!r}")
+    if seed is not None and not hasattr(seed, "__index__"):
+        raise TypeError(f"seed must be an integer or None, not {seed!r:.60}")
+
+
+def as_id_list(ids: Any) -> list[Any]:
+    """Return a sequence, iterator, array or tensor of ids as a list."""
+    listed = ids.tolist() if hasattr(ids, "tolist") else ids
+    if isinstance(listed, str | bytes | bytearray) or not hasattr(listed, "__iter__"):
+        raise TypeError(f"ids must be a sequence of integers, not {type(ids).__name__} {ids!r:.60}")
+    return listed if type(listed) is list else list(listed)
+
+
+def checked_ids(ids: list[Any], size: int) -> list[int]:
+    """Return `ids` as plain ints, each from 0 up to `size`."""
+    checked = []
+    for position, given in enumerate(ids):
+        try:
+            id_ = operator.index(given)
+        except TypeError:
+            raise TypeError(f"id {given!r:.60} at position {position} is not an integer") from None
+        if not 0 <= id_ < size:
+            raise ValueError(f"id {id_} at position {position} is out of range: ids run from 0 to {size - 1}") from None
+        checked.append(int(id_))
+    return checked

@@ -1,0 +1,55 @@
+"""The V1 and V2 cleaning rules, misfires included, searched for in linear time. Prices have their own module."""
+
+import re
+import string
+from collections.abc import Iterator
+
+from ..edits import Span
+from ..rules import BLOCK_RANGE, DIGITS, character_class
+
+DIGIT = character_class(DIGITS)
+NARROW = {0x3000: 0x20} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # V1's first step
+
+URL = re.compile(r"(?:https?|ftp)://[!#-/0-;=?-Z_a-z~]+")
+TEL = re.compile(r"\(?[0-9]{2,4}[-()]?[0-9]{2,4}[-)]?[0-9]{3,4}")
+BLOCKS = re.compile(f"(?:{character_class((BLOCK_RANGE,))}+|<BLOCK>)+")
+
+MAILBOX_CHARACTERS = string.ascii_letters + string.digits + "._+"
+DOMAIN = re.compile(r"@[-0-9A-Z_a-z]+(?:\.[A-Za-z]+)*")
+
+YEAR = f"[12]{DIGIT}{{3}}[-/年]"
+MONTH = "(?:0?[1-9]|1[0-2])[-/月]"
+_DAY = "(?:0?[1-9]|[12][0-9]|3[01])日?"
+_TAIL = rf"{DIGIT}{{1,2}}|:|\([日月火水木金土]\)"
+V1_DATE_BODY = re.compile(f"{MONTH}(?:{_DAY})*(?:{_TAIL})*")
+V2_DATE_BODY = re.compile(f"{MONTH}(?:{_DAY})*(?:{_TAIL}|[㈪-㈰])*")
+_DATE_START = re.compile(f"(?=[0-9])(?:({YEAR})|{MONTH})")
+_YEARS = re.compile(f"(?:{YEAR})+")
+
+
+def find_emails(text: str) -> Iterator[Span]:
+    """Find each domain, then extend it leftwards, so that a long word with no "@" is read only once."""
+    done = 0
+    for domain in DOMAIN.finditer(text):
+        yield done + len(text[done : domain.start()].rstrip(MAILBOX_CHARACTERS)), domain.end()
+        done = domain.end()
+
+
+def find_dates(body: re.Pattern[str], text: str) -> Iterator[Span]:
+    """Find any years and then `body`, which begins with the month.
+
+    No month can start where a year does, so a date that starts at any year of a run takes the rest of the run.
+    Each run is therefore measured once, however many starts inside it are tried.
+    """
+    position = years_end = 0
+    while start := _DATE_START.search(text, position):
+        month = start.start()
+        if start[1]:
+            if month >= years_end and (years := _YEARS.match(text, month)):
+                years_end = years.end()
+            month = years_end
+        if date := body.match(text, month):
+            yield start.start(), date.end()
+            position = date.end()
+        else:
+            position = start.start() + 1

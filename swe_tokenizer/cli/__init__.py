@@ -1,0 +1,58 @@
+"""The `swe-tokenizer` command. Each subcommand is the `command` of a module here, imported only when it is needed."""
+
+import io
+import os
+import sys
+import warnings
+from importlib import import_module
+
+import click
+
+from .. import __version__
+from .common import printable
+
+_COMMANDS = ("tokenize", "decode", "encode", "merge", "train", "evaluate", "convert", "push")
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f".{cmd_name}", __name__).command
+        return command
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader has what it wanted. Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(141)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(130)
+        except (ValueError, OSError, ImportError) as error:
+            raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from error
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, message="swe-tokenizer %(version)s")
+def group() -> None:
+    """Japanese Sub-Word Encoding: tokenize text, encode corpora, and train, convert and publish tokenizers."""
+
+
+def _format_warning(message: Warning | str, *_: object, **__: object) -> str:
+    return f"Warning: {printable(str(message))}\n"
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A locale that cannot write Japanese must not turn the output into an error or into question marks.
+        if isinstance(stream, io.TextIOWrapper) and not (stream.isatty() and "あ".encode(stream.encoding, "ignore")):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    warnings.formatwarning = _format_warning
+    group(prog_name="swe-tokenizer")

@@ -1,0 +1,34 @@
+"""Options and printing that several commands share."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from .. import catalog
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Controls, line separators, direction overrides and lone surrogates: all that could steer or break a terminal.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Return `text` with each character that a terminal would act on written as an escape."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def vocab_options(function: Function) -> Function:
+    """Add --vocab and --emoji, which `sources.load_encoder` takes."""
+    function = click.option(
+        "--emoji", metavar="FILE", help="The emoji file of a vocabulary file.  [default: emoji.json beside it]"
+    )(function)
+    return click.option(
+        "--vocab",
+        metavar="NAME|PATH",
+        default=catalog.DEFAULT,
+        show_default=True,
+        help=f"A bundled vocabulary ({', '.join(catalog.BUNDLED)}), a published one such as ja-swe32kfix, "
+        "a vocabulary file or a saved folder.",
+    )(function)

@@ -1,0 +1,300 @@
+"""The encoder: one immutable object that turns text into ids and back."""
+
+import hashlib
+import json
+import operator
+import os
+import random
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+
+from . import catalog, rules
+from .checks import as_id_list, check_dropout, check_text, checked_ids
+from .edits import Draft, Span
+from .emoji import EmojiTable
+from .files import StrPath
+from .matcher import make_matcher
+from .matcher.building import build_rewrites, build_tables, marker, needs_literal_tags
+from .matcher.rewriting import Rewriter
+from .vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_CHUNK_CHARACTERS = 1 << 17  # work of this size stays in the processor's cache, and is worth a thread
+
+
+class SWEEncoder:
+    """Japanese Sub-Word Encoding under the rules that the vocabulary calls for. It is safe to share between threads.
+
+    Encoding loses information by design: variants share an id, emoji become their class, rare symbols become
+    a tag, and CRLF becomes one line break. The encoding calls take the same options:
+
+    - `clean`: replace URLs, addresses, telephone numbers, dates, prices and box drawing by tags.
+    - `dropout`: the probability of passing over the winning piece wherever there is a choice.
+    - `seed`: makes dropout a function of this number and the text alone. Without it each text draws from the
+      `random` module, which `transformers.set_seed` and PyTorch's data loaders seed.
+    - `split_special_tokens`: read a typed control token, such as `<|endoftext|>`, as ordinary text.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, emoji: EmojiTable) -> None:
+        if not isinstance(vocabulary, Vocabulary) or not isinstance(emoji, EmojiTable):
+            raise TypeError(
+                "to make an encoder, call SWEEncoder.bundled, SWEEncoder.published or SWEEncoder.from_files"
+            )
+        self._vocabulary = vocabulary
+        self._emoji = emoji
+        self._matcher = make_matcher(build_tables(vocabulary, emoji))
+        is_literal = needs_literal_tags(vocabulary, emoji)
+        self._literal_rewriter = Rewriter(build_rewrites(vocabulary, emoji, write=str)) if is_literal else None
+
+    @classmethod
+    def from_files(cls, vocab_file: StrPath, emoji_file: StrPath, *, compat: str | None = None) -> Self:
+        """Load a vocabulary and its emoji table.
+
+        `compat="gpt_neox_japanese"` or `"gptsan_japanese"` gives the ids of that class of transformers.
+        """
+        return cls(Vocabulary.read(vocab_file, compat), EmojiTable.read(emoji_file))
+
+    @classmethod
+    def bundled(cls, name: str = catalog.DEFAULT) -> Self:
+        """Load a vocabulary that comes with the package: swe-32k, swe-24k, swe-16k, swe-8k or sce."""
+        return cls.from_files(*catalog.bundled_files(name))
+
+    @classmethod
+    def published(cls, name: str) -> Self:
+        """Load one of the original author's vocabularies, such as ja-swe32kfix, downloading it the first time."""
+        return cls.from_files(*catalog.published_files(name))
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self._vocabulary
+
+    @property
+    def emoji(self) -> EmojiTable:
+        return self._emoji
+
+    @property
+    def splits_at_lines(self) -> bool:
+        """Whether a text cut after any LF gives the same ids as the whole, dropout aside."""
+        return self._literal_rewriter is None
+
+    @cached_property
+    def checksum(self) -> str:
+        """The SHA-256 of all that decides the ids, whatever line ends or JSON layout the files had."""
+        return hashlib.sha256(self._serialized()).hexdigest()
+
+    def __len__(self) -> int:
+        return len(self._vocabulary)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self)} ids, {self._vocabulary.rules.name} rules>"
+
+    def encode(
+        self,
+        text: str,
+        *,
+        clean: bool = False,
+        dropout: float = 0.0,
+        seed: int | None = None,
+        split_special_tokens: bool = False,
+    ) -> list[int]:
+        """Return the ids of `text`. See the class for the options and for what is lost."""
+        stream = _stream_seed(text, dropout, seed)
+        try:
+            if clean or self._literal_rewriter:
+                rewritten = self._rewrite(text, clean).text
+                return self._matcher.encode(rewritten, False, not split_special_tokens, dropout, stream)
+            return self._matcher.encode(text, True, not split_special_tokens, dropout, stream)
+        except (TypeError, ValueError):
+            check_text(text)
+            raise
+
+    def encode_to_numpy(
+        self,
+        text: str,
+        *,
+        clean: bool = False,
+        dropout: float = 0.0,
+        seed: int | None = None,
+        split_special_tokens: bool = False,
+    ) -> "NDArray[np.int32]":
+        """Like `encode`, as an int32 array: the quickest and smallest form for a long text."""
+        import numpy as np
+
+        stream = _stream_seed(text, dropout, seed)
+        staged = clean or self._literal_rewriter is not None
+        ids = bytearray()
+        try:
+            in_chunks = isinstance(text, str) and len(text) > _CHUNK_CHARACTERS and self.splits_at_lines and not dropout
+            for chunk in _line_chunks(text) if in_chunks else (text,):
+                ready = self._rewrite(chunk, clean).text if staged else chunk
+                more = self._matcher.encode_int32(ready, not staged, not split_special_tokens, dropout, stream)
+                if ids:
+                    ids += more
+                else:
+                    ids = more
+        except (TypeError, ValueError):
+            check_text(text)
+            raise
+        return np.frombuffer(ids, np.int32)
+
+    def encode_with_offsets(
+        self,
+        text: str,
+        *,
+        clean: bool = False,
+        dropout: float = 0.0,
+        seed: int | None = None,
+        split_special_tokens: bool = False,
+    ) -> tuple[list[int], list[Span]]:
+        """Return the ids, and for each the (start, end) in `text` of all the characters that it came from.
+
+        The byte ids of one character share that character's span.
+        """
+        stream = _stream_seed(text, dropout, seed)
+        check_text(text)
+        if not clean and not self._literal_rewriter:
+            return self._matcher.encode_spans(text, True, not split_special_tokens, dropout, stream)
+        rewritten, starts = self._rewrite(text, clean, offsets=True)
+        assert starts is not None
+        ids, spans = self._matcher.encode_spans(rewritten, False, not split_special_tokens, dropout, stream)
+        return ids, [(starts[start], starts[end]) for start, end in spans]
+
+    def encode_batch(
+        self,
+        texts: Iterable[str],
+        *,
+        clean: bool = False,
+        dropout: float = 0.0,
+        seed: int | None = None,
+        split_special_tokens: bool = False,
+        num_threads: int | None = None,
+    ) -> list[list[int]]:
+        """Return what `encode` gives for each text. A large batch uses `num_threads`, by default every core."""
+        if isinstance(texts, str | bytes):
+            raise TypeError(f"encode_batch takes a list of texts, not the one {type(texts).__name__} {texts!r:.60}")
+        if num_threads is not None and operator.index(num_threads) < 1:
+            raise ValueError(f"num_threads must be at least 1, not {num_threads!r}")
+        check_dropout(dropout, seed)
+        batch = list(texts)
+        staged = clean or self._literal_rewriter is not None
+        seeds = [_stream_seed(text, dropout, seed) for text in batch] if dropout else None
+
+        def encode_part(part: slice) -> list[list[int]]:
+            ready = [self._rewrite(text, clean).text for text in batch[part]] if staged else batch[part]
+            return self._matcher.encode_batch(
+                ready, not staged, not split_special_tokens, dropout, seeds and seeds[part]
+            )
+
+        try:
+            parts = _batch_parts(batch)
+            threads = 1 if len(parts) < 4 else min(num_threads or _usable_cores(), len(parts))
+            if threads == 1:
+                return [ids for part in parts for ids in encode_part(part)]
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(threads) as pool:  # made per call, so a fork never inherits dead threads
+                return [ids for encoded in pool.map(encode_part, parts) for ids in encoded]
+        except (TypeError, ValueError):
+            for index, text in enumerate(batch):
+                check_text(text, f"texts[{index}]")
+            raise
+
+    def decode(self, ids: Iterable[SupportsIndex]) -> str:
+        """Return the text of `ids`: standard spellings, one emoji per class, and U+FFFD for bytes that are not UTF-8."""
+        listed = ids if type(ids) is list else as_id_list(ids)
+        try:
+            return self._matcher.decode(listed)
+        except (TypeError, ValueError):
+            return self._matcher.decode(checked_ids(listed, len(self)))
+
+    def normalize(self, text: str) -> str:
+        """Return `text` with its characters as they are matched: under the bundled rules, folded and composed."""
+        check_text(text)
+        return self._character_rewriter.map_characters(Draft(text)).text
+
+    @cached_property
+    def _character_rewriter(self) -> Rewriter:
+        rewrites = build_rewrites(self._vocabulary, self._emoji)
+        kept = {old for old, new in self._vocabulary.rules.rewrites.items() if rules.is_tag(new)}
+        return Rewriter(rewrites._replace(chars={old: new for old, new in rewrites.chars.items() if old not in kept}))
+
+    def _rewrite(self, text: str, clean: bool, offsets: bool = False) -> Draft:
+        """Run the first stage apart from the second, so that Python can work between them."""
+        if self._literal_rewriter:
+            check_text(text)
+            draft = self._literal_rewriter.rewrite(Draft.of(text, offsets=offsets))
+        else:
+            draft = Draft(*self._matcher.rewrite(text, offsets))
+        if not clean:
+            return draft
+        from . import cleaning  # compiles its patterns on import
+
+        return cleaning.clean(draft, self._vocabulary, self._written_cleaning_tags.__getitem__)
+
+    @cached_property
+    def _written_cleaning_tags(self) -> dict[str, str]:
+        from .cleaning import cleaning_tags
+
+        tags = cleaning_tags(self._vocabulary)
+        if missing := [tag for tag in tags if tag not in self._vocabulary.ids]:
+            raise ValueError(f"{self._vocabulary.source} has no row for {', '.join(missing)}, so it cannot clean text")
+        return {tag: tag if self._literal_rewriter else marker(tag) for tag in tags}
+
+    def _serialized(self) -> bytes:
+        return "\0".join((self._vocabulary.compat or "", self._vocabulary.text, self._emoji.text)).encode()
+
+    @cached_property
+    def _packed(self) -> bytes:
+        return zlib.compress(self._serialized(), 1)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The content and nothing else: the same bytes in every process, and no file has to outlive them.
+        return _unpickle, (self._packed,)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+@lru_cache(maxsize=2)
+def _unpickle(packed: bytes) -> SWEEncoder:
+    compat, rows, emoji = zlib.decompress(packed).decode().split("\0")
+    return SWEEncoder(Vocabulary(rows.split("\n"), compat or None), EmojiTable(json.loads(emoji)))
+
+
+def _stream_seed(text: str, dropout: float, seed: int | None) -> int:
+    """Check the dropout options, and return what starts this text's random stream."""
+    if seed is None and type(dropout) is float and dropout == 0:
+        return 0
+    check_dropout(dropout, seed)
+    if not dropout:
+        return 0
+    if seed is None:
+        return random.getrandbits(64)
+    # Mixing in the text keeps the draws of different texts apart, whatever their order or their worker.
+    check_text(text)
+    digest = hashlib.blake2b(b"%d:" % operator.index(seed), digest_size=8)
+    digest.update(text.encode())
+    return int.from_bytes(digest.digest())
+
+
+def _line_chunks(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _CHUNK_CHARACTERS) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _batch_parts(texts: list[str]) -> list[slice]:
+    """Cut a batch into runs of texts of about one chunk each."""
+    count = min(len(texts), sum(map(len, texts)) // _CHUNK_CHARACTERS + 1)
+    return [slice(len(texts) * part // count, len(texts) * (part + 1) // count) for part in range(count)]
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

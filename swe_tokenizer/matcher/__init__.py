@@ -1,0 +1,39 @@
+"""The matcher: the C extension where it was built, otherwise its Python twin."""
+
+import os
+import warnings
+from functools import cache
+from typing import Literal
+
+from .python import PythonMatcher
+from .tables import Matcher, Tables
+
+BACKEND: Literal["native", "python"] = "python"
+_import_error: ImportError | None = None
+
+if os.environ.get("SWE_TOKENIZER_BACKEND") != "python":
+    try:
+        from ._native import NativeMatcher
+
+        BACKEND = "native"
+    except ImportError as error:
+        _import_error = error
+
+
+@cache
+def _warn_once() -> None:
+    warnings.warn(
+        f"swe-tokenizer's C matcher is not available ({_import_error}), so the Python one runs: the same ids, "
+        "much more slowly. Install a C compiler and reinstall swe-tokenizer, or set SWE_TOKENIZER_BACKEND=python "
+        "to silence this.",
+        RuntimeWarning,
+        stacklevel=4,
+    )
+
+
+def make_matcher(tables: Tables) -> Matcher:
+    if BACKEND == "native":
+        return NativeMatcher(tables)
+    if _import_error:
+        _warn_once()
+    return PythonMatcher(tables)

@@ -1,0 +1,3 @@
+from .tables import Matcher, Tables
+
+def NativeMatcher(tables: Tables, /) -> Matcher: ...

@@ -1,0 +1,102 @@
+/* The two stages of matching, free of Python so that they run without the GIL. tables.py explains the tables. */
+#ifndef SWE_ENGINE_H
+#define SWE_ENGINE_H
+
+#include <stdlib.h>
+
+#include "trie.h"
+
+#define MAX_KEY 64
+#define MAX_RANGES 8
+#define MAX_TEXT 0x3FFFFFF0u /* characters, so that positions and token counts fit 32 bits */
+
+/* An entry of Engine.chars: the low bits, XORed with a character, give its replacement. */
+#define CHAR_BITS 0x1FFFFFu
+#define IS_SURROGATE (1u << 21)
+#define IS_CR (1u << 22)
+#define MAY_COMPOSE (1u << 23)
+#define IS_SELECTOR (1u << 24)
+#define STARTS_KEY (1u << 25)
+
+/* Values in the piece and tag tries are id + 1, with these flags. */
+#define STARTS_TAG (1u << 31) /* in Engine.first */
+#define IS_CONTROL (1u << 31) /* in Engine.tags */
+
+typedef struct {
+    uint32_t first, last, id;
+} Range;
+
+typedef struct {
+    Range items[MAX_RANGES];
+    size_t count;
+} Ranges;
+
+typedef struct {
+    uint32_t length, replacement;
+} Key;
+
+typedef struct {
+    uint32_t *chars;   /* per code point */
+    Trie compositions; /* -> composed character + 1 */
+    Ranges selector_bases;
+    Trie keys; /* -> rank + 1 */
+    Key *key_list;
+    uint32_t key_count;
+    bool keys_in_order;
+
+    Node *first; /* per code point: the children of the root of `pieces`, with no hashing */
+    Trie pieces, tags;
+    bool longest_wins;
+    Ranges fallbacks;
+    uint32_t byte_ids[255];
+} Engine;
+
+typedef struct {
+    uint32_t *items;
+    size_t count, capacity;
+} Vector;
+
+/* chars[length] is END_OF_TEXT. `starts` is NULL, or has length + 1 positions in the original. */
+typedef struct {
+    uint32_t *chars, *starts;
+    size_t length;
+} Text;
+
+typedef struct {
+    bool controls;
+    double dropout;
+    uint64_t seed;
+} Options;
+
+typedef enum { OK, NO_MEMORY, LONE_SURROGATE } Status;
+
+/* Rewrite `text` in place. It never grows. */
+Status engine_rewrite(const Engine *engine, Text *text);
+
+/* Append the ids of a rewritten text to `ids` and, unless it is NULL, each one's end in that text to `ends`. */
+Status engine_split(const Engine *engine, const Text *text, Options options, Vector *ids, Vector *ends);
+
+static inline bool vector_reserve(Vector *vector, size_t extra) {
+    if (vector->items && extra <= vector->capacity - vector->count) return true;
+    size_t capacity = vector->count + vector->count / 2 + extra + 16;
+    uint32_t *items = capacity < SIZE_MAX / 8 ? realloc(vector->items, capacity * sizeof *items) : NULL;
+    if (!items) return false;
+    vector->items = items;
+    vector->capacity = capacity;
+    return true;
+}
+
+static inline bool vector_push(Vector *vector, uint32_t item) {
+    if (!vector_reserve(vector, 1)) return false;
+    vector->items[vector->count++] = item;
+    return true;
+}
+
+static inline const Range *ranges_find(const Ranges *ranges, uint32_t c) {
+    for (size_t i = 0; i < ranges->count; i++) {
+        if (ranges->items[i].first <= c && c <= ranges->items[i].last) return &ranges->items[i];
+    }
+    return NULL;
+}
+
+#endif

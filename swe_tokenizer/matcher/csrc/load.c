@@ -1,0 +1,196 @@
+/* Copying the tables that Python built into the engine's own memory, checking all that the engine relies on. */
+#include "matcher.h"
+
+#include <string.h>
+
+static bool refuse(const char *problem) {
+    if (!PyErr_Occurred()) PyErr_Format(PyExc_ValueError, "bad matcher tables: %s", problem);
+    return false;
+}
+
+static bool or_no_memory(bool allocated) {
+    if (!allocated) PyErr_NoMemory();
+    return allocated;
+}
+
+/* Return the length of a string of `least` to `most` characters, now in `chars`, or 0. */
+static size_t read_key(PyObject *string, uint32_t *chars, Py_ssize_t least, Py_ssize_t most) {
+    Py_ssize_t length = PyUnicode_GetLength(string);
+    if (length < least || length > most || !PyUnicode_AsUCS4(string, chars, most, 0)) return refuse("a string's length");
+    return (size_t)length;
+}
+
+static bool read_number(PyObject *number, size_t limit, uint32_t *value) {
+    size_t found = PyLong_AsSize_t(number);
+    *value = (uint32_t)found;
+    return found < limit || refuse("a number out of range");
+}
+
+/* Read a tuple of (first, last) or, if `id_limit` is not 0, of (first, last, id). */
+static bool read_ranges(PyObject *tuple, size_t id_limit, Ranges *ranges) {
+    if (PyTuple_Size(tuple) > MAX_RANGES) return refuse("too many ranges");
+    for (ranges->count = 0; (Py_ssize_t)ranges->count < PyTuple_Size(tuple); ranges->count++) {
+        PyObject *item = PyTuple_GetItem(tuple, (Py_ssize_t)ranges->count);
+        Range *range = &ranges->items[ranges->count];
+        if (PyTuple_Size(item) != (id_limit ? 3 : 2)) return refuse("a range's shape");
+        if (!read_number(PyTuple_GetItem(item, 0), CODE_POINTS, &range->first) ||
+            !read_number(PyTuple_GetItem(item, 1), CODE_POINTS, &range->last) ||
+            (id_limit && !read_number(PyTuple_GetItem(item, 2), id_limit, &range->id)))
+            return false;
+    }
+    return true;
+}
+
+static bool finish(TrieDraft *draft, Trie *trie, bool complete) {
+    complete = complete && or_no_memory(trie_finish(draft, trie));
+    trie_free_draft(draft);
+    return complete;
+}
+
+static bool load_compositions(Engine *engine, PyObject *compositions) {
+    TrieDraft draft = {0};
+    PyObject *key, *value;
+    bool ok = true;
+    for (Py_ssize_t at = 0; ok && PyDict_Next(compositions, &at, &key, &value);) {
+        uint32_t pair[2], composed;
+        ok = read_key(key, pair, 2, 2) && read_key(value, &composed, 1, 1) &&
+             or_no_memory(trie_add(&draft, pair, 2, composed + 1));
+        if (ok) engine->chars[pair[1]] |= MAY_COMPOSE;
+    }
+    return finish(&draft, &engine->compositions, ok);
+}
+
+static bool load_keys(Engine *engine, PyObject *keys) {
+    TrieDraft draft = {0};
+    PyObject *key, *value;
+    bool ok = or_no_memory((engine->key_list = calloc((size_t)PyDict_Size(keys) + 1, sizeof(Key))) != NULL);
+    for (Py_ssize_t at = 0; ok && PyDict_Next(keys, &at, &key, &value);) {
+        uint32_t chars[MAX_KEY];
+        Key *entry = &engine->key_list[engine->key_count++];
+        entry->length = (uint32_t)read_key(key, chars, 1, MAX_KEY);
+        ok = entry->length && read_key(value, &entry->replacement, 1, 1) &&
+             or_no_memory(trie_add(&draft, chars, entry->length, engine->key_count));
+        if (ok) engine->chars[chars[0]] |= STARTS_KEY;
+    }
+    return finish(&draft, &engine->keys, ok);
+}
+
+static bool load_rewrites(Engine *engine, PyObject *rewrites) {
+    PyObject *chars, *compositions, *selectors, *bases, *keys, *key, *value;
+    Ranges selector_ranges;
+    int in_order;
+    if (!PyArg_ParseTuple(rewrites, "O!O!O!O!O!p", &PyDict_Type, &chars, &PyDict_Type, &compositions, &PyTuple_Type,
+                          &selectors, &PyTuple_Type, &bases, &PyDict_Type, &keys, &in_order) ||
+        !or_no_memory((engine->chars = calloc(CODE_POINTS, sizeof *engine->chars)) != NULL) ||
+        !load_compositions(engine, compositions) || !load_keys(engine, keys) ||
+        !read_ranges(selectors, 0, &selector_ranges) || !read_ranges(bases, 0, &engine->selector_bases))
+        return false;
+    engine->keys_in_order = in_order;
+    for (size_t i = 0; i < selector_ranges.count; i++) {
+        for (uint32_t c = selector_ranges.items[i].first; c <= selector_ranges.items[i].last; c++)
+            engine->chars[c] |= IS_SELECTOR;
+    }
+    /* A replaced character takes the flags of its replacement, since the later steps see only that. */
+    for (Py_ssize_t at = 0; PyDict_Next(chars, &at, &key, &value);) {
+        uint32_t from, to;
+        if (!read_key(key, &from, 1, 1) || !read_key(value, &to, 1, 1)) return false;
+        engine->chars[from] = (engine->chars[to] & ~CHAR_BITS) | (from ^ to);
+    }
+    engine->chars['\r'] |= IS_CR;
+    for (uint32_t c = 0xD800; c <= 0xDFFF; c++) engine->chars[c] |= IS_SURROGATE;
+    return true;
+}
+
+static bool load_pieces(Matcher *matcher, PyObject *pieces, size_t max_piece) {
+    Engine *engine = &matcher->engine;
+    TrieDraft draft = {0};
+    PyObject *key, *value;
+    size_t count = (size_t)PyDict_Size(pieces);
+    bool ok = or_no_memory((engine->first = calloc(CODE_POINTS, sizeof *engine->first)) != NULL &&
+                           trie_reserve(&draft, count + count / 8));
+    for (Py_ssize_t at = 0; ok && PyDict_Next(pieces, &at, &key, &value);) {
+        uint32_t chars[MAX_KEY], id;
+        size_t length = read_key(key, chars, 1, MAX_KEY);
+        ok = length && read_number(value, matcher->size, &id) &&
+             (length > max_piece || or_no_memory(trie_add(&draft, chars, length, id + 1)));
+    }
+    if (!finish(&draft, &engine->pieces, ok)) return false;
+    uint32_t root = engine->pieces.root.children;
+    for (size_t at = 0; root && at <= UINT32_MAX >> (root & 31); at++) {
+        Slot slot = engine->pieces.slots[(root >> 5) + at];
+        if (slot.label) engine->first[slot.label - 1] = slot.node;
+    }
+    return true;
+}
+
+static bool add_tags(Matcher *matcher, TrieDraft *draft, PyObject *tags, uint32_t flag) {
+    PyObject *key, *value;
+    for (Py_ssize_t at = 0; PyDict_Next(tags, &at, &key, &value);) {
+        uint32_t chars[MAX_KEY], id;
+        size_t length = read_key(key, chars, 1, MAX_KEY);
+        if (!length || !read_number(value, matcher->size, &id) ||
+            !or_no_memory(trie_add(draft, chars, length, (id + 1) | flag)))
+            return false;
+        matcher->engine.first[chars[0]].value |= STARTS_TAG;
+    }
+    return true;
+}
+
+static bool load_decoded(Matcher *matcher, PyObject *decoded) {
+    size_t size = (size_t)PyList_Size(decoded);
+    if (size >= STARTS_TAG - 1) return refuse("too many ids");
+    matcher->integers = calloc(size + 1, sizeof *matcher->integers);
+    matcher->decoded_at = calloc(size + 1, sizeof *matcher->decoded_at);
+    if (!or_no_memory(matcher->integers && matcher->decoded_at)) return false;
+    matcher->size = size;
+    for (size_t id = 0; id < size; id++) {
+        Py_ssize_t length = PyBytes_Size(PyList_GetItem(decoded, (Py_ssize_t)id));
+        if (length < 0 || !(matcher->integers[id] = PyLong_FromSize_t(id))) return false;
+        matcher->decoded_at[id + 1] = matcher->decoded_at[id] + (size_t)length;
+    }
+    if (!or_no_memory((matcher->decoded = calloc(matcher->decoded_at[size] + COPY_WIDTH, 1)) != NULL)) return false;
+    for (size_t id = 0; id < size; id++) {
+        size_t at = matcher->decoded_at[id];
+        memcpy(matcher->decoded + at, PyBytes_AsString(PyList_GetItem(decoded, (Py_ssize_t)id)),
+               matcher->decoded_at[id + 1] - at);
+    }
+    return true;
+}
+
+bool matcher_load(Matcher *matcher, PyObject *tables) {
+    Engine *engine = &matcher->engine;
+    PyObject *rewrites, *pieces, *tags, *controls, *fallbacks, *byte_ids, *decoded;
+    int max_piece, longest_wins;
+    if (!PyArg_ParseTuple(tables, "O!O!ipO!O!O!O!O!", &PyTuple_Type, &rewrites, &PyDict_Type, &pieces, &max_piece,
+                          &longest_wins, &PyDict_Type, &tags, &PyDict_Type, &controls, &PyTuple_Type, &fallbacks,
+                          &PyList_Type, &byte_ids, &PyList_Type, &decoded))
+        return false;
+    if (max_piece < 1 || max_piece > 3) return refuse("max_piece");
+    engine->longest_wins = longest_wins;
+    if (!load_decoded(matcher, decoded) || !load_rewrites(engine, rewrites) ||
+        !load_pieces(matcher, pieces, (size_t)max_piece))
+        return false;
+    if (PyList_Size(byte_ids) != 255) return refuse("byte_ids");
+    for (Py_ssize_t value = 0; value < 255; value++) {
+        if (!read_number(PyList_GetItem(byte_ids, value), matcher->size, &engine->byte_ids[value])) return false;
+    }
+    if (!read_ranges(fallbacks, matcher->size, &engine->fallbacks)) return false;
+    TrieDraft draft = {0};
+    bool ok = add_tags(matcher, &draft, tags, 0) && add_tags(matcher, &draft, controls, IS_CONTROL);
+    return finish(&draft, &engine->tags, ok);
+}
+
+void matcher_clear(Matcher *matcher) {
+    Engine *engine = &matcher->engine;
+    free(engine->chars);
+    free(engine->compositions.slots);
+    free(engine->keys.slots);
+    free(engine->key_list);
+    free(engine->first);
+    free(engine->pieces.slots);
+    free(engine->tags.slots);
+    for (size_t id = 0; id < matcher->size; id++) Py_XDECREF(matcher->integers[id]);
+    free(matcher->integers);
+    free(matcher->decoded);
+    free(matcher->decoded_at);
+}

@@ -1,0 +1,78 @@
+"""The rewriting stage in Python: the twin of csrc/rewrite.c."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from ..edits import Draft, spans_of
+from ..rules import character_class
+from .tables import Rewrites
+
+
+class Rewriter:
+    """Unlike its twin, this accepts replacements of several characters, such as tags written out in full."""
+
+    def __init__(self, rewrites: Rewrites) -> None:
+        self._rewrites = rewrites
+        self._one_to_one = {ord(old): new for old, new in rewrites.chars.items() if len(new) == 1}
+        self._growing = {old: new for old, new in rewrites.chars.items() if len(new) > 1}
+
+    def rewrite(self, draft: Draft) -> Draft:
+        draft = self.map_characters(draft.replace_all("\r\n", "\r"))
+        if self._rewrites.keys_in_order:
+            return self._replace_keys_in_order(draft)
+        return draft.edit(self._longest_keys(draft.text))
+
+    def map_characters(self, draft: Draft) -> Draft:
+        draft = Draft(draft.text.translate(self._one_to_one), draft.starts)
+        for old, new in self._growing.items():
+            draft = draft.replace_all(old, new)
+        if compositions := self._rewrites.compositions:
+            draft = draft.edit((*pair.span(), compositions[pair[0]]) for pair in self._pairs.finditer(draft.text))
+        if self._rewrites.selectors:
+            draft = draft.replace(spans_of(self._selectors, draft.text), "")
+        return draft
+
+    @cached_property
+    def _pairs(self) -> re.Pattern[str]:
+        return re.compile("|".join(self._rewrites.compositions))
+
+    @cached_property
+    def _selectors(self) -> re.Pattern[str]:
+        selector, base = character_class(self._rewrites.selectors), character_class(self._rewrites.selector_bases)
+        return re.compile(f"{selector}(?<={base}.){selector}*")
+
+    @cached_property
+    def _keys_by_start(self) -> dict[str, list[tuple[int, str]]]:
+        index: dict[str, list[tuple[int, str]]] = {}
+        for rank, key in enumerate(self._rewrites.keys):
+            index.setdefault(key[0], []).append((rank, key))
+        return index
+
+    @cached_property
+    def _key_lengths(self) -> dict[str, list[int]]:
+        return {
+            start: sorted({len(key) for _, key in keys}, reverse=True) for start, keys in self._keys_by_start.items()
+        }
+
+    @cached_property
+    def _written_by_keys(self) -> set[str]:
+        return set("".join(self._rewrites.keys.values()))
+
+    def _replace_keys_in_order(self, draft: Draft) -> Draft:
+        starts = self._keys_by_start.keys() & (set(draft.text) | self._written_by_keys)
+        for _, key in sorted(entry for start in starts for entry in self._keys_by_start[start]):
+            if key in draft.text:
+                draft = draft.replace_all(key, self._rewrites.keys[key])
+        return draft
+
+    def _longest_keys(self, text: str) -> Iterator[tuple[int, int, str]]:
+        keys, lengths = self._rewrites.keys, self._key_lengths
+        done = 0
+        for start in [position for position, char in enumerate(text) if char in lengths]:
+            if start >= done:
+                for length in lengths[text[start]]:
+                    if (key := text[start : start + length]) in keys:
+                        done = start + len(key)
+                        yield start, done, keys[key]
+                        break

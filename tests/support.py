@@ -1,0 +1,102 @@
+"""What tests share: optional resources, and small vocabularies of our own."""
+
+import importlib
+import importlib.util
+import json
+import lzma
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from swe_tokenizer import SWEEncoder, rules
+from swe_tokenizer.emoji import EmojiTable
+from swe_tokenizer.vocabulary import Vocabulary
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = Path(os.environ.get("SWE_TEST_DATA") or ROOT.parent / "shared")
+
+
+def require(condition, reason):
+    """Skip when something optional is absent. CI has everything, so there its absence is a failure."""
+    if condition:
+        return
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"missing in CI: {reason}", pytrace=False)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def require_module(name):
+    require(importlib.util.find_spec(name.partition(".")[0]), f"needs the package {name}")
+    return importlib.import_module(name)
+
+
+def shared_path(relative):
+    require((SHARED / relative).exists(), f"needs the reference data ({relative}); see docs/developing.md")
+    return SHARED / relative
+
+
+def published_files(name):
+    return shared_path(f"published/{name}.txt"), shared_path("published/emoji.json")
+
+
+@cache
+def published_encoder(name):
+    return SWEEncoder.from_files(*published_files(name))
+
+
+def _json_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def conformance_cases(name):
+    return _json_lines(lzma.decompress(shared_path(f"conformance/{name}.jsonl.xz").read_bytes()).decode())
+
+
+def heldout_texts(file_name):
+    return [row["text"] for row in _json_lines(shared_path(f"corpus/heldout/{file_name}").read_bytes().decode())]
+
+
+TINY_EMOJI = {
+    "emoji": {
+        "😀": "<|emoji1|>",
+        "😁": "<|emoji1|>",
+        "🇧🇯": "<|emoji2|>",
+        "🇬🇧": "<|emoji2|>",
+        "🇯🇵": "<|emoji2|>",
+        "(^_^)": "<|emoji3|>",
+        "m(_ _)m": "<|emoji3|>",
+    },
+    "emoji_inv": {"<|emoji1|>": "😀", "<|emoji2|>": "🇯🇵", "<|emoji3|>": "(^_^)"},
+}
+_COMPOUNDS = ["すもも", "ます", "もも", "今日", "天気", "です", "ガイド", "リンゴ"]
+_SINGLES = [*"すもまでは今日天気あいうかがリンゴド。、ー円", *map(chr, range(0x21, 0x7F))]
+_VARIANTS = ["慶,𢙎", "応,應", "カ,ｶ", "ガ", "イ,ｲ", "ト,ﾄ"]
+
+
+def tiny_rows(rule_set="v2"):
+    """The rows of a vocabulary of about 400 ids under the "v1", "v2" or "bundled" rules."""
+    emoji = list(TINY_EMOJI["emoji_inv"])
+    if rule_set == "v1":
+        tags = [tag for tag in rules.WHITESPACE_TAGS + rules.CLEANING_TAGS if tag != "<BLOCK>"]
+        return [*_SINGLES, *_COMPOUNDS, *tags, *emoji, *rules.BYTE_TAGS[:255], "<|endoftext|>"]
+    if rule_set == "v2":
+        controls = ["<|startoftext|>", "<|separator|>", "<|nottoken|>", "<|endoftext|>"]
+        pieces = [*_COMPOUNDS, "慶応,慶應,𢙎応", "ヶ", *_SINGLES, *_VARIANTS, "箇,ヶ"]
+        return [*pieces, *rules.TEXT_TAGS, *emoji, *rules.BYTE_TAGS[:255], *controls]
+    controls = ["[PAD]", "<|startoftext|>", "<|endoftext|>", "[CLS]", "[SEP]", "[MASK]", rules.RULES_ROW]
+    return [*controls, *_COMPOUNDS, "慶応", *_SINGLES, *_VARIANTS, *rules.TEXT_TAGS, *emoji, *rules.BYTE_TAGS]
+
+
+def make_encoder(rows, emoji=TINY_EMOJI, compat=None):
+    return SWEEncoder(Vocabulary(rows, compat), EmojiTable(emoji))
+
+
+def write_tiny_files(folder, rule_set="v2"):
+    """Write vocab.txt and emoji.json in `folder`, and return their paths."""
+    folder.mkdir(parents=True, exist_ok=True)
+    vocab_file, emoji_file = folder / "vocab.txt", folder / "emoji.json"
+    vocab_file.write_bytes("\n".join(tiny_rows(rule_set)).encode())
+    emoji_file.write_bytes(json.dumps(TINY_EMOJI, ensure_ascii=False, indent=1).encode())
+    return vocab_file, emoji_file
