@@ -1,11 +1,8 @@
 """The options of every command that reads text files."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 import click
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+from .common import Function
 
 
 def _as_typed(context: click.Context, parameter: click.Parameter, value: str) -> str:
@@ -13,7 +10,7 @@ def _as_typed(context: click.Context, parameter: click.Parameter, value: str) ->
     return value.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
 
 
-def reading_options(command: Command) -> Command:
+def reading_options(command: Function) -> Function:
     """Add --field and --encoding, as the parameters `field` and `encoding`."""
     command = click.option(
         "--encoding",

@@ -37,6 +37,8 @@ class Reading:
     """An empty text file is an empty document."""
     whole_text: int = BLOCK_SIZE
     """A text file comes in one block up to this size."""
+    split_text: bool = True
+    """A larger one comes in parts. Otherwise it is refused."""
     prompt: bool = False
     """Give lines from a pipe as they arrive; the cuts then depend on timing."""
 
@@ -44,9 +46,7 @@ class Reading:
         if self.encoding is not None:
             self.encoding = codec_name(self.encoding)
         if self.input_format not in (None, *INPUT_FORMATS):
-            raise ValueError(
-                f"unknown input format {self.input_format!r}; use {', '.join(INPUT_FORMATS)}"
-            )
+            raise ValueError(f"unknown input format {self.input_format!r}; use {', '.join(INPUT_FORMATS)}")
 
 
 class Block(NamedTuple):
@@ -161,6 +161,11 @@ def _cut_text(
                 size = reading.whole_text if format == "text" and line == 1 else BLOCK_SIZE
                 if len(buffer) <= size and not prompt:
                     break
+                if format == "text" and not reading.split_text:
+                    raise UnreadableError(
+                        f"the file is past the limit of {size >> 20} MiB for a vocabulary "
+                        "whose spellings span lines; split it"
+                    )
                 end = buffer.rfind(b"\n", 0, size) + 1 or buffer.find(b"\n", size) + 1
                 if (end - 1 if end else len(buffer)) > MAX_DOCUMENT_SIZE:
                     report(bad_input(path, line, too_long()))
@@ -228,9 +233,7 @@ def _parquet_values(file: IO[bytes], field: str) -> Iterator[tuple[list[bytes | 
         kind = schema.field(field).type
         kind = kind.value_type if pa.types.is_dictionary(kind) else kind
         if str(kind).removeprefix("large_").removesuffix("_view") not in ("string", "binary"):
-            raise UnreadableError(
-                f"column {field!r} holds {shown(str(kind))}, not text; choose another with --field"
-            )
+            raise UnreadableError(f"column {field!r} holds {shown(str(kind))}, not text; choose another with --field")
         if not rows:
             raise UnreadableError("it has no rows; leave it out, or check how it was made")
         for group in range(table.num_row_groups):
@@ -243,6 +246,4 @@ def _parquet_values(file: IO[bytes], field: str) -> Iterator[tuple[list[bytes | 
             raise ValueError(f"{done} of {rows} rows are there")
     except (pa.ArrowException, OSError, ValueError) as error:
         cause = shown(str(error).strip()[:200])
-        raise UnreadableError(
-            f"this is not a whole Parquet file ({cause}); fetch it again"
-        ) from None
+        raise UnreadableError(f"this is not a whole Parquet file ({cause}); fetch it again") from None

@@ -39,9 +39,7 @@ def codec_name(encoding: str) -> str:
         name = codecs.lookup(_ALIASES.get(encoding.lower(), encoding)).name
         b"a".decode(name, "ignore")
     except (LookupError, ValueError):
-        raise ValueError(
-            f"unknown encoding {encoding!r}; try utf-8, cp932, euc-jp, utf-16-le or utf-16-be"
-        ) from None
+        raise ValueError(f"unknown encoding {encoding!r}; try utf-8, cp932, euc-jp, utf-16-le or utf-16-be") from None
     return _ALIASES.get(name, name)
 
 
@@ -90,9 +88,7 @@ def _is_shift_jis_without_kana(text: str) -> bool:
         return False
     words = re.findall("[^\0-\x7f]+", text)
     # Western text gives lone kanji amid letters: the ’s of Windows-1252 reads as 痴.
-    lone = len(
-        re.findall("(?<=[A-Za-z])[一-鿿｡-ﾟ](?![^\0-\x7f])|(?<![^\0-\x7f])[一-鿿｡-ﾟ][a-z]", text)
-    )
+    lone = len(re.findall("(?<=[A-Za-z])[一-鿿｡-ﾟ](?![^\0-\x7f])|(?<![^\0-\x7f])[一-鿿｡-ﾟ][a-z]", text))
     characters = "".join(words)
     common = sum(b"\x81\x40" <= c.encode("cp932", "replace") <= b"\x98\x72" for c in characters)
     if re.search("[ﾞﾟ]", text) or common > len(characters) / 4:
@@ -122,9 +118,7 @@ def _is_utf8(sample: bytes, final: bool) -> bool:
         return not codecs.utf_8_decode(sample, "strict", final)[0].isascii()
     except UnicodeDecodeError:
         text = _decode(sample, "utf-8", final)
-        return _UTF8_KANA.search(sample) is not None or _beyond_ascii(text) > 5 * text.count(
-            _BAD_BYTE
-        )
+        return _UTF8_KANA.search(sample) is not None or _beyond_ascii(text) > 5 * text.count(_BAD_BYTE)
 
 
 def _detect(sample: bytes, final: bool) -> str:
@@ -143,9 +137,7 @@ def _detect(sample: bytes, final: bool) -> str:
     if valid == ["cp932"] and _is_shift_jis_without_kana(texts["cp932"]):
         return "cp932"
     if not valid:
-        raise UnreadableError(
-            "this is not UTF-8, UTF-16, Shift_JIS or EUC-JP text; if it is text, give its --encoding"
-        )
+        raise UnreadableError("this is not UTF-8, UTF-16, Shift_JIS or EUC-JP text; if it is text, give its --encoding")
     readings = " or ".join(f"--encoding {name} gives {texts[name][:12]!r}" for name in valid)
     raise UnreadableError(
         f"the encoding is ambiguous: it is not UTF-8, and has too few kana to tell ({readings}); "
@@ -232,9 +224,7 @@ class Transcoder:
             try:
                 text = decoder.decode(data, not chunk)
             except UnicodeError as error:
-                raise UnreadableError(
-                    f"this is not {encoding} ({error}); check --encoding"
-                ) from None
+                raise UnreadableError(f"this is not {encoding} ({error}); check --encoding") from None
             if encoding == "cp932":
                 text = _mark_undefined(text)
             yield text.encode("utf-8", "surrogatepass")

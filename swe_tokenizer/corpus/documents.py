@@ -51,9 +51,7 @@ def _drop_file(block: Block, report: Report) -> list[str]:
     return []
 
 
-def _each(
-    block: Block, items: Iterable[Any], read: Callable[[Any], str | None], report: Report
-) -> Iterator[str]:
+def _each(block: Block, items: Iterable[Any], read: Callable[[Any], str | None], report: Report) -> Iterator[str]:
     unit = "row" if block.format == "parquet" else "line"
     for number, item in enumerate(items, block.line):
         try:
@@ -67,15 +65,11 @@ def _each(
 
 def _text(data: bytes, encoding: str) -> str:
     if b"\0" in data:
-        raise _BadLineError(
-            "a NUL byte: this is binary data, not text; leave it out or, for UTF-16, give --encoding"
-        )
+        raise _BadLineError("a NUL byte: this is binary data, not text; leave it out or, for UTF-16, give --encoding")
     try:
         return data.decode()
     except UnicodeDecodeError:
-        raise _BadLineError(
-            f"this is not valid {encoding}; mend the line, or give the file's --encoding"
-        ) from None
+        raise _BadLineError(f"this is not valid {encoding}; mend the line, or give the file's --encoding") from None
 
 
 def _row(value: bytes | None) -> str:
@@ -128,15 +122,12 @@ def _lenient_record(line: str, field: str) -> str | None:
     if not line.strip():
         return None
     if line.lstrip().startswith("["):
-        raise _BadLineError(
-            "this is a JSON array, not one object a line; convert the file with jq -c '.[]'"
-        )
+        raise _BadLineError("this is a JSON array, not one object a line; convert the file with jq -c '.[]'")
     try:
         record = json.loads(line, parse_int=float)
     except json.JSONDecodeError as error:
         raise _BadLineError(
-            f"broken JSON at column {error.colno} ({error.msg.removesuffix(' at')}); "
-            "each line must be one whole object"
+            f"broken JSON at column {error.colno} ({error.msg.removesuffix(' at')}); each line must be one whole object"
         ) from None
     except RecursionError:
         raise _BadLineError("the JSON is nested too deeply; drop the line") from None

@@ -7,9 +7,7 @@ from .documents import lines, parse
 from .sources import Inputs, find_sources, refuse
 
 
-def read_texts(
-    inputs: Inputs, *, field: str = "text", encoding: str | None = None
-) -> Iterator[str]:
+def read_texts(inputs: Inputs, *, field: str = "text", encoding: str | None = None) -> Iterator[str]:
     """Yield the documents of files, folders or "-" (standard input).
 
     A text file is one document, with its line ends turned into LF; past 4 MiB it comes in parts
@@ -25,9 +23,7 @@ def read_texts(
                 yield from parse(block, field, refuse)
 
 
-def read_lines(
-    inputs: Inputs, *, field: str = "text", encoding: str | None = None
-) -> Iterator[str]:
+def read_lines(inputs: Inputs, *, field: str = "text", encoding: str | None = None) -> Iterator[str]:
     """Yield each line of text without its end, empty ones too, as soon as it has arrived.
 
     A record of JSON Lines or Parquet counts as one line, whatever its text holds. An empty pipe
@@ -36,6 +32,4 @@ def read_lines(
     for source in find_sources(inputs):
         reading = Reading(field, encoding, allow_empty=source.size is None, prompt=True)
         for block in cut(source, reading, refuse):
-            yield from (
-                lines(block, refuse) if block.format == "text" else parse(block, field, refuse)
-            )
+            yield from (lines(block, refuse) if block.format == "text" else parse(block, field, refuse))

@@ -6,7 +6,8 @@ import stat
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-StrPath = str | os.PathLike[str]
+from ..files import StrPath
+
 Inputs = StrPath | Iterable[StrPath]
 
 STDIN = "-"
@@ -40,8 +41,7 @@ def shown(text: StrPath) -> str:
     """A file name or an excerpt as one printable line, whatever the locale decoded it as."""
     raw = os.fspath(text).encode("utf-8", "surrogateescape")
     return "".join(
-        c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1]
-        for c in raw.decode("utf-8", "backslashreplace")
+        c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1] for c in raw.decode("utf-8", "backslashreplace")
     )
 
 
@@ -102,9 +102,7 @@ def find_sources(
     return sources
 
 
-def _files_in(
-    folder: str, report: Report, txt_only: bool, ignore: Callable[[str], bool]
-) -> list[str]:
+def _files_in(folder: str, report: Report, txt_only: bool, ignore: Callable[[str], bool]) -> list[str]:
     def walk(path: str) -> Iterator[os.DirEntry[str]]:
         try:
             with os.scandir(path) as listing:

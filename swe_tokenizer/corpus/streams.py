@@ -33,9 +33,7 @@ class _Decompressor(Protocol):
     def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
 
 
-def raw_chunks(
-    path: str, *, prompt: bool, advance: Callable[[int], object]
-) -> Generator[bytes, None, None]:
+def raw_chunks(path: str, *, prompt: bool, advance: Callable[[int], object]) -> Generator[bytes, None, None]:
     """The stored bytes. With `prompt`, a chunk is what has arrived, not a full `CHUNK`."""
     if path == STDIN and sys.stdin is None:
         raise UnreadableError("it is closed; pipe text in, or name a file")
@@ -104,9 +102,7 @@ def _expand(chunks: Iterator[bytes], method: str) -> Iterator[bytes]:
             try:
                 content = member.decompress(data, CHUNK)
             except failure as error:
-                raise UnreadableError(
-                    f"the {method} data is damaged ({error}); fetch the file again"
-                ) from None
+                raise UnreadableError(f"the {method} data is damaged ({error}); fetch the file again") from None
             if content:
                 yield content
             if member.eof:

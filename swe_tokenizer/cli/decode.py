@@ -1,0 +1,95 @@
+"""`swe-tokenizer decode`."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from click.core import ParameterSource
+
+from .common import printable, vocab_options
+
+if TYPE_CHECKING:
+    from ..encoder import SWEEncoder
+
+_IDS = re.compile(r"[-+\d\s,\[\]]*")
+_CORPUS_SUFFIXES = (".bin", ".idx", ".parquet", ".npz")
+
+
+@click.command(
+    short_help="Turn ids or an encoded corpus back into text.", context_settings={"ignore_unknown_options": True}
+)
+@click.argument("arguments", nargs=-1, metavar="[ID... | CORPUS...]")
+@vocab_options
+@click.option("--json", "as_json", is_flag=True, help='Print JSON Lines: {"text": ...} for each line or document.')
+def command(arguments: tuple[str, ...], vocab: str, emoji: str | None, as_json: bool) -> None:
+    """Print the text of the IDs, of each line of ids on standard input, or of each document in a CORPUS.
+
+    A CORPUS is a .bin, .parquet or .npz file made by `encode`; --vocab must be the one that made it.
+    """
+    from ..sources import load_encoder
+
+    context = click.get_current_context()
+    piped = arguments in ((), ("-",))
+    names = [] if piped else [argument for argument in arguments if not _IDS.fullmatch(argument)]
+    for name in names:
+        if name.startswith("-"):
+            raise click.NoSuchOption(printable(name), ctx=context)
+        if not name.lower().endswith(_CORPUS_SUFFIXES):
+            raise click.UsageError(
+                f"{name!r:.80} is neither an id nor a .bin, .parquet or .npz corpus; for a file of ids, use < FILE"
+            )
+    if names and len(names) < len(arguments):
+        raise click.UsageError("give ids or corpus files, not both")
+
+    encoder = load_encoder(vocab, emoji)
+    if names:
+        vocab_given = context.get_parameter_source("vocab") is not ParameterSource.DEFAULT
+        texts = (text for name in names for text in _documents(Path(name), encoder, vocab_given))
+    elif piped:
+        from ..corpus.reading import read_lines
+
+        texts = (
+            _decode(line, encoder, f"standard input, line {number}: ") for number, line in enumerate(read_lines("-"), 1)
+        )
+    else:
+        texts = (text for text in [_decode(" ".join(arguments), encoder, "")])
+
+    on_terminal = sys.stdout.isatty()
+    for text in texts:
+        if as_json:
+            text = json.dumps({"text": text}, ensure_ascii=on_terminal and not text.isprintable())
+        elif on_terminal:
+            text = re.sub(r"[^\n\t]+", lambda match: printable(match[0]), text)
+        print(text, flush=piped)
+
+
+def _decode(line: str, encoder: "SWEEncoder", place: str) -> str:
+    """Decode ids separated by spaces, or written as a list."""
+    words = re.findall(r"[^\s,\[\]]+", line)
+    for word in words:
+        if not (word.isdecimal() and len(word) < 20 and int(word) < len(encoder)):
+            raise ValueError(
+                f"{place}{word!r:.40} is not an id of this vocabulary (0 to {len(encoder) - 1}); check it and --vocab"
+            )
+    return encoder.decode(list(map(int, words)))
+
+
+def _documents(path: Path, encoder: "SWEEncoder", vocab_given: bool) -> Iterator[str]:
+    from ..corpus import read_corpus
+    from ..corpus.batches import END_TOKEN
+    from ..corpus.manifest import manifest_path
+
+    if path.suffix == ".idx":
+        path = path.with_suffix(".bin")
+    documents = read_corpus(path, encoder)
+    if not manifest_path(path).exists():
+        if not vocab_given:
+            raise ValueError(f"{path} has no manifest to tell its vocabulary; name that with --vocab")
+        click.echo(f"Warning: {printable(str(path))} has no manifest, so its vocabulary is not checked", err=True)
+    end = [encoder.vocabulary.ids.get(END_TOKEN)]
+    for ids in documents:
+        yield encoder.decode(ids[:-1] if ids[-1:].tolist() == end else ids)

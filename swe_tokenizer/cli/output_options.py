@@ -1,0 +1,26 @@
+"""What the commands that write an encoded corpus share."""
+
+from typing import Any
+
+import click
+
+from .common import Function, printable
+
+
+def output_options(function: Function) -> Function:
+    """Add --combine and --force."""
+    function = click.option("--force", is_flag=True, help="Replace an output that is not an encoded corpus.")(function)
+    return click.option(
+        "--combine",
+        type=int,
+        default=50_000,
+        show_default=True,
+        metavar="N",
+        help="For .npz: join documents into arrays of at least N characters.",
+    )(function)
+
+
+def print_summary(output: str, manifest: dict[str, Any]) -> None:
+    skipped = f"; skipped {manifest['skipped']:,}, listed above" if manifest["skipped"] else ""
+    counts = f"{manifest['documents']:,} document(s), {manifest['tokens']:,} tokens"
+    click.echo(f"{printable(output)}: {counts}{skipped}", err=True)

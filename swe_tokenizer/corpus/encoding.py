@@ -1,0 +1,183 @@
+"""Encode a whole corpus on one machine."""
+
+import contextlib
+import hashlib
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..encoder import SWEEncoder
+from ..files import StrPath
+from . import blocks, shards
+from .batches import BatchEncoder
+from .blocks import Reading
+from .jobs import Job, JobEncoder, plan_jobs
+from .output import DEFAULT_COMBINE, Output
+from .shards import Shard
+from .sources import BadInputError, Inputs, Source, bad_input, find_sources, refuse, shown
+from .workers import Advance, interrupts_held, run_in_order, usable_cores
+from .workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+def encode_corpus(
+    inputs: Inputs,
+    output: StrPath,
+    encoder: SWEEncoder,
+    *,
+    field: str = "text",
+    encoding: str | None = None,
+    input_format: str | None = None,
+    txt_only: bool = False,
+    clean: bool = False,
+    dropout: float = 0.0,
+    seed: int = 0,
+    split_special_tokens: bool = True,
+    combine: int = DEFAULT_COMBINE,
+    skip_bad: bool = False,
+    workers: int | None = None,
+    force: bool = False,
+    restart: bool = False,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Encode files, folders or "-" into `output` (.bin, .parquet or .npz); return its manifest.
+
+    Each document gives the ids of `encoder.encode` and then the end token. The bytes written do
+    not depend on `workers` (default: every core). The output appears when it is complete, and
+    the same call resumes an interrupted run.
+
+    Args:
+        field, encoding: as for `read_texts`.
+        input_format: "text", "lines" (a document a line), "jsonl" or "parquet", whatever the
+            files are named.
+        txt_only: take from folders only `*.txt`, hidden and empty ones too, as the original did.
+        clean, dropout, seed, split_special_tokens: as for `encoder.encode`, but by default a
+            control token typed in a document stays text.
+        combine: the least number of characters in an array of an .npz file.
+        skip_bad: leave out what cannot be read, and log each, instead of raising ValueError.
+        force: replace an output that is not an earlier encoded corpus.
+        restart: discard an interrupted run.
+        progress: show a bar on standard error.
+    """
+    if workers is not None and workers < 1:
+        raise ValueError(f"the number of workers must be at least 1, not {workers}")
+    encode = BatchEncoder(encoder, clean, dropout, seed, split_special_tokens)
+    reading = Reading(field, encoding, input_format, allow_empty=txt_only)
+    reading.split_text = encoder.splits_at_lines
+    if dropout or not reading.split_text:
+        reading.whole_text = blocks.MAX_DOCUMENT_SIZE
+    target = Output(output, combine, force)
+    workspace = Workspace(target.path)
+
+    faults: list[BadInputError] = []
+    report = faults.append if skip_bad else refuse
+    is_output = _matcher([*target.files, workspace.path])
+    sources = find_sources(inputs, report, txt_only=txt_only, ignore=is_output)
+    for source in sources:
+        if is_output(source.path):
+            raise ValueError(f"{shown(source.path)} is both input and output; name another output")
+
+    settings = encode.settings
+    settings["options"] |= {
+        "field": field,
+        "encoding": reading.encoding,
+        "input_format": input_format,
+        "skip_bad": bool(skip_bad),
+    }
+    plan = {
+        "the inputs": _digest(sources, faults),
+        "the vocabulary": encoder.checksum,
+        **{f"the option {key}": value for key, value in settings["options"].items()},
+        **{f"the option {key}": value for key, value in target.options.items()},
+        "the option txt_only": bool(txt_only),
+        "the shard layout": [shards.VERSION, blocks.BLOCK_SIZE, blocks.MAX_DOCUMENT_SIZE],
+    }
+    sizes = [source.size for source in sources if source.size is not None]
+    total = sum(sizes) if len(sizes) == len(sources) else None
+    workers = workers or usable_cores()
+    if total is not None:
+        workers = min(workers, 1 + total * 64 // blocks.BLOCK_SIZE + len(sources) // 512)
+    work = JobEncoder(encode, reading, skip_bad, str(workspace.path), str(workspace.scratch))
+
+    with target.naming_failures():
+        workspace.open(plan, restart)
+        try:
+            with _progress_bar(total, progress) as advance:
+                jobs = _unfinished(plan_jobs([*faults, *sources], reading), workspace, advance)
+                with contextlib.closing(run_in_order(work, jobs, workers, advance)) as numbers:
+                    done = (Shard(workspace.shard_path(number)) for number in numbers)
+                    manifest = target.write(done, settings, workspace.scratch)
+            _check_unchanged(sources)
+            target.publish(workspace.scratch)
+        except BaseException as error:
+            # Mending bad input changes the inputs or the options, so no run could resume.
+            with interrupts_held():
+                if workspace.close(keep_shards=not isinstance(error, BadInputError)):
+                    log.warning(
+                        "finished shards are kept in %s; repeat the run to resume",
+                        shown(workspace.path),
+                    )
+            raise
+        workspace.close(keep_shards=False)
+    return manifest
+
+
+def _matcher(files: list[Path]) -> Callable[[str], bool]:
+    """Tells whether a path names one of `files`."""
+    names = {file.name for file in files}
+    real = set(map(os.path.realpath, files))
+    return lambda path: (os.path.basename(path) in names or os.path.islink(path)) and os.path.realpath(path) in real
+
+
+def _digest(sources: list[Source], faults: list[BadInputError]) -> str:
+    digest = hashlib.sha256(ascii(faults).encode())
+    for source in sources:
+        path = "a pipe" if source.size is None else os.path.abspath(source.path)
+        digest.update(ascii(source._replace(path=path)).encode())
+    return digest.hexdigest()
+
+
+def _check_unchanged(sources: list[Source]) -> None:
+    for source in sources:
+        with contextlib.suppress(FileNotFoundError):
+            now = Source.at(source.path)
+            if (now.size, now.modified) != (source.size, source.modified):
+                cause = "it changed while it was being encoded; run again when it is complete"
+                raise bad_input(source.path, None, cause)
+
+
+def _unfinished(jobs: Iterator[Job], workspace: Workspace, advance: Advance) -> Iterator[Job | None]:
+    """`jobs`, with None for each that an earlier run finished."""
+    for job in jobs:
+        shard = workspace.finished(job.number)
+        if shard is None:
+            yield job
+        elif shard.input_digest != job.digest:
+            raise workspace.refusal("the piped input changed")
+        else:
+            files = (item.size or 0 for item in job.items if isinstance(item, Source))
+            advance(job.size + sum(files))
+            yield None
+
+
+@contextlib.contextmanager
+def _progress_bar(total: int | None, shown: bool) -> Iterator[Advance]:
+    if not shown:
+        yield lambda size: None
+        return
+    from tqdm import tqdm
+    from tqdm.contrib.logging import logging_redirect_tqdm
+
+    # No monitor thread and no lock between processes, since workers are forked.
+    plain: Any = type("Bar", (tqdm,), {"monitor_interval": 0, "_lock": threading.RLock()})
+    pause = 0.2 if sys.stderr.isatty() else 5.0
+    with (
+        plain(total=total, desc="encoding", unit="B", unit_scale=True, mininterval=pause, miniters=1) as bar,
+        logging_redirect_tqdm(tqdm_class=plain),
+    ):
+        yield bar.update

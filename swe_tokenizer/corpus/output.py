@@ -1,0 +1,123 @@
+"""Write shards out as one corpus, and put it in place only when it is complete."""
+
+import contextlib
+import errno
+import json
+import logging
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..files import StrPath
+from . import manifest, megatron, npz
+from .batches import END_TOKEN, Batch
+from .shards import Shard
+from .sources import BadInputError, shown
+from .workers import interrupts_held
+
+FORMATS = ("bin", "parquet", "npz")
+DEFAULT_COMBINE = 50_000
+
+_LISTED_SKIPS = 100
+
+log = logging.getLogger(__name__)
+
+
+def format_of(path: Path) -> str:
+    format = path.suffix.lower().removeprefix(".")
+    if format not in FORMATS:
+        raise ValueError(f"{shown(path)}: the name must end in .bin, .parquet or .npz")
+    return format
+
+
+class Output:
+    """The files of a corpus to be written. A name without an extension gets .bin."""
+
+    def __init__(self, path: StrPath, combine: int, force: bool) -> None:
+        self.path = Path(path)
+        if os.fspath(path).endswith(("/", os.sep)) or os.fspath(path) in ("-", ".", "..", ""):
+            raise ValueError(f"{shown(path)}: the output must be a file name, such as corpus.bin")
+        if not self.path.suffix:
+            self.path = self.path.with_name(f"{self.path.name}.bin")
+        self.format = format_of(self.path)
+        self.options = {"combine": int(combine)} if self.format == "npz" else {}
+        if self.format == "parquet":
+            from . import arrow  # noqa: F401  (miss pyarrow now, not after the work)
+        index = [megatron.index_path(self.path)] if self.format == "bin" else []
+        self.files = [*index, self.path, manifest.manifest_path(self.path)]
+        for file in filter(Path.exists, self.files):
+            if not file.is_file():
+                raise ValueError(f"{shown(file)} is not a regular file; choose another output")
+            if not force and not self._is_ours():
+                raise ValueError(
+                    f"{shown(file)} exists and has no manifest of an encoded corpus; "
+                    "choose another output, or give --force to replace it"
+                )
+
+    def _is_ours(self) -> bool:
+        with contextlib.suppress(ValueError):
+            return manifest.read_manifest(self.path) is not None
+        return False
+
+    def write(self, shards: Iterable[Shard], settings: dict[str, Any], scratch: Path) -> dict[str, Any]:
+        """Build the files in `scratch`, on the same file system, and give the manifest."""
+        record = {
+            "kind": manifest.KIND,
+            "version": manifest.VERSION,
+            "format": self.format,
+            **settings,
+            "options": settings["options"] | self.options,
+            **dict.fromkeys(("documents", "characters", "tokens", "crc32", "skipped"), 0),
+            "first_skipped": [],
+        }
+        path, batches = scratch / self.path.name, _counted(shards, record)
+        if self.format == "bin":
+            megatron.write(path, batches, settings["dtype"])
+        elif self.format == "npz":
+            npz.write(path, batches, settings["dtype"], self.options["combine"])
+        else:
+            from . import parquet
+
+            parquet.write(path, batches)
+        text = json.dumps(record, ensure_ascii=False, indent=2) + "\n"
+        manifest.manifest_path(path).write_bytes(text.encode())
+        for file in self.files:
+            with (scratch / file.name).open("r+b") as written:
+                os.fsync(written.fileno())
+        return record
+
+    @contextlib.contextmanager
+    def naming_failures(self) -> Iterator[None]:
+        """A failed write does not say which file it was for; make it."""
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            cause = f"{os.strerror(error.errno)}; make room for twice the output, and run again"
+            raise OSError(error.errno, cause, str(self.path)) from error
+
+    def publish(self, scratch: Path) -> None:
+        with interrupts_held():
+            for file in self.files:
+                os.replace(scratch / file.name, file)
+
+
+def _counted(shards: Iterable[Shard], record: dict[str, Any]) -> Iterator[Batch]:
+    for shard in shards:
+        for item in shard:
+            if isinstance(item, str):
+                log.warning("skipped %s", item)
+                record["skipped"] += 1
+                if record["skipped"] <= _LISTED_SKIPS:
+                    record["first_skipped"].append(item)
+                continue
+            record["documents"] += len(item.ends)
+            record["characters"] += item.characters - len(END_TOKEN) * len(item.ends)
+            record["tokens"] += len(item.ids)
+            record["crc32"] = zlib.crc32(item.ids.data, record["crc32"])
+            yield item
+    if not record["characters"]:
+        raise BadInputError("the input holds no text to encode; check the files and --field")
