@@ -1,0 +1,93 @@
+"""The stock normalizers that the file is made of, and the ways round their quirks."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .errors import ExportError
+from .patterns import ANY, any_of, characters, escape
+
+Component = dict[str, Any]
+
+# Where Unicode keeps the characters that join the grapheme after them, with room for those still to come.
+_PREPENDING = frozenset(characters(((0x600, 0xFFF), (0x11000, 0x11FFF))))
+
+
+def replace(pattern: str, content: str) -> Component:
+    """Replace each match. Every character of `content` takes the offsets of the last character matched."""
+    return {"type": "Replace", "pattern": {"Regex": pattern}, "content": content}
+
+
+def replace_text(old: str, new: str) -> Component:
+    return {"type": "Replace", "pattern": {"String": old}, "content": new}
+
+
+def replace_by_target(mapping: Mapping[str, str]) -> list[Component]:
+    """Map characters with one pass for each target. No target may hold a character that is mapped."""
+    sources = defaultdict(list)
+    for old, new in mapping.items():
+        sources[new].append(old)
+    return [replace(any_of(olds), new) for new, olds in sorted(sources.items())]
+
+
+def precompiled(mapping: Mapping[str, str]) -> Component:
+    """Map any number of characters, or graphemes of under six bytes, in one pass.
+
+    The library looks up a short grapheme whole, and when a key is only its beginning the rest is lost. So each
+    key must end its grapheme, which `grapheme_guard` or a control character after it ensures.
+    """
+    import sentencepiece
+    from sentencepiece.sentencepiece_model_pb2 import NormalizerSpec  # type: ignore[attr-defined]
+
+    if unstorable := [old for old, new in mapping.items() if "\0" in old + new]:
+        raise ExportError(f"{unstorable[0]!r} must be rewritten, but a character map cannot hold NUL; remove it")
+    sentencepiece.set_min_log_level(1)  # or it reports each map on stderr
+    compiled = sentencepiece.SentencePieceNormalizer(norm_map=sorted(mapping.items()))
+    charsmap = NormalizerSpec.FromString(compiled.serialized_normalizer_spec()).precompiled_charsmap
+    return {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(charsmap).decode()}
+
+
+def grapheme_guard(keys: Mapping[str, str], guard: str) -> Component:
+    """Put the control character `guard` wherever a key could share a grapheme of under six bytes with a neighbour.
+
+    That takes a key of one or two bytes, a combining mark of two, or a character that prepends itself.
+    The `\\K` changes nothing here. JavaScript refuses it, where it would silently take a character map for NFKC.
+    """
+    short = any_of(_PREPENDING | {key for key in keys if key < "\u0800"})
+    return replace(rf"\K(?:(?<={short})|(?=[\x{{300}}-\x{{7FF}}])(?<={ANY}))", guard)
+
+
+class TagWriter(NamedTuple):
+    """Writes tags over matches so that a tag's offsets cover the whole match.
+
+    The match's first character is left standing as an anchor, and only the rest is replaced, by `joint` and the
+    tag's later characters. `settle` then turns the anchor into "<", which so keeps the first character's offsets.
+    """
+
+    joint: str  # never occurs in the text; "" for a file without anchors, as JavaScript has neither \K nor offsets
+    opening: str = ""
+    closing: str = ""
+
+    def written(self, tag: str) -> str:
+        return self.opening + tag + self.closing
+
+    def over(self, pattern: str, tag: str) -> Component:
+        if not self.joint:
+            return replace(pattern, self.written(tag))
+        # A match that ended on the anchor of an earlier pass would take a character that is already spoken for.
+        return replace(rf"(?={ANY}\K)(?:{pattern})(?!{escape(self.joint)})", self.joint + tag[1:] + self.closing)
+
+    def anchors_to_brackets(self) -> Component:
+        return replace(f"{ANY}(?={escape(self.joint)})", self.opening + "<")
+
+    def settle(self) -> list[Component]:
+        return [self.anchors_to_brackets(), replace_text(self.joint, "")] if self.joint else []
+
+    def line_breaks(self) -> list[Component]:
+        """Write <BR> for CR, LF and CRLF. The CR of a CRLF is its anchor."""
+        return [
+            replace(r"\r(?!\n)|\n(?<!\r\n)", self.written("<BR>")),
+            replace_text("\r", self.opening + "<"),
+            replace_text("\n", "BR>" + self.closing),
+        ]

@@ -1,0 +1,67 @@
+"""The V1 and V2 rules as a normalizer and a pre-tokenizer. Tags are written out as text, as those rules have it."""
+
+from ..cleaning.published import NARROW
+from ..encoder import SWEEncoder
+from ..rules import BYTE_TOKENS, V1, is_tag
+from ..vocabulary import Vocabulary
+from .cleaning import published_cleaning
+from .components import Component, TagWriter, grapheme_guard, precompiled, replace, replace_text
+from .emoji import emoji_passes, live_keys, single_keys
+from .patterns import either, escape
+from .pieces import cut_then_rename, symbol_tags, winning_spellings
+
+# The first step takes these characters out of the text, so they are free to serve as marks.
+_WRITER = TagWriter(joint="\t")
+_GUARD = "\r"
+_TYPED_BRACKETS = {"<": "\u2014", "[": "\u2212"}
+
+
+def published_steps(encoder: SWEEncoder, clean: bool) -> tuple[list[Component], Component]:
+    vocabulary = encoder.vocabulary
+    rewrites = vocabulary.rules.rewrites
+    keys = live_keys(encoder.emoji.tags, absent="".join(rewrites))
+    characters = single_keys(keys, _WRITER)
+    tokens = _tokens(vocabulary)
+
+    steps = [
+        *_WRITER.line_breaks(),
+        *(replace_text(old, new) for old, new in rewrites.items() if old not in "\r\n"),
+        *emoji_passes(keys, _WRITER, in_order=True),
+    ]
+    if clean and vocabulary.rules is V1:
+        characters = {chr(old): chr(new) for old, new in NARROW.items() if chr(old) not in rewrites} | characters
+        steps += _admit_narrowed_controls(vocabulary, tokens)
+    if characters:
+        steps += grapheme_guard(characters, _GUARD), precompiled(characters | {_GUARD: ""})
+    if clean:
+        steps += published_cleaning(vocabulary, _WRITER)
+    cutting, pre_tokenizer = cut_then_rename(tokens)
+    return steps + cutting, pre_tokenizer
+
+
+def _tokens(vocabulary: Vocabulary) -> dict[str, str]:
+    """Return spelling -> token for everything that can match. Control tokens are left to the added tokens."""
+    tags = {
+        tag: vocabulary.tokens[id_]
+        for tag, id_ in vocabulary.bracketed.items()
+        if is_tag(tag) and tag not in vocabulary.control_ids
+    }
+    absent = vocabulary.rules.rewrites.keys()
+    found = symbol_tags(vocabulary) | winning_spellings(vocabulary) | tags
+    return {spelling: token for spelling, token in found.items() if absent.isdisjoint(spelling)}
+
+
+def _admit_narrowed_controls(vocabulary: Vocabulary, tokens: dict[str, str]) -> list[Component]:
+    """Let ＜｜endoftext｜＞ give its id once V1's cleaning has narrowed it, adding to `tokens` what that takes.
+
+    A control token in ASCII only gets this far when it is to be read as text, so its bracket is disguised.
+    """
+    steps = []
+    for bracket, disguise in _TYPED_BRACKETS.items():
+        controls = {name: vocabulary.tokens[id_] for name, id_ in vocabulary.control_ids.items() if name[0] == bracket}
+        if controls:
+            steps.append(replace(f"{escape(bracket)}(?={either(escape(name[1:]) for name in controls)})", disguise))
+            tokens[disguise] = BYTE_TOKENS[ord(bracket)]
+            tokens |= {disguise + spelling[1:]: token for spelling, token in tokens.items() if spelling[0] == bracket}
+            tokens |= controls
+    return steps
