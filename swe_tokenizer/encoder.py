@@ -260,8 +260,12 @@ class SWEEncoder:
         return self
 
 
-@lru_cache(maxsize=2)
 def _unpickle(packed: bytes) -> SWEEncoder:
+    return _unpack(packed)  # dill would pickle a cached function by value, not by name
+
+
+@lru_cache(maxsize=2)
+def _unpack(packed: bytes) -> SWEEncoder:
     compat, rows, emoji = zlib.decompress(packed).decode().split("\0")
     return SWEEncoder(Vocabulary(rows.split("\n"), compat or None), EmojiTable(json.loads(emoji)))
 

@@ -83,6 +83,10 @@ class Vocabulary:
                     names[id_] += "_"
         return names
 
+    @cached_property
+    def token_ids(self) -> dict[str, int]:
+        return dict(zip(self.tokens, range(len(self)), strict=True))
+
     def fail(self, id_: int, problem: str) -> NoReturn:
         raise ValueError(f"{self.source}, line {id_ + 1}: {problem}")
 

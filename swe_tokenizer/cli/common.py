@@ -14,9 +14,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def printable(text: str) -> str:
+def _python_escape(char: str) -> str:
+    return char.encode("unicode_escape").decode()
+
+
+def printable(text: str, escape: Callable[[str], str] = _python_escape) -> str:
     """Return `text` with each character that a terminal would act on written as an escape."""
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return _UNPRINTABLE.sub(lambda match: escape(match[0]), text)
 
 
 def vocab_options(function: Function) -> Function:

@@ -1,0 +1,322 @@
+"""What SWETokenizer and SWETokenizerFast share: their settings, token strings, decoding, saving and loading."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from transformers import BatchEncoding, PreTrainedTokenizerBase
+
+from .. import catalog, rules
+from ..checks import as_id_list, check_text, checked_ids
+from ..encoder import SWEEncoder
+from ..files import StrPath
+from ..sources import EMOJI_FILE, VOCAB_FILE
+from . import loading, saving, styles, versions
+from .added import Added, AddedTokens
+
+
+class SWETokenizerBase(PreTrainedTokenizerBase):
+    vocab_files_names: ClassVar[dict[str, str]] = {
+        "vocab_file": VOCAB_FILE,
+        "emoji_file": EMOJI_FILE,
+        "model_config_file": "config.json",  # only read, to recognise the folders of transformers' own SWE classes
+    }
+    add_bos_token = False
+    add_eos_token = False
+    do_clean_text: bool
+
+    def _configure(self, vocab_file: StrPath, emoji_file: StrPath | None, style: str, options: dict[str, Any]) -> None:
+        """Load the vocabulary and give every special token its id, leaving in `options` the rest for transformers."""
+        compat = options.pop("compat", None)
+        self.swe_encoder: SWEEncoder = options.pop("_encoder", None) or SWEEncoder.from_files(
+            vocab_file, Path(vocab_file).with_name(EMOJI_FILE) if emoji_file is None else emoji_file, compat=compat
+        )
+        vocabulary = self.swe_encoder.vocabulary
+        roles: dict[str, Any] = styles.default_roles(vocabulary, style)
+        self._style = style
+        self.add_bos_token = bool(options.pop("add_bos_token", False))
+        self.add_eos_token = bool(options.pop("add_eos_token", False))
+        if style == "bert" and (self.add_bos_token or self.add_eos_token):
+            raise ValueError("add_bos_token and add_eos_token are for style='gpt2'; style='bert' adds [CLS] and [SEP]")
+
+        self._added = AddedTokens(vocabulary)
+        roles |= {role: options.pop(role) for role in styles.ROLES if role in options}
+        saved = options.pop("added_tokens_decoder", None) or {}
+        loading.restore_added_tokens(self._added, saved, vocabulary, {str(token) for token in roles.values()})
+        extra = options.pop("extra_special_tokens", None) or {}
+        named = {name: options.pop(name) for name in sorted(options) if name.endswith("_token")}
+        named |= options.pop("model_specific_special_tokens", None) or {}
+        named |= extra if isinstance(extra, dict) else {}
+        listed = [*(options.pop("additional_special_tokens", None) or ()), *(() if isinstance(extra, dict) else extra)]
+        named = {name: token for name, token in named.items() if token}
+        for token in (*filter(None, roles.values()), *listed, *named.values()):
+            self._added.add(token, vocabulary, special=True)
+        self._added.compile()
+
+        options.update({role: str(token) for role, token in roles.items() if token})
+        options.update(
+            versions.extra_token_arguments(
+                list(dict.fromkeys(map(str, listed))), {name: str(token) for name, token in named.items()}
+            )
+        )
+        options.setdefault("model_input_names", list(styles.MODEL_INPUTS[style]))
+
+    @classmethod
+    def from_bundled(cls, name: str = catalog.DEFAULT, **options: Any) -> Self:
+        """Make a tokenizer on swe-32k, swe-24k, swe-16k, swe-8k or sce. The options are the constructor's."""
+        return cls(*catalog.bundled_files(name), **options)
+
+    @property
+    def style(self) -> str:
+        return self._style
+
+    @property
+    def compat(self) -> str | None:
+        """The class of transformers whose ids this tokenizer keeps, if any."""
+        return self.swe_encoder.vocabulary.compat
+
+    @property
+    def emoji_token_ids(self) -> dict[str, int]:
+        """`{"<|emoji1|>": id, ...}`. These, like the byte and tag tokens, carry text and are not special."""
+        return {
+            tag: id_ for tag, id_ in self.swe_encoder.vocabulary.bracketed.items() if rules.EMOJI_TAG.fullmatch(tag)
+        }
+
+    @property
+    def byte_token_ids(self) -> dict[int, int]:
+        """`{byte value: id}`. The published vocabularies have no byte 255, which UTF-8 never uses."""
+        return dict(self.swe_encoder.vocabulary.byte_ids)
+
+    @property
+    def tag_token_ids(self) -> dict[str, int]:
+        """`{"<SP>": id, ...}`: the tags for whitespace, cleaning and rare symbols."""
+        ids = self.swe_encoder.vocabulary.ids
+        return {tag: ids[tag] for tag in rules.TEXT_TAGS if tag in ids}
+
+    # Token strings
+
+    @property
+    def vocab_size(self) -> int:
+        return self._added.rows
+
+    def __len__(self) -> int:
+        return self._added.size
+
+    def get_vocab(self) -> dict[str, int]:
+        """One string per id. `convert_tokens_to_ids` also takes the other spellings, and bytes as `<|byte65|>`."""
+        added = {token.content: token.id for token in self._added.by_content.values()}
+        return self.swe_encoder.vocabulary.token_ids | added
+
+    @property
+    def vocab(self) -> dict[str, int]:
+        return self.get_vocab()
+
+    def tokenize(
+        self, text: str, pair: str | None = None, add_special_tokens: bool = False, **kwargs: Any
+    ) -> list[str]:
+        """Return the token strings of `text`. The options are those of a call."""
+        if not kwargs.get("is_split_into_words"):
+            check_text(text)
+        tokens: list[str] = self.convert_ids_to_tokens(
+            self.encode(text, pair, add_special_tokens=add_special_tokens, **kwargs)
+        )
+        return tokens
+
+    def _find_id(self, token: str) -> int | None:
+        if added := self._added.by_content.get(token):
+            return added.id
+        vocabulary = self.swe_encoder.vocabulary
+        return vocabulary.token_ids.get(token, vocabulary.ids.get(token))
+
+    def _convert_token_to_id(self, token: str) -> Any:
+        id_ = self._find_id(token)
+        return self._find_id(self.unk_token) if id_ is None and self.unk_token else id_
+
+    _convert_token_to_id_with_added_voc = _convert_token_to_id
+
+    def _convert_id_to_token(self, index: int) -> str:
+        token: str = self.convert_ids_to_tokens([index])[0]
+        return token
+
+    def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
+        ids = ids.tolist() if hasattr(ids, "tolist") else ids
+        if isinstance(ids, int):
+            return self._convert_id_to_token(ids)
+        names, added = self.swe_encoder.vocabulary.tokens, self._added.by_id
+        skipped = self._special_ids() if skip_special_tokens else ()
+        listed = checked_ids(as_id_list(ids), len(self))
+        return [added[id_].content if id_ in added else names[id_] for id_ in listed if id_ not in skipped]
+
+    # Added and special tokens
+
+    def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
+        size, vocabulary = len(self), self.swe_encoder.vocabulary
+        changed = []
+        try:
+            for token in new_tokens or ():
+                if entry := self._added.add(token, vocabulary, special=special_tokens):
+                    changed.append(entry)
+        finally:
+            if changed:
+                self._added.compile()
+                self._adopt(changed)
+        return len(self) - size
+
+    def _adopt(self, tokens: Iterable[Added]) -> None:
+        """Tell the transformers side of the class about new or changed tokens."""
+        raise NotImplementedError
+
+    @property
+    def all_special_tokens(self) -> list[str]:
+        """The tokens with a role, then every other control token and special added token."""
+        listed, named = versions.special_tokens_of(self)
+        others = [token.content for token in self._added.by_content.values() if token.special]
+        return list(dict.fromkeys([*named.values(), *listed, *others]))
+
+    def _special_ids(self) -> set[int | None]:
+        return set(map(self._find_id, self.all_special_tokens))
+
+    def num_special_tokens_to_add(self, pair: bool = False) -> int:
+        first, second = styles.frames(self)
+        return first.size + second.size * pair
+
+    def build_inputs_with_special_tokens(
+        self, token_ids_0: list[int], token_ids_1: list[int] | None = None
+    ) -> list[int]:
+        sides = zip(styles.frames(self), (token_ids_0, token_ids_1), strict=True)
+        return [id_ for frame, ids in sides if ids is not None for id_ in (*frame.before, *ids, *frame.after)]
+
+    def create_token_type_ids_from_sequences(
+        self, token_ids_0: list[int], token_ids_1: list[int] | None = None
+    ) -> list[int]:
+        first, second = styles.frames(self)
+        return [0] * (len(token_ids_0) + first.size) + (
+            [] if token_ids_1 is None else [1] * (len(token_ids_1) + second.size)
+        )
+
+    def get_special_tokens_mask(
+        self, token_ids_0: list[int], token_ids_1: list[int] | None = None, already_has_special_tokens: bool = False
+    ) -> list[int]:
+        if not already_has_special_tokens:
+            blanks = [-1] * len(token_ids_0), None if token_ids_1 is None else [-1] * len(token_ids_1)
+            return [int(id_ >= 0) for id_ in self.build_inputs_with_special_tokens(*blanks)]
+        if token_ids_1 is not None:
+            raise ValueError("ids that already have their special tokens are one sequence; leave out token_ids_1")
+        special = self._special_ids()
+        return [int(id_ in special) for id_ in as_id_list(token_ids_0)]
+
+    # Decoding
+
+    def _decode(
+        self,
+        token_ids: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **kwargs: Any,
+    ) -> str:
+        if type(token_ids) is not list:
+            token_ids = token_ids["input_ids"] if isinstance(token_ids, dict) else token_ids
+            token_ids = [token_ids] if isinstance(token_ids, int) else as_id_list(token_ids)
+        if skip_special_tokens:
+            special = self._special_ids()
+            token_ids = [id_ for id_ in token_ids if type(id_) is list or id_ not in special]
+        try:
+            text = self._decode_with_added(token_ids) if self._added.clashes else self.swe_encoder.decode(token_ids)
+        except ValueError:
+            text = None
+        if text is None:
+            text = self._decode_with_added(token_ids)
+        if clean_up_tokenization_spaces is None:
+            clean_up_tokenization_spaces = self.clean_up_tokenization_spaces
+        return self.clean_up_tokenization(text) if clean_up_tokenization_spaces else text
+
+    def _decode_with_added(self, ids: list[Any]) -> str:
+        added = self._added
+        return self._join(
+            added.by_id[id_].content if id_ >= added.rows or id_ in added.clashes else id_
+            for id_ in checked_ids(ids, added.size)
+        )
+
+    def _join(self, parts: Iterable[int | str]) -> str:
+        """Join texts and ids of rows, decoding each run of ids as one so that bytes form their characters."""
+        texts: list[str] = []
+        run: list[int] = []
+        for part in parts:
+            if isinstance(part, str):
+                texts += self.swe_encoder.decode(run), part
+                run = []
+            else:
+                run.append(part)
+        return "".join(texts) + self.swe_encoder.decode(run)
+
+    def convert_tokens_to_string(self, tokens: list[str]) -> str:
+        """Return the text of `tokens`. A string that is no token stands for itself."""
+        found = ((token, self._find_id(token)) for token in tokens)
+        rows, clashes = self._added.rows, self._added.clashes
+        return self._join(token if id_ is None or id_ >= rows or id_ in clashes else id_ for token, id_ in found)
+
+    # Chat templates
+
+    def apply_chat_template(self, *args: Any, **kwargs: Any) -> Any:
+        if not kwargs.get("return_assistant_tokens_mask"):
+            return super().apply_chat_template(*args, **kwargs)
+        kwargs["tokenizer_kwargs"] = {**(kwargs.get("tokenizer_kwargs") or {}), "_keep_spans": True}
+        output: Any = super().apply_chat_template(*args, **kwargs)
+        _mask_whole_characters(output)
+        return output
+
+    # Saving and loading
+
+    def save_pretrained(
+        self,
+        save_directory: StrPath,
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+        push_to_hub: bool = False,
+        *,
+        portable: bool = False,
+        **kwargs: Any,
+    ) -> tuple[str, ...]:
+        """Write all that both classes need, and return the files' paths. A failure leaves earlier files whole.
+
+        The folder loads as this class wherever the package has been imported. With `portable=True` it loads
+        anywhere, as the stock fast class of transformers. A `dropout` setting is not saved.
+        """
+        files = saving.save(self, save_directory, filename_prefix, portable)
+        if push_to_hub:
+            kwargs.pop("save_jinja_files", None)
+            self.push_to_hub(kwargs.pop("repo_id", None) or Path(save_directory).resolve().name, **kwargs)
+        return files
+
+    def save_vocabulary(self, save_directory: StrPath, filename_prefix: str | None = None) -> tuple[str, ...]:
+        """Write vocab.txt and emoji.json alone."""
+        return saving.save_vocabulary(self.swe_encoder, save_directory, filename_prefix)
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: StrPath, *init_inputs: Any, **kwargs: Any) -> Self:
+        """Load a folder or Hub repository saved by either class, by GPTNeoXJapaneseTokenizer or by GPTSAN's class."""
+        kwargs["_as_saved"] = kwargs.get("_from_auto", False)
+        tokenizer: Self = super().from_pretrained(pretrained_model_name_or_path, *init_inputs, **kwargs)
+        return tokenizer
+
+    @classmethod
+    def _from_pretrained(
+        cls, resolved_vocab_files: dict[str, str | None], pretrained_model_name_or_path: str, *_: Any, **kwargs: Any
+    ) -> Any:
+        as_saved = kwargs.pop("_as_saved", False)
+        saved_class, options = loading.read_folder(resolved_vocab_files, str(pretrained_model_name_or_path), kwargs)
+        # AutoTokenizer adds or strips "Fast" as it sees fit, so the class that it called may not be the one that saved.
+        ours = {each.__name__: each for each in SWETokenizerBase.__subclasses__()}
+        chosen: Any = ours.get(saved_class, cls) if as_saved and cls in ours.values() else cls
+        return chosen(**options)
+
+
+def _mask_whole_characters(output: BatchEncoding) -> None:
+    """transformers 4.57 ends an assistant's mask at the first byte of the last character; carry it to the last byte."""
+    masks = output["assistant_masks"]
+    is_single = isinstance(masks, list) and not (masks and isinstance(masks[0], list))
+    for mask, encoding in zip([masks] if is_single else masks, output.encodings or (), strict=True):
+        spans = encoding.offsets
+        for index in range(1, len(spans)):
+            if spans[index] == spans[index - 1] != (0, 0) and mask[index - 1]:
+                mask[index] = 1

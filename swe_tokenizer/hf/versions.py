@@ -1,0 +1,59 @@
+"""All that this package knows about how transformers 4.57 and 5 differ."""
+
+from typing import Any
+
+import transformers
+from transformers import AutoTokenizer, PretrainedConfig
+from transformers.models.auto import tokenization_auto
+
+IS_V5 = int(transformers.__version__.partition(".")[0]) >= 5
+
+# In 5, `_encode_plus` is handed batches too. In 4.57 they go to `_batch_encode_plus`.
+ENCODE_PLUS_TAKES_BATCHES = IS_V5
+
+# Beside these models, AutoTokenizer 5 overrules the folder's tokenizer class unless the folder has an `auto_map`.
+OVERRULING_MODEL_TYPES = {"qwen2", "modernbert", "modernbert-decoder", "phi3", "llava"}.union(
+    getattr(tokenization_auto, "MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS", ())
+)
+
+# The one name for the stock fast class that both versions read.
+GENERIC_CLASS = "PreTrainedTokenizerFast"
+
+# Settings that only some versions have, saved when they are set.
+OPTIONAL_SETTINGS = ("response_template", "chat_control_tokens", "sanitize_control_tokens")
+
+
+class SWEConfig(PretrainedConfig):
+    """A key for the registry, which is by model configuration. No model has it."""
+
+
+class SWEFastConfig(PretrainedConfig):
+    """A second key: under one, transformers 5 would hand every folder to the fast class."""
+
+
+def register(slow: type, fast: type) -> None:
+    # By keyword, because 5 put a new parameter before these.
+    AutoTokenizer.register(SWEConfig, slow_tokenizer_class=slow, exist_ok=True)
+    AutoTokenizer.register(SWEFastConfig, fast_tokenizer_class=fast, exist_ok=True)
+
+
+def extra_token_arguments(listed: list[str], named: dict[str, str]) -> dict[str, Any]:
+    """The constructor arguments for special tokens beyond the standard roles: unnamed ones, and named ones."""
+    if IS_V5:
+        return {"extra_special_tokens": listed, "model_specific_special_tokens": named}
+    return {"additional_special_tokens": listed, "extra_special_tokens": named}
+
+
+def special_tokens_of(tokenizer: Any) -> tuple[list[str], dict[str, str]]:
+    """A tokenizer's unnamed special tokens, and its named ones with the standard roles among them."""
+    named = dict(tokenizer._special_tokens_map)
+    listed = tokenizer._extra_special_tokens if IS_V5 else named.pop("additional_special_tokens")
+    return [str(token) for token in listed or ()], {name: str(token) for name, token in named.items() if token}
+
+
+def encode_sanitized_chat(tokenizer: Any, chat: str) -> list[int]:
+    """The ids of a chat in which transformers 5 has marked the control tokens that users typed."""
+    from transformers import tokenization_python
+
+    ids: list[int] = vars(tokenization_python)["encode_marked_chat"](tokenizer, chat)
+    return ids

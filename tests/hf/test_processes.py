@@ -1,0 +1,90 @@
+"""Copies, threads and other processes."""
+
+import copy
+import multiprocessing
+import os
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support import published_files, require_module
+from swe_tokenizer import SWETokenizer
+
+TEXT = "今日は天気です新語 é"
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.deepcopy, lambda tok: pickle.loads(pickle.dumps(tok))], ids=["deepcopy", "pickle"]
+)
+def test_copies_are_equal_and_independent(make, duplicate):
+    tok = make(style="bert")
+    tok.add_tokens(["新語"])
+    twin = duplicate(tok)
+    assert twin(TEXT) == tok(TEXT)
+    twin.add_tokens(["は天"])
+    assert (len(twin), "は天" in twin.tokenize(TEXT), "は天" in tok.tokenize(TEXT)) == (len(tok) + 1, True, False)
+
+
+def test_pickle_is_small_and_unchanged_by_use():
+    tok = SWETokenizer(*published_files("ja-swe32k"))
+    before = pickle.dumps(tok)
+    tok.decode(tok.encode(TEXT, do_clean_text=True))
+    tok.get_vocab()
+    assert pickle.dumps(tok) == before
+    assert len(before) < 600_000
+
+
+@pytest.mark.parametrize("method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
+def test_other_processes(make, method):
+    tok = make()
+    tok([TEXT * 100] * 1000 if not tok.is_fast else [TEXT])  # enough to have started threads
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        assert pool.map(tok.encode, [TEXT]) == [tok.encode(TEXT)]
+
+
+def test_threads_with_different_options(make):
+    tok = make()
+    lengths = [n % 7 + 1 for n in range(400)]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda n: tok([TEXT * 30] * 2, truncation=True, max_length=n)["input_ids"][0], lengths))
+    assert results == [tok.encode(TEXT)[:n] for n in lengths]
+
+
+def test_fingerprint_is_the_same_in_every_process(tiny_files):
+    require_module("datasets")
+    script = (
+        "import sys; from datasets.fingerprint import Hasher; from swe_tokenizer import SWETokenizer, SWETokenizerFast\n"
+        "for cls in SWETokenizer, SWETokenizerFast:\n"
+        "    for style in 'gpt2', 'bert':\n"
+        "        tok = cls(sys.argv[1], style=style); before = Hasher.hash(tok)\n"
+        "        tok.decode(tok(['あ', 'い'])['input_ids'][0]); print(before, Hasher.hash(tok))\n"
+    )
+    runs = [
+        subprocess.run(
+            [sys.executable, "-c", script, tiny_files["v2"][0]],
+            env=os.environ | {"PYTHONHASHSEED": seed},
+            capture_output=True,
+            check=True,
+        ).stdout.split()
+        for seed in "12"
+    ]
+    assert runs[0] == runs[1]
+    assert runs[0][::2] == runs[0][1::2]
+    assert len(set(runs[0])) == 4
+
+
+def test_dropout_differs_between_workers_and_follows_the_seed(tiny_files):
+    torch = require_module("torch")
+    tok = SWETokenizer(*tiny_files["v2"], dropout=0.5)
+
+    def epochs():
+        torch.manual_seed(0)
+        loader = torch.utils.data.DataLoader([TEXT * 20] * 2, num_workers=2, collate_fn=tok)
+        return [tuple(batch["input_ids"][0]) for _ in range(2) for batch in loader]
+
+    first = epochs()
+    assert len(set(first)) == 4
+    assert epochs() == first
