@@ -21,7 +21,7 @@ def check_text(text: object, name: str = "text") -> None:
 def check_dropout(dropout: Any, seed: object = None) -> None:
     if not isinstance(dropout, Real) or isinstance(dropout, bool):
         raise TypeError(f"dropout must be a number from 0 to 1, not {dropout!r:.60}")
-    if not 0 <= float(dropout) <= 1:
+    if dropout < 0 or not dropout <= 1:  # NaN too
         raise ValueError(f"dropout must be from 0 to 1, not {dropout!r}")
     if seed is not None and not hasattr(seed, "__index__"):
         raise TypeError(f"seed must be an integer or None, not {seed!r:.60}")

@@ -1,0 +1,112 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from support import make_encoder, tiny_rows
+from swe_tokenizer.cli import group
+
+ENCODER = make_encoder(tiny_rows())
+
+
+def ids_of(text, **options):
+    return " ".join(map(str, ENCODER.encode(text, **options)))
+
+
+@pytest.fixture
+def command(tiny_files):
+    return [sys.executable, "-m", "swe_tokenizer", "tokenize", "--vocab", str(tiny_files["v2"][0])]
+
+
+@pytest.fixture
+def run(command):
+    return lambda *arguments, **options: CliRunner().invoke(group, [*command[3:], *arguments], **options)
+
+
+def test_pieces_and_ids(run):
+    assert run("今日は é").stdout == f"今日 は <SP> <0xC3> <0xA9>\n{ids_of('今日は é')}\n"
+
+
+def test_a_line_of_ids_for_each_argument_or_line(run):
+    expected = f"{ids_of('今日')}\n\n{ids_of('あ い')}\n"
+    assert run("--ids", "今日", "", "あ い").stdout == expected
+    assert run("--ids", input="今日\r\n\r\nあ い".encode()).stdout == expected
+    assert run("--ids", "--encoding", "cp932", input="今日\n\nあ い\n".encode("cp932")).stdout == expected
+
+
+def test_options_reach_the_encoder(run):
+    text = "今日は天気です1円<|endoftext|>"
+    result = run("--ids", "--clean", "--dropout", "0.5", "--seed", "3", "--split-special-tokens", text)
+    assert result.stdout == ids_of(text, clean=True, dropout=0.5, seed=3, split_special_tokens=True) + "\n"
+
+
+def test_json_is_one_safe_line(run):
+    text = "今日\x1b\x9b\u2028"
+    output = run("--json", text).stdout
+    assert output[:-1].isprintable()
+    record = json.loads(output)
+    assert (record["text"], record["ids"], record["tokens"][0], record["offsets"][0]) == (
+        text,
+        ENCODER.encode(text),
+        "今日",
+        [0, 2],
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--vocab", "absent\x1b[2J", "あ"], r"absent\x1b[2J: no such vocabulary"),
+        (["--dropout", "2", "あ"], "from 0 to 1"),
+        (["--ids", "--json", "あ"], "choose one"),
+        (["--file", "absent.txt"], "absent.txt"),
+        (["\udc82\udca0"], "not UTF-8"),
+    ],
+)
+def test_errors_are_one_message(run, arguments, message):
+    result = run(*arguments)
+    assert isinstance(result.exception, SystemExit)
+    assert (result.exit_code > 0, result.stdout, message in result.stderr) == (True, "", True)
+
+
+@pytest.mark.parametrize("name", group.list_commands(None))
+def test_every_command_has_help(name):
+    result = CliRunner().invoke(group, [name, "--help"])
+    assert (result.exit_code, "--help" in result.stdout) == (0, True)
+
+
+def test_ascii_locale(command):
+    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert subprocess.check_output([*command, "今日は"], env=environment).decode().startswith("今日 は")
+
+
+def test_closed_pipe_is_quiet(command, tmp_path):
+    (tmp_path / "long.txt").write_bytes("今日は\n".encode() * 100_000)
+    with subprocess.Popen(
+        [*command, "-f", tmp_path / "long.txt"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("no_colour", ["", "1"])
+def test_colour_on_a_terminal(command, no_colour):
+    ours, theirs = os.openpty()
+    subprocess.run([*command, "今日は"], stdout=theirs, env=os.environ | {"NO_COLOR": no_colour}, check=True)
+    output = os.read(ours, 1000).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert ("\x1b[36m今日" in output) == (not no_colour)
+
+
+def test_no_heavy_imports(command):
+    imported = subprocess.run(
+        [command[0], "-X", "importtime", *command[1:], "あ"], capture_output=True, check=True
+    ).stderr
+    assert b"swe_tokenizer.encoder" in imported
+    assert not {b"numpy", b"transformers", b"tokenizers"} & set(imported.split())
