@@ -8,6 +8,7 @@ import random
 import zlib
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from . import catalog, rules
@@ -126,13 +127,12 @@ class SWEEncoder:
         import numpy as np
 
         stream = _stream_seed(text, dropout, seed)
-        staged = clean or self._literal_rewriter is not None
         ids = bytearray()
         try:
             in_chunks = isinstance(text, str) and len(text) > _CHUNK_CHARACTERS and self.splits_at_lines and not dropout
             for chunk in _line_chunks(text) if in_chunks else (text,):
-                ready = self._rewrite(chunk, clean).text if staged else chunk
-                more = self._matcher.encode_int32(ready, not staged, not split_special_tokens, dropout, stream)
+                (ready,), rewrite = self._ready([chunk], clean)
+                more = self._matcher.encode_int32(ready, rewrite, not split_special_tokens, dropout, stream)
                 if ids:
                     ids += more
                 else:
@@ -181,24 +181,23 @@ class SWEEncoder:
             raise ValueError(f"num_threads must be at least 1, not {num_threads!r}")
         check_dropout(dropout, seed)
         batch = list(texts)
-        staged = clean or self._literal_rewriter is not None
-        seeds = [_stream_seed(text, dropout, seed) for text in batch] if dropout else None
-
-        def encode_part(part: slice) -> list[list[int]]:
-            ready = [self._rewrite(text, clean).text for text in batch[part]] if staged else batch[part]
-            return self._matcher.encode_batch(
-                ready, not staged, not split_special_tokens, dropout, seeds and seeds[part]
-            )
-
         try:
+            seeds = _stream_seeds(batch, dropout, seed)
+
+            def encode_part(part: slice) -> list[list[int]]:
+                ready, rewrite = self._ready(batch[part], clean)
+                return self._matcher.encode_batch(
+                    ready, rewrite, not split_special_tokens, dropout, seeds and seeds[part]
+                )
+
             parts = _batch_parts(batch)
-            threads = 1 if len(parts) < 4 else min(num_threads or _usable_cores(), len(parts))
+            threads = 1 if len(parts) < 4 else min(num_threads or usable_cores(), len(parts))
             if threads == 1:
-                return [ids for part in parts for ids in encode_part(part)]
+                return list(chain.from_iterable(map(encode_part, parts)))
             from concurrent.futures import ThreadPoolExecutor
 
             with ThreadPoolExecutor(threads) as pool:  # made per call, so a fork never inherits dead threads
-                return [ids for encoded in pool.map(encode_part, parts) for ids in encoded]
+                return list(chain.from_iterable(pool.map(encode_part, parts)))
         except (TypeError, ValueError):
             for index, text in enumerate(batch):
                 check_text(text, f"texts[{index}]")
@@ -222,6 +221,25 @@ class SWEEncoder:
         rewrites = build_rewrites(self._vocabulary, self._emoji)
         kept = {old for old, new in self._vocabulary.rules.rewrites.items() if rules.is_tag(new)}
         return Rewriter(rewrites._replace(chars={old: new for old, new in rewrites.chars.items() if old not in kept}))
+
+    def _encode_flat(
+        self, texts: list[str], *, clean: bool, dropout: float, seed: int, split_special_tokens: bool
+    ) -> "tuple[NDArray[np.int32], NDArray[np.intp]]":
+        """Return the ids of all `texts` in one array, and where each text's end. The corpus tools' hot path."""
+        import numpy as np
+
+        check_dropout(dropout, seed)
+        seeds = _stream_seeds(texts, dropout, seed)
+        ids, ends = self._matcher.encode_batch_int32(
+            *self._ready(texts, clean), not split_special_tokens, dropout, seeds
+        )
+        return np.frombuffer(ids, np.int32), np.frombuffer(ends, np.intp)
+
+    def _ready(self, texts: list[str], clean: bool) -> tuple[list[str], bool]:
+        """Return the texts for the matcher, and whether it still has to rewrite them."""
+        if clean or self._literal_rewriter:
+            return [self._rewrite(text, clean).text for text in texts], False
+        return texts, True
 
     def _rewrite(self, text: str, clean: bool, offsets: bool = False) -> Draft:
         """Run the first stage apart from the second, so that Python can work between them."""
@@ -286,6 +304,10 @@ def _stream_seed(text: str, dropout: float, seed: int | None) -> int:
     return int.from_bytes(digest.digest())
 
 
+def _stream_seeds(texts: list[str], dropout: float, seed: int | None) -> list[int] | None:
+    return [_stream_seed(text, dropout, seed) for text in texts] if dropout else None
+
+
 def _line_chunks(text: str) -> Iterator[str]:
     start = 0
     while start < len(text):
@@ -300,5 +322,5 @@ def _batch_parts(texts: list[str]) -> list[slice]:
     return [slice(len(texts) * part // count, len(texts) * (part + 1) // count) for part in range(count)]
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

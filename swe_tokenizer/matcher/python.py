@@ -1,7 +1,9 @@
 """The matcher in Python: the twin of csrc/, giving the same result for every call and every seed."""
 
+import struct
 from array import array
 from collections.abc import Iterator
+from itertools import accumulate, chain
 
 from ..edits import Draft, Span
 from .rewriting import Rewriter
@@ -53,6 +55,13 @@ class PythonMatcher:
     ) -> list[list[int]]:
         pairs = zip(texts, seeds or [0] * len(texts), strict=True)
         return [self.encode(text, rewrite, controls, dropout, seed) for text, seed in pairs]
+
+    def encode_batch_int32(
+        self, texts: list[str], rewrite: bool, controls: bool, dropout: float, seeds: list[int] | None, /
+    ) -> tuple[bytearray, bytearray]:
+        encoded = self.encode_batch(texts, rewrite, controls, dropout, seeds)
+        ends = struct.pack(f"{len(encoded)}N", *accumulate(map(len, encoded)))
+        return bytearray(array("i", chain.from_iterable(encoded))), bytearray(ends)
 
     def decode(self, ids: list[int], /) -> str:
         decoded = self._tables.decoded

@@ -52,4 +52,9 @@ class Matcher(Protocol):
         self, texts: list[str], rewrite: bool, controls: bool, dropout: float, seeds: list[int] | None, /
     ) -> list[list[int]]: ...
 
+    def encode_batch_int32(
+        self, texts: list[str], rewrite: bool, controls: bool, dropout: float, seeds: list[int] | None, /
+    ) -> tuple[bytearray, bytearray]:
+        """The ids of all the texts in a row, and as size_t where each text's end."""
+
     def decode(self, ids: list[int], /) -> str: ...

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "trie.h"
+#include "winners.h"
 
 #define MAX_KEY 64
 #define MAX_RANGES 8
@@ -46,6 +47,7 @@ typedef struct {
 
     Node *first; /* per code point: the children of the root of `pieces`, with no hashing */
     Trie pieces, tags;
+    Winners winners;
     bool longest_wins;
     Ranges fallbacks;
     uint32_t byte_ids[255];

@@ -105,15 +105,21 @@ static bool load_pieces(Matcher *matcher, PyObject *pieces, size_t max_piece) {
     Engine *engine = &matcher->engine;
     TrieDraft draft = {0};
     PyObject *key, *value;
-    size_t count = (size_t)PyDict_Size(pieces);
-    bool ok = or_no_memory((engine->first = calloc(CODE_POINTS, sizeof *engine->first)) != NULL &&
+    size_t count = (size_t)PyDict_Size(pieces), listed = 0;
+    Piece *list = calloc(count + 1, sizeof *list);
+    bool ok = or_no_memory(list && (engine->first = calloc(CODE_POINTS, sizeof *engine->first)) != NULL &&
                            trie_reserve(&draft, count + count / 8));
     for (Py_ssize_t at = 0; ok && PyDict_Next(pieces, &at, &key, &value);) {
         uint32_t chars[MAX_KEY], id;
         size_t length = read_key(key, chars, 1, MAX_KEY);
         ok = length && read_number(value, matcher->size, &id) &&
              (length > max_piece || or_no_memory(trie_add(&draft, chars, length, id + 1)));
+        if (!ok || length > max_piece) continue;
+        list[listed] = (Piece){{0}, (uint32_t)length, id};
+        memcpy(list[listed++].chars, chars, length * sizeof *chars);
     }
+    if (ok && !engine->longest_wins) ok = or_no_memory(winners_build(&engine->winners, list, listed));
+    free(list);
     if (!finish(&draft, &engine->pieces, ok)) return false;
     uint32_t root = engine->pieces.root.children;
     for (size_t at = 0; root && at <= UINT32_MAX >> (root & 31); at++) {
@@ -132,6 +138,7 @@ static bool add_tags(Matcher *matcher, TrieDraft *draft, PyObject *tags, uint32_
             !or_no_memory(trie_add(draft, chars, length, (id + 1) | flag)))
             return false;
         matcher->engine.first[chars[0]].value |= STARTS_TAG;
+        winners_avoid(&matcher->engine.winners, chars[0]);
     }
     return true;
 }
@@ -189,6 +196,7 @@ void matcher_clear(Matcher *matcher) {
     free(engine->first);
     free(engine->pieces.slots);
     free(engine->tags.slots);
+    winners_free(&engine->winners);
     for (size_t id = 0; id < matcher->size; id++) Py_XDECREF(matcher->integers[id]);
     free(matcher->integers);
     free(matcher->decoded);

@@ -171,19 +171,35 @@ static bool read_seeds(Job *job, PyObject *seeds) {
     return true;
 }
 
+/* Parse (texts, rewrite, controls, dropout, seeds) and encode those texts. */
+static bool encode_many(PyObject *self, PyObject *args, Job *job) {
+    PyObject *given, *seeds;
+    int rewrite, controls;
+    if (!PyArg_ParseTuple(args, "OppdO", &given, &rewrite, &controls, &job->options.dropout, &seeds)) return false;
+    job->options.controls = controls;
+    PyObject *texts = PySequence_Tuple(given);
+    bool ok = texts && job_read(job, texts, true, false) && read_seeds(job, seeds) &&
+              job_run(job, &((Matcher *)self)->engine, rewrite, true, false);
+    Py_XDECREF(texts);
+    return ok;
+}
+
+static PyObject *encode_batch_int32(PyObject *self, PyObject *args) {
+    Job job = {0};
+    PyObject *result = NULL;
+    if (encode_many(self, args, &job)) {
+        PyObject *ids = PyByteArray_FromStringAndSize((char *)job.ids.items, (Py_ssize_t)(job.ids.count * sizeof(uint32_t)));
+        if (ids) result = pair(ids, PyByteArray_FromStringAndSize((char *)job.id_ends, (Py_ssize_t)(job.count * sizeof(size_t))));
+    }
+    job_free(&job);
+    return result;
+}
+
 static PyObject *encode_batch(PyObject *self, PyObject *args) {
     Job job = {0};
-    PyObject *given, *seeds, *result = NULL;
-    int rewrite, controls;
-    if (!PyArg_ParseTuple(args, "OppdO", &given, &rewrite, &controls, &job.options.dropout, &seeds)) return NULL;
-    job.options.controls = controls;
-    PyObject *texts = PySequence_Tuple(given);
-    if (texts && job_read(&job, texts, true, false) && read_seeds(&job, seeds) &&
-        job_run(&job, &((Matcher *)self)->engine, rewrite, true, false))
-        result = PyList_New((Py_ssize_t)job.count);
+    PyObject *result = encode_many(self, args, &job) ? PyList_New((Py_ssize_t)job.count) : NULL;
     for (size_t i = 0, start = 0; result && i < job.count; start = job.id_ends[i++])
         result = set_item(result, i, id_list(self, job.ids.items + start, job.id_ends[i] - start));
-    Py_XDECREF(texts);
     job_free(&job);
     return result;
 }
@@ -273,6 +289,7 @@ static PyMethodDef methods[] = {
     {"encode_int32", encode_int32, METH_VARARGS, NULL},
     {"encode_spans", encode_spans, METH_VARARGS, NULL},
     {"encode_batch", encode_batch, METH_VARARGS, NULL},
+    {"encode_batch_int32", encode_batch_int32, METH_VARARGS, NULL},
     {"decode", decode, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };

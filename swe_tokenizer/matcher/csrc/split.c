@@ -62,7 +62,23 @@ Status engine_split(const Engine *engine, const Text *text, Options options, Vec
     if (!vector_reserve(ids, size)) return NO_MEMORY;
     uint32_t *out = ids->items + ids->count;
 
+    const bool quick = engine->winners.letters && !dropping && !ends;
+    uint32_t ranks[WINDOW + 3];
+    size_t start = 0, stop = 0; /* the positions that `ranks` covers */
+
     for (size_t at = 0; at < size;) {
+        if (quick && at + 1 < size) { /* the last character has no two after it */
+            if (at >= stop) {
+                start = at;
+                stop = size - 1 - at < WINDOW ? size - 1 : at + WINDOW;
+                winners_find(&engine->winners, chars + start, stop - start, ranks);
+                for (size_t i = 0; i < 3; i++) ranks[stop - start + i] = NO_WINNER;
+            }
+            const uint32_t *rank = ranks + (at - start);
+            for (; *rank != NO_WINNER; rank += ~*rank & 3) *out++ = *rank >> 2;
+            at = start + (size_t)(rank - ranks);
+            if (at >= stop) continue;
+        }
         Node node = first[chars[at]];
         size_t length = 0, count = 1;
         if (node.value & STARTS_TAG) {
