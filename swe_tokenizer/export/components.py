@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .errors import ExportError
-from .patterns import ANY, any_of, characters, escape
+from .patterns import ANY, any_of, characters, either, escape, rare
 
 Component = dict[str, Any]
 
 # Where Unicode keeps the characters that join the grapheme after them, with room for those still to come.
 _PREPENDING = frozenset(characters(((0x600, 0xFFF), (0x11000, 0x11FFF))))
+_SHORT_MARKS = characters(((0x300, 0x36F), (0x483, 0x489), (0x590, 0x7FF)))  # every combining mark of two bytes is here
 
 
 def replace(pattern: str, content: str) -> Component:
@@ -28,14 +29,14 @@ def replace_by_target(mapping: Mapping[str, str]) -> list[Component]:
     sources = defaultdict(list)
     for old, new in mapping.items():
         sources[new].append(old)
-    return [replace(any_of(olds), new) for new, olds in sorted(sources.items())]
+    return [replace(rare(olds), new) for new, olds in sorted(sources.items())]
 
 
 def precompiled(mapping: Mapping[str, str]) -> Component:
     """Map any number of characters, or graphemes of under six bytes, in one pass.
 
     The library looks up a short grapheme whole, and when a key is only its beginning the rest is lost. So each
-    key must end its grapheme, which `grapheme_guard` or a control character after it ensures.
+    key must end its grapheme, as a control character after it ensures.
     """
     import sentencepiece
     from sentencepiece.sentencepiece_model_pb2 import NormalizerSpec  # type: ignore[attr-defined]
@@ -48,14 +49,17 @@ def precompiled(mapping: Mapping[str, str]) -> Component:
     return {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(charsmap).decode()}
 
 
-def grapheme_guard(keys: Mapping[str, str], guard: str) -> Component:
-    """Put the control character `guard` wherever a key could share a grapheme of under six bytes with a neighbour.
+def map_characters(mapping: Mapping[str, str], guard: str, drop: str = "") -> list[Component]:
+    """Map characters wherever they stand, and remove the control characters in `drop`.
 
-    That takes a key of one or two bytes, a combining mark of two, or a character that prepends itself.
-    The `\\K` changes nothing here. JavaScript refuses it, where it would silently take a character map for NFKC.
+    The control character `guard` first goes wherever a key could begin a longer grapheme of under six bytes. That
+    takes a combining mark of two bytes, a key of one or two, or a key that prepends itself.
     """
-    short = any_of(_PREPENDING | {key for key in keys if key < "\u0800"})
-    return replace(rf"\K(?:(?<={short})|(?=[\x{{300}}-\x{{7FF}}])(?<={ANY}))", guard)
+    places = [f"(?={rare(_SHORT_MARKS)})(?<={ANY})"]
+    if exposed := [key for key in mapping if " " <= key < "\u0800" or key in _PREPENDING]:
+        places.append(f"(?<={any_of(exposed)})")
+    # The \K changes nothing. JavaScript refuses it, where it would silently take the character map for NFKC.
+    return [replace(rf"\K{either(places)}", guard), precompiled({**mapping, **dict.fromkeys(guard + drop, "")})]
 
 
 class TagWriter(NamedTuple):
@@ -72,22 +76,15 @@ class TagWriter(NamedTuple):
     def written(self, tag: str) -> str:
         return self.opening + tag + self.closing
 
-    def over(self, pattern: str, tag: str) -> Component:
+    def over(self, pattern: str, tag: str, start: str = ANY) -> Component:
+        """`start` matches the first character of every match; the narrower it is, the sooner other text is passed."""
         if not self.joint:
             return replace(pattern, self.written(tag))
         # A match that ended on the anchor of an earlier pass would take a character that is already spoken for.
-        return replace(rf"(?={ANY}\K)(?:{pattern})(?!{escape(self.joint)})", self.joint + tag[1:] + self.closing)
+        return replace(rf"(?={start}\K)(?:{pattern})(?!{escape(self.joint)})", self.joint + tag[1:] + self.closing)
 
     def anchors_to_brackets(self) -> Component:
         return replace(f"{ANY}(?={escape(self.joint)})", self.opening + "<")
 
     def settle(self) -> list[Component]:
         return [self.anchors_to_brackets(), replace_text(self.joint, "")] if self.joint else []
-
-    def line_breaks(self) -> list[Component]:
-        """Write <BR> for CR, LF and CRLF. The CR of a CRLF is its anchor."""
-        return [
-            replace(r"\r(?!\n)|\n(?<!\r\n)", self.written("<BR>")),
-            replace_text("\r", self.opening + "<"),
-            replace_text("\n", "BR>" + self.closing),
-        ]

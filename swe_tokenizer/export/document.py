@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..encoder import SWEEncoder
-from ..rules import BUNDLED, can_overlap, runs_into
+from ..rules import BUNDLED, runs_into
 from ..vocabulary import Vocabulary
 from .bundled import bundled_steps
 from .components import Component
 from .decoding import decoder
-from .emoji import live_keys
+from .emoji import first_overlapping, live_keys
 from .errors import ExportError
 from .published import published_steps
 
@@ -80,7 +80,7 @@ def _fixed_parts(encoder: SWEEncoder, clean: bool, for_js: bool) -> dict[str, Co
             "fuse_unk": False,
             "byte_fallback": True,
             "ignore_merges": True,
-            "vocab": {token: id_ for id_, token in enumerate(vocabulary.tokens)},
+            "vocab": vocabulary.token_ids,
             "merges": [],
         },
     }
@@ -94,14 +94,13 @@ def _check_controls_stand_apart(encoder: SWEEncoder, clean: bool) -> None:
     for control, id_ in vocabulary.control_ids.items():
         if vocabulary.tokens[id_] != control:
             raise ExportError(f"the control token {control} must be the first spelling of line {id_ + 1}; move it")
-        touching = [key for key in keys if (key[0] in control or control[0] in key) and can_overlap(key, control)]
-        touching += [
+        spellings = (
             spelling
             for spelling in vocabulary.bracketed
             if spelling != control and (spelling.startswith(control) or runs_into(spelling, control))
-        ]
-        if touching:
-            raise ExportError(f"{touching[0]!r} can swallow part of the control token {control}; remove it")
+        )
+        if touching := first_overlapping(keys, control) or next(spellings, None):
+            raise ExportError(f"{touching!r} can swallow part of the control token {control}; remove it")
         if encoder.encode(control, clean=clean) != [id_]:
             raise ExportError(f"cleaning rewrites part of the control token {control}; rename it")
 
@@ -110,7 +109,7 @@ def _added_tokens(vocabulary: Vocabulary, given: Iterable[Mapping[str, Any]]) ->
     """Complete the entries. The library ignores their ids and works them out anew, so they must be what it finds."""
     controls = [{"id": id_, "content": name, "special": True} for name, id_ in vocabulary.control_ids.items()]
     by_content = {entry["content"]: entry for entry in (*controls, *given)}
-    ids = {token: id_ for id_, token in enumerate(vocabulary.tokens)} | vocabulary.control_ids
+    ids = vocabulary.token_ids | vocabulary.control_ids
     added, next_id = [], len(vocabulary)
     for entry in sorted(by_content.values(), key=lambda entry: entry["id"]):
         content, id_ = entry["content"], entry["id"]

@@ -6,12 +6,12 @@ occurrence, and an earlier pass beats a later one. Any schedule that gives each 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ..rules import can_overlap
 from .components import Component, TagWriter
 from .errors import ExportError
-from .patterns import longest_of
+from .patterns import any_of, longest_of
 
 
 def live_keys(tags: Mapping[str, str], absent: str) -> dict[str, str]:
@@ -27,25 +27,29 @@ def _parts(key: str) -> Iterator[str]:
     return (key[start:end] for start in range(len(key)) for end in range(start + 1, len(key) + 1))
 
 
-def single_keys(tags: Mapping[str, str], writer: TagWriter) -> dict[str, str]:
+def single_keys(tags: Mapping[str, str]) -> dict[str, str]:
     """Keys of one character lose to every live key that holds them, so one character map after the passes will do."""
-    return {key: writer.written(tag) for key, tag in tags.items() if len(key) == 1}
+    return {key: tag for key, tag in tags.items() if len(key) == 1}
 
 
 def emoji_passes(tags: Mapping[str, str], writer: TagWriter, *, in_order: bool) -> list[Component]:
-    """Return the normalizers for the keys of several characters."""
-    _check_apart_from_tags(tags, writer)
+    """Return the normalizers for the keys of several characters. They leave anchors standing."""
     longer = {key: tag for key, tag in tags.items() if len(key) > 1}
-    passes = [writer.over(longest_of(keys, rare=True), tag) for tag, keys in _schedule(longer, in_order)]
-    return passes + writer.settle() if passes else []
+    return [
+        writer.over(longest_of(keys), tag, start=any_of(key[0] for key in keys))
+        for tag, keys in _schedule(longer, in_order)
+    ]
 
 
-def _check_apart_from_tags(tags: Mapping[str, str], writer: TagWriter) -> None:
-    for tag in dict.fromkeys(tags.values()):
-        written = writer.written(tag)
-        for key in tags:
-            if (key[0] in written or written[0] in key) and can_overlap(key, written):
-                raise ExportError(f"the emoji key {key!r} can match part of {tag} once that is written; remove the key")
+def check_apart_from_tags(keys: Collection[str], written_tags: Iterable[str]) -> None:
+    """Tags are real text in the file, so no key may match into one that an earlier pass wrote."""
+    for tag in written_tags:
+        if key := first_overlapping(keys, tag):
+            raise ExportError(f"the emoji key {key!r} can match part of the tag {tag!a}; remove the key")
+
+
+def first_overlapping(keys: Iterable[str], text: str) -> str | None:
+    return next((key for key in keys if (key[0] in text or text[0] in key) and can_overlap(key, text)), None)
 
 
 def _leftward_winners(keys: Mapping[str, str]) -> Iterator[tuple[str, str]]:

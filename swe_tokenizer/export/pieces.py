@@ -28,7 +28,7 @@ def winning_spellings(vocabulary: Vocabulary) -> dict[str, str]:
         for spelling, id_ in ids.items()
         if len(spelling) <= rules.max_piece
         and not is_tag(spelling)
-        and (rules.longest_wins or (ids.get(spelling[0], id_) >= id_ and ids.get(spelling[:2], id_) >= id_))
+        and (rules.longest_wins or (ids.get(spelling[0], id_) >= id_ and ids.get(spelling[:-1], id_) >= id_))
     }
 
 

@@ -5,8 +5,8 @@ from ..encoder import SWEEncoder
 from ..rules import BYTE_TOKENS, V1, is_tag
 from ..vocabulary import Vocabulary
 from .cleaning import published_cleaning
-from .components import Component, TagWriter, grapheme_guard, precompiled, replace, replace_text
-from .emoji import emoji_passes, live_keys, single_keys
+from .components import Component, TagWriter, map_characters, replace, replace_text
+from .emoji import check_apart_from_tags, emoji_passes, live_keys, single_keys
 from .patterns import either, escape
 from .pieces import cut_then_rename, symbol_tags, winning_spellings
 
@@ -20,19 +20,22 @@ def published_steps(encoder: SWEEncoder, clean: bool) -> tuple[list[Component], 
     vocabulary = encoder.vocabulary
     rewrites = vocabulary.rules.rewrites
     keys = live_keys(encoder.emoji.tags, absent="".join(rewrites))
-    characters = single_keys(keys, _WRITER)
+    characters = single_keys(keys)
+    check_apart_from_tags(keys, dict.fromkeys(keys.values()))
     tokens = _tokens(vocabulary)
 
     steps = [
-        *_WRITER.line_breaks(),
+        replace(r"\r(?!\n)|\n(?<!\r\n)", "<BR>"),
+        replace_text("\r", "<"),  # a CRLF in two halves, so that its offsets cover both characters
+        replace_text("\n", "BR>"),
         *(replace_text(old, new) for old, new in rewrites.items() if old not in "\r\n"),
         *emoji_passes(keys, _WRITER, in_order=True),
+        _WRITER.anchors_to_brackets(),
     ]
     if clean and vocabulary.rules is V1:
         characters = {chr(old): chr(new) for old, new in NARROW.items() if chr(old) not in rewrites} | characters
         steps += _admit_narrowed_controls(vocabulary, tokens)
-    if characters:
-        steps += grapheme_guard(characters, _GUARD), precompiled(characters | {_GUARD: ""})
+    steps += map_characters(characters, _GUARD, drop=_WRITER.joint)
     if clean:
         steps += published_cleaning(vocabulary, _WRITER)
     cutting, pre_tokenizer = cut_then_rename(tokens)
