@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from .common import Function, printable
+from .common import Function
 
 
 def output_options(function: Function) -> Function:
@@ -21,6 +21,9 @@ def output_options(function: Function) -> Function:
 
 
 def print_summary(output: str, manifest: dict[str, Any]) -> None:
+    from ..corpus.output import output_path
+    from ..corpus.sources import shown
+
     skipped = f"; skipped {manifest['skipped']:,}, listed above" if manifest["skipped"] else ""
     counts = f"{manifest['documents']:,} document(s), {manifest['tokens']:,} tokens"
-    click.echo(f"{printable(output)}: {counts}{skipped}", err=True)
+    click.echo(f"{shown(output_path(output))}: {counts}{skipped}", err=True)

@@ -1,14 +1,17 @@
 """Turn documents into batches of ids, each document followed by the end token."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..checks import check_dropout
 from ..encoder import SWEEncoder
 
 END_TOKEN = "<|endoftext|>"
+_STEP = 1 << 15
 
 Ids = NDArray[np.integer[Any]]
 
@@ -51,7 +54,14 @@ class BatchEncoder:
         if not isinstance(self.seed, int):
             raise TypeError(f"seed must be an integer, so that runs agree, not {self.seed!r}")
         self.end_id = self.encoder.vocabulary.ids[END_TOKEN]
-        self([""])  # Refuse bad options before any file is touched.
+        check_dropout(self.dropout)
+        self._options: dict[str, Any] = {
+            "clean": bool(self.clean),
+            "dropout": float(self.dropout),
+            "seed": self.seed,
+            "split_special_tokens": bool(self.split_special_tokens),
+        }
+        self([""])  # A vocabulary that cannot clean says so before any file is touched.
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -60,33 +70,31 @@ class BatchEncoder:
             "vocabulary": {"checksum": self.encoder.checksum, "size": len(self.encoder)},
             "dtype": id_type(len(self.encoder)),
             "end_id": self.end_id,
-            "options": {
-                "clean": bool(self.clean),
-                "dropout": float(self.dropout),
-                "seed": self.seed,
-                "split_special_tokens": bool(self.split_special_tokens),
-            },
+            "options": dict(self._options),
         }
 
     def __call__(self, texts: list[str], *, finished: bool = True) -> Batch:
         """Encode one or more texts. Unless `finished`, the last goes on in the next batch."""
-        end = np.array([self.end_id], np.int32)
-        parts = [end] * (2 * len(texts))
-        encode = self.encoder.encode_to_numpy
-        parts[::2] = arrays = [
-            encode(
-                text,
-                clean=self.clean,
-                dropout=self.dropout,
-                seed=self.seed,
-                split_special_tokens=self.split_special_tokens,
-            )
-            for text in texts
-        ]
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        sizes = np.cumsum(lengths + len(END_TOKEN))
+        # Calls of about _STEP characters stay in the processor's cache. A longer text goes alone.
+        long = np.flatnonzero(lengths > _STEP)
+        steps = np.flatnonzero(np.diff(sizes // _STEP)) + 1
+        cuts = sorted({0, len(texts), *steps.tolist(), *long.tolist(), *(long + 1).tolist()})
         dtype = stored_type(id_type(len(self.encoder)))
-        ids = np.concatenate(parts, dtype=dtype, casting="unsafe")
-        ends = np.cumsum(np.fromiter(map(len, arrays), np.int64, len(texts)) + 1)
-        sizes = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + len(END_TOKEN))
+        parts, part_ends, position = [], [], 0
+        for start, stop in itertools.pairwise(cuts):
+            ids, ends = self._encode(texts[start:stop])
+            parts.append(np.insert(ids.astype(dtype), ends, self.end_id))
+            part_ends.append(ends + np.arange(position + 1, position + 1 + len(ends)))
+            position += len(parts[-1])
+        ids, ends = np.concatenate(parts, dtype=dtype), np.concatenate(part_ends, dtype=np.int64)
         if finished:
             return Batch(ids, ends, sizes, int(sizes[-1]))
         return Batch(ids[:-1], ends[:-1], sizes[:-1], int(sizes[-1]) - len(END_TOKEN))
+
+    def _encode(self, texts: list[str]) -> tuple[Ids, NDArray[np.int64]]:
+        if len(texts) > 1:
+            return self.encoder._encode_flat(texts, **self._options)
+        ids = self.encoder.encode_to_numpy(texts[0], **self._options)
+        return ids, np.array([len(ids)])

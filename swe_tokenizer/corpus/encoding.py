@@ -4,22 +4,21 @@ import contextlib
 import hashlib
 import logging
 import os
-import sys
-import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..encoder import SWEEncoder
+from ..encoder import SWEEncoder, usable_cores
 from ..files import StrPath
 from . import blocks, shards
 from .batches import BatchEncoder
 from .blocks import Reading
-from .jobs import Job, JobEncoder, plan_jobs
+from .jobs import Job, JobEncoder, job_size, plan_jobs
 from .output import DEFAULT_COMBINE, Output
+from .progress import progress_bar
 from .shards import Shard
 from .sources import BadInputError, Inputs, Source, bad_input, find_sources, refuse, shown
-from .workers import Advance, interrupts_held, run_in_order, usable_cores
+from .workers import Advance, interrupts_held, run_in_order
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -67,10 +66,11 @@ def encode_corpus(
     if workers is not None and workers < 1:
         raise ValueError(f"the number of workers must be at least 1, not {workers}")
     encode = BatchEncoder(encoder, clean, dropout, seed, split_special_tokens)
-    reading = Reading(field, encoding, input_format, allow_empty=txt_only)
-    reading.split_text = encoder.splits_at_lines
-    if dropout or not reading.split_text:
-        reading.whole_text = blocks.MAX_DOCUMENT_SIZE
+    # Dropout draws from the whole text, so with it a file is cut only where memory demands.
+    whole_text = job_size() if encoder.splits_at_lines and not dropout else blocks.MAX_DOCUMENT_SIZE
+    reading = Reading(
+        field, encoding, input_format, allow_empty=txt_only, whole_text=whole_text, split_text=encoder.splits_at_lines
+    )
     target = Output(output, combine, force)
     workspace = Workspace(target.path)
 
@@ -101,14 +101,14 @@ def encode_corpus(
     total = sum(sizes) if len(sizes) == len(sources) else None
     workers = workers or usable_cores()
     if total is not None:
-        workers = min(workers, 1 + total * 64 // blocks.BLOCK_SIZE + len(sources) // 512)
+        workers = min(workers, 1 + total * 16 // blocks.BLOCK_SIZE + len(sources) // 512)
     work = JobEncoder(encode, reading, skip_bad, str(workspace.path), str(workspace.scratch))
 
     with target.naming_failures():
         workspace.open(plan, restart)
         try:
-            with _progress_bar(total, progress) as advance:
-                jobs = _unfinished(plan_jobs([*faults, *sources], reading), workspace, advance)
+            with progress_bar(total, progress) as advance:
+                jobs = _unfinished(plan_jobs([*faults, *sources], reading, workers > 1), workspace, advance)
                 with contextlib.closing(run_in_order(work, jobs, workers, advance)) as numbers:
                     done = (Shard(workspace.shard_path(number)) for number in numbers)
                     manifest = target.write(done, settings, workspace.scratch)
@@ -163,21 +163,3 @@ def _unfinished(jobs: Iterator[Job], workspace: Workspace, advance: Advance) -> 
             files = (item.size or 0 for item in job.items if isinstance(item, Source))
             advance(job.size + sum(files))
             yield None
-
-
-@contextlib.contextmanager
-def _progress_bar(total: int | None, shown: bool) -> Iterator[Advance]:
-    if not shown:
-        yield lambda size: None
-        return
-    from tqdm import tqdm
-    from tqdm.contrib.logging import logging_redirect_tqdm
-
-    # No monitor thread and no lock between processes, since workers are forked.
-    plain: Any = type("Bar", (tqdm,), {"monitor_interval": 0, "_lock": threading.RLock()})
-    pause = 0.2 if sys.stderr.isatty() else 5.0
-    with (
-        plain(total=total, desc="encoding", unit="B", unit_scale=True, mininterval=pause, miniters=1) as bar,
-        logging_redirect_tqdm(tqdm_class=plain),
-    ):
-        yield bar.update

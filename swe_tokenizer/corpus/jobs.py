@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,9 +14,23 @@ from .shards import ShardWriter, shard_name
 from .sources import COMPRESSED_SUFFIXES, BadInputError, Source, named_format, refuse
 from .workers import Advance
 
-Item = Source | Block | BadInputError
-
 _MAX_TEXTS = 1 << 14
+
+
+class Excerpt(NamedTuple):
+    """A block that stands as it is in its file. Reading it there is quicker than sending it."""
+
+    block: Block
+    offset: int
+    size: int
+
+    def load(self) -> Block:
+        with open(self.block.path, "rb") as file:
+            file.seek(self.offset)
+            return self.block._replace(data=file.read(self.size))
+
+
+Item = Source | Block | Excerpt | BadInputError
 
 
 class Job(NamedTuple):
@@ -29,43 +43,39 @@ class Job(NamedTuple):
     """Of what came through pipes, which no file date can vouch for."""
 
 
-def plan_jobs(sources: list[Source | BadInputError], reading: Reading) -> Iterator[Job]:
-    """The jobs, which do not depend on the number of workers."""
-    number, items, weight, size, digest = 0, [], 0, 0, hashlib.sha256()
+def job_size() -> int:
+    return 4 * blocks.BLOCK_SIZE
+
+
+def plan_jobs(sources: list[Source | BadInputError], reading: Reading, by_reference: bool) -> Iterator[Job]:
+    """The jobs, which do not depend on the number of workers. `by_reference` turns blocks into excerpts."""
+    items: list[Item] = []
+    number, weight, size, digest = 0, 0, 0, hashlib.sha256()
+    total = sum(source.size or 0 for source in sources if isinstance(source, Source))
 
     def advance(count: int) -> None:
         nonlocal size
         size += count
 
-    for item, piped in _items(sources, reading, advance):
-        items.append(item)
-        weight += blocks.BLOCK_SIZE >> 10
-        if isinstance(item, Source):
-            weight += item.size or 0
-        elif isinstance(item, Block):
-            values = item.data if isinstance(item.data, list) else [item.data]
-            weight += sum(len(value or b"") + 32 for value in values)
-            for value in values if piped else ():
-                digest.update(b"%d %d:" % (item.last, -1 if value is None else len(value)))
-                digest.update(value or b"")
-        if weight >= blocks.BLOCK_SIZE // 2:
-            yield Job(number, items, size, digest.hexdigest())
-            number, items, weight, size, digest = number + 1, [], 0, 0, hashlib.sha256()
+    for source in sources:
+        parts: Iterable[Item] = [source]
+        piped = isinstance(source, Source) and source.size is None
+        if isinstance(source, Source) and not _is_one_job(source, total):
+            parts = _parts(source, reading, advance)
+            if by_reference and not piped:
+                parts = _as_excerpts(parts)
+        for item in parts:
+            items.append(item)
+            weight += _weight(item) + job_size() // 2048
+            if piped and isinstance(item, Block):
+                for value in _values(item):
+                    digest.update(b"%d %d:" % (item.last, -1 if value is None else len(value)))
+                    digest.update(value or b"")
+            if weight >= job_size():
+                yield Job(number, items, size, digest.hexdigest())
+                number, items, weight, size, digest = number + 1, [], 0, 0, hashlib.sha256()
     if items:
         yield Job(number, items, size, digest.hexdigest())
-
-
-def _items(sources: list[Source | BadInputError], reading: Reading, advance: Advance) -> Iterator[tuple[Item, bool]]:
-    total = sum(source.size or 0 for source in sources if isinstance(source, Source))
-    for source in sources:
-        if isinstance(source, BadInputError) or _is_one_job(source, total):
-            yield source, False
-            continue
-        faults: list[Item] = []
-        for block in cut(source, reading, faults.append, advance):
-            yield from ((item, source.size is None) for item in [*faults, block])
-            faults.clear()
-        yield from ((fault, False) for fault in faults)
 
 
 def _is_one_job(source: Source, total: int) -> bool:
@@ -74,7 +84,38 @@ def _is_one_job(source: Source, total: int) -> bool:
     # One process can cut plain files for many workers, but it can unpack for only a few.
     if source.path.lower().endswith(COMPRESSED_SUFFIXES) or named_format(source.path) == "parquet":
         return source.size <= total // 8
-    return source.size <= blocks.BLOCK_SIZE
+    return source.size <= job_size()
+
+
+def _parts(source: Source, reading: Reading, advance: Advance) -> Iterator[Item]:
+    faults: list[Item] = []
+    for block in cut(source, reading, faults.append, advance):
+        yield from [*faults, block]
+        faults.clear()
+    yield from faults
+
+
+def _as_excerpts(parts: Iterable[Item]) -> Iterator[Item]:
+    offset: int | None = 0
+    for item in parts:
+        if offset is not None and isinstance(item, Block) and isinstance(item.data, bytes):
+            excerpt = Excerpt(item._replace(data=b""), offset, len(item.data))
+            if excerpt.load().data == item.data:
+                offset += excerpt.size
+                yield excerpt
+                continue
+            offset = None
+        yield item
+
+
+def _values(block: Block) -> list[bytes | None]:
+    return block.data if isinstance(block.data, list) else [block.data]
+
+
+def _weight(item: Item) -> int:
+    if isinstance(item, Block):
+        return sum(len(value or b"") + 1 for value in _values(item)) - 1
+    return 0 if isinstance(item, BadInputError) else item.size or 0
 
 
 @dataclass
@@ -118,11 +159,13 @@ class JobEncoder:
             if isinstance(item, BadInputError):
                 report(item)
                 continue
+            if isinstance(item, Excerpt):
+                item = item.load()
             for block in cut(item, self.reading, report, count) if isinstance(item, Source) else [item]:
                 texts.extend(parse(block, self.reading.field, report))
                 held += len(block.data) if isinstance(block.data, bytes) else blocks.BLOCK_SIZE
                 unfinished = block.format == "text" and not block.last
-                if unfinished or held >= blocks.BLOCK_SIZE // 4:
+                if unfinished or held >= blocks.BLOCK_SIZE // 2:
                     flush(not unfinished)
         count(job.size)
         flush()

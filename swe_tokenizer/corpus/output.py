@@ -32,15 +32,18 @@ def format_of(path: Path) -> str:
     return format
 
 
+def output_path(path: StrPath) -> Path:
+    """A name without an extension is a prefix, as Megatron takes it, and gets .bin."""
+    if os.path.basename(path) in ("-", ".", "..", ""):
+        raise ValueError(f"{shown(path)}: the output must be a file name, such as corpus.bin")
+    return Path(path) if Path(path).suffix else Path(path).with_suffix(".bin")
+
+
 class Output:
-    """The files of a corpus to be written. A name without an extension gets .bin."""
+    """The files of a corpus to be written."""
 
     def __init__(self, path: StrPath, combine: int, force: bool) -> None:
-        self.path = Path(path)
-        if os.fspath(path).endswith(("/", os.sep)) or os.fspath(path) in ("-", ".", "..", ""):
-            raise ValueError(f"{shown(path)}: the output must be a file name, such as corpus.bin")
-        if not self.path.suffix:
-            self.path = self.path.with_name(f"{self.path.name}.bin")
+        self.path = output_path(path)
         self.format = format_of(self.path)
         self.options = {"combine": int(combine)} if self.format == "npz" else {}
         if self.format == "parquet":

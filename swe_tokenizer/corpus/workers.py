@@ -14,11 +14,8 @@ Advance = Callable[[int], object]
 Work = Callable[[Any, Advance], None]
 """Does one job, telling of its progress."""
 
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+# Forked workers share the loaded vocabulary, and need no __main__ guard in the caller.
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 @contextlib.contextmanager
@@ -49,8 +46,7 @@ def run_in_order(work: Work, jobs: Iterable[Any], workers: int, advance: Advance
                 work(job, advance)
             yield number
         return
-    # Forked workers share the loaded vocabulary, and need no __main__ guard in the caller.
-    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    context: Any = multiprocessing.get_context(_START_METHOD)
     processes = {}
     try:
         for _ in range(workers):

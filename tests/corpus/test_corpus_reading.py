@@ -1,0 +1,304 @@
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import os
+import subprocess
+import sys
+
+import pytest
+from corpus_support import json_lines, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support import require_module
+from swe_tokenizer.corpus import blocks, streams
+from swe_tokenizer.corpus.reading import read_lines, read_texts
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+TEXT = "今日は日曜焼き肉定食をたべる。\n\n  表示ソフト ｶﾞｲﾄﾞ 1,200円 (tax)\n"
+RECORDS = ["今日は晴れ。\n明日は雨。", "", "表ソ\\ ｶﾞｲﾄﾞ"]
+COMPRESSORS = {"gz": gzip.compress, "xz": lzma.compress, "zst": zstd.compress, "bz2": bz2.compress}
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932", "euc_jp", "iso2022_jp_ext"]
+
+
+def read(path, content, **options):
+    return list(read_texts(write(path, content), **options))
+
+
+def pipe_in(monkeypatch, data):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_every_encoding_and_line_end_gives_the_clean_text(tmp_path, encoding, end):
+    assert read(tmp_path / "文書.TXT", TEXT.replace("\n", end).encode(encoding)) == [TEXT]
+    records = f"\n{json_lines(RECORDS)} \n\n".replace("\n", end)
+    assert read(tmp_path / "記録.JSONL", records.encode(encoding)) == RECORDS
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("chunk", [1, 2, 7])
+def test_characters_and_line_ends_may_straddle_reads(tmp_path, monkeypatch, encoding, chunk):
+    monkeypatch.setattr(streams, "CHUNK", chunk)
+    text = "Title of it\n" + TEXT
+    assert read(tmp_path / "a.txt", text.replace("\n", "\r\n").encode(encoding)) == [text]
+
+
+@pytest.mark.parametrize("encoding", ["cp932", "euc_jp", "iso2022_jp_ext"])
+def test_japanese_after_megabytes_of_ascii(tmp_path, encoding):
+    text = "ascii only\n" * 200_000 + TEXT
+    assert read(tmp_path / "a.txt", text.encode(encoding)) == [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("東京都千代田区\n大阪府大阪市\n", "cp932"),
+        ("ﾔﾏﾀﾞ ﾀﾛｳ\n", "cp932"),
+        ("①の髙橋さんは㈱です", "cp932"),
+        ("100円200円300円", "cp932"),
+        ("こんにちは", "euc_jp"),
+        ("こんにちは", "utf-16-le"),
+        ("\u3000\u3000\u3000一五\u3000馬車\n", "utf-16-le"),
+        ("\u3000\u3000\u3000一五\u3000馬車\n", "utf-16-be"),
+        ("A0B0C0", "ascii"),
+        ("café 안녕 \x1b[31mred\x1b(B \u2028\x85\x0c", "utf-8"),
+    ],
+)
+def test_short_and_kanaless_files(tmp_path, text, encoding):
+    assert read(tmp_path / "a.txt", text.encode(encoding)) == [text]
+
+
+def test_vendor_characters_are_read_as_browsers_read_them(tmp_path):
+    assert read(tmp_path / "a.txt", b"\xad\xa1" + "これは".encode("euc_jp")) == ["①これは"]
+    assert read(tmp_path / "a.txt", "①〜髙".encode("cp932"), encoding="shift_jis") == ["①〜髙"]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("東京都港区\n", "euc_jp"),
+        ("ﾀﾅｶﾊﾅｺ\n", "cp932"),
+        ("안녕하세요 반갑습니다\n", "euc_kr"),
+        ("今天天气很好，我们去公园。\n", "gbk"),
+        ("今天天氣很好，我們去公園。\n", "big5"),
+        ("Привет, как дела\n", "cp1251"),
+        ("it’s John’s\n", "cp1252"),
+        ("résumés naïves\n", "latin-1"),
+    ],
+)
+def test_doubt_names_the_option_that_settles_it(tmp_path, text, encoding):
+    with pytest.raises(ValueError, match=r"a\.txt, line 2: .*--encoding"):
+        read(tmp_path / "a.txt", f"title\n{text}".encode(encoding))
+    assert read(tmp_path / "a.txt", text.encode(encoding), encoding=encoding) == [text]
+
+
+def test_ambiguity_shows_both_readings(tmp_path):
+    with pytest.raises(ValueError, match=r"ambiguous.*cp932 gives 'ﾅﾄﾃ.*euc_jp gives '田中村'"):
+        read(tmp_path / "a.txt", "田中村".encode("euc_jp"))
+
+
+def test_the_option_does_not_spoil_files_that_declare_themselves(tmp_path):
+    for name, encoding in zip("abcd", ["utf-8", "utf-16", "euc_jp", "iso2022_jp_ext"], strict=True):
+        write(tmp_path / f"{name}.txt", TEXT.encode(encoding))
+    assert list(read_texts(tmp_path, encoding="EUC-JP")) == [TEXT] * 4
+
+
+@pytest.mark.parametrize("name", ["no-such", "base64", "idna", "a\0"])
+def test_unknown_encoding(tmp_path, name):
+    with pytest.raises(ValueError, match="unknown encoding"):
+        read(tmp_path / "a.txt", TEXT, encoding=name)
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_compression_is_told_by_content_and_members_are_joined(tmp_path, monkeypatch, suffix):
+    compress = COMPRESSORS[suffix]
+    data = compress(json_lines(RECORDS).encode("cp932")) + bytes(4) + compress(json_lines(["続き"]).encode("cp932"))
+    pipe_in(monkeypatch, data)
+    assert list(read_texts("-")) == [*RECORDS, "続き"]
+    for name in (f"a.jsonl.{suffix.upper()}", "a.jsonl", "data"):
+        assert read(tmp_path / name, data) == [*RECORDS, "続き"]
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_an_archive_cut_anywhere_is_refused(tmp_path, suffix):
+    data = COMPRESSORS[suffix](json_lines(RECORDS).encode())
+    for size in range(10, len(data)):
+        with pytest.raises(ValueError, match=rf"a\.jsonl\.{suffix}, line \d: the \w+ data is truncated"):
+            read(tmp_path / f"a.jsonl.{suffix}", data[:size])
+    with pytest.raises(ValueError, match=r"line 4: the \w+ data is damaged"):
+        read(tmp_path / f"a.jsonl.{suffix}", data + b"a second member, damaged")
+
+
+GOOD = json_lines(["これは正しい行です"]).encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", b"", r"a\.txt: it is empty"),
+        ("a.txt", codecs.BOM_UTF8, "it is empty"),
+        ("a.txt.gz", gzip.compress(b""), "it is empty"),
+        ("a.jsonl", b"\n \n", "it is empty"),
+        ("a.parquet", b"", "it is empty"),
+        ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "line 1: this is binary data"),
+        ("a.txt", bytes(range(1, 32)) * 4, "line 1: this is binary data"),
+        ("a.txt", b"one\ntwo\0\n", "line 2: a NUL byte"),
+        ("a.txt", TEXT.encode() + TEXT.encode("cp932"), "line 4: this is not valid utf-8"),
+        ("a.txt", TEXT.encode()[:20], "line 1: this is not valid utf-8"),
+        ("a.txt", TEXT.encode("cp932") * 2000 + "これは\n".encode(), "line 6001: this is not valid cp932"),
+        ("a.txt", TEXT.encode("cp932") + b"\xfd", "line 4: this is not valid cp932"),
+        ("a.txt", TEXT.encode("utf-16") + b"\0", "line 4: this is not valid utf-16-le"),
+        ("a.jsonl", GOOD + b'\n{"text": "cut', "line 3: broken JSON at column 10"),
+        ("a.jsonl", GOOD + b'{"text":\n"a"}\n', "line 2: broken JSON"),
+        ("a.jsonl", GOOD.strip() + GOOD, "line 1: broken JSON"),
+        ("a.jsonl", GOOD + b'{"body": "a"}', "line 2: no field 'text'; choose one with --field: 'body'"),
+        ("a.jsonl", GOOD + b'{"text": null}', "line 2: field 'text' is null"),
+        ("a.jsonl", GOOD + b'{"text": ' + b"9" * 5000 + b"}", "line 2: field 'text' is a number"),
+        ("a.jsonl", GOOD + b'"text"', "line 2: this is not a JSON object"),
+        ("a.jsonl", GOOD + b'{"text": "\\ud83d"}', r"line 2: .*lone surrogate '\\ud83d'"),
+        ("a.jsonl", GOOD + b'{"a":' + b"[" * 200_000, "line 2: the JSON is nested too deeply"),
+        ("a.json", b'[{"text": "a"}]', "line 1: this is a JSON array"),
+        ("data", b'[\n {"text": "a"}]', "line 1: this is a JSON array"),
+        ("data", b'{"body": "a"}', "line 1: no field 'text'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_names_the_file_the_line_and_the_cause(tmp_path, name, content, message):
+    with pytest.raises(ValueError, match=message) as caught:
+        read(tmp_path / name, content)
+    assert str(caught.value).startswith(str(tmp_path / name))
+
+
+def test_the_limit_is_exact(tmp_path):
+    longest = "a" * blocks.MAX_DOCUMENT_SIZE
+    assert "".join(read(tmp_path / "a.txt", f"b\n{longest}\nc")) == f"b\n{longest}\nc"
+    with pytest.raises(ValueError, match="line 2: this is past the limit of 32 MiB"):
+        read(tmp_path / "a.txt", f"b\n{longest}a\nc")
+
+
+def test_what_python_and_cat_write_is_accepted(tmp_path):
+    content = '{"text": "あ", "score": NaN}\n\ufeff{"text": "\\u3044\\ud83d\\ude00\u2028"}\n\x1a'
+    assert read(tmp_path / "a.jsonl", content) == ["あ", "い😀\u2028"]
+
+
+@pytest.mark.parametrize("field", ["本文", "body text", "class", ""])
+def test_any_field_name(tmp_path, field):
+    assert read(tmp_path / "a.jsonl", json_lines(RECORDS, field), field=field) == RECORDS
+
+
+def test_a_txt_file_is_text_even_if_it_looks_like_json(tmp_path):
+    assert read(tmp_path / "a.txt", GOOD) == [GOOD.decode()]
+
+
+def test_a_huge_text_comes_in_whole_lines(tmp_path):
+    text = TEXT * 60_000
+    parts = read(tmp_path / "a.txt", text.replace("\n", "\r"))
+    assert "".join(parts) == text
+    assert len(parts) > 1
+    assert all(part.endswith("\n") for part in parts)
+
+
+@given(
+    st.lists(st.text('あ漢a \t"\\\n\r😀\u2028', max_size=400), min_size=1, max_size=12), st.sampled_from(ENCODINGS[:3])
+)
+def test_records_survive_any_cut(tmp_path, small_blocks, texts, encoding):
+    assert read(tmp_path / "a.jsonl", json_lines(texts).encode(encoding)) == texts
+
+
+def test_a_folder_is_read_in_name_order_and_says_what_it_leaves_out(tmp_path, caplog):
+    for name in ["b.txt", "a/z.TXT", "あ.txt", "B.text", ".hidden.txt", "a/._z.txt", ".git/x.txt", "info.json"]:
+        write(tmp_path / name, name)
+    write(tmp_path / "c4.json.gz", gzip.compress(json_lines(["c4"]).encode()))
+    assert list(read_texts([tmp_path])) == ["B.text", "a/z.TXT", "b.txt", "c4", "あ.txt"]
+    assert "left out 1 other file(s)" in caplog.text
+    assert "info.json" in caplog.text
+
+
+def test_missing_and_empty_sources(tmp_path):
+    with pytest.raises(ValueError, match=r"gone\\x1b\[2J: No such file"):
+        next(read_texts([write(tmp_path / "in" / "wiki_00", "a"), tmp_path / "gone\x1b[2J"]))
+    with pytest.raises(ValueError, match=r"has no \.txt, \.jsonl or \.parquet file.*wiki_00, name them"):
+        next(read_texts(tmp_path / "in"))
+    with pytest.raises(ValueError, match="no input"):
+        next(read_texts([]))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_in_shift_jis(tmp_path):
+    path = write(tmp_path / os.fsdecode("表.txt".encode("cp932")), TEXT)
+    assert list(read_texts(tmp_path)) == [TEXT]
+    with pytest.raises(ValueError, match=r"\\x95\\\.txt: it is empty"):
+        read(path, "")
+
+
+def parquet_bytes(columns, **options):
+    pa, pq = require_module("pyarrow"), require_module("pyarrow.parquet")
+    buffer = io.BytesIO()
+    pq.write_table(pa.table(columns), buffer, **options)
+    return buffer.getvalue()
+
+
+def test_parquet(tmp_path, monkeypatch, small_blocks):
+    pa = require_module("pyarrow")
+    texts = RECORDS * 50
+    for column in (texts, pa.array(texts, pa.large_string()), pa.array(texts).dictionary_encode()):
+        data = parquet_bytes({"id": range(150), "本文": column}, row_group_size=40)
+        assert read(tmp_path / "a.PARQUET", data, field="本文") == texts
+    assert read(tmp_path / "a.parquet.gz", gzip.compress(data), field="本文") == texts
+    pipe_in(monkeypatch, data)
+    assert list(read_texts("-", field="本文")) == texts
+
+
+def test_bad_parquet(tmp_path):
+    for data, message in [
+        (parquet_bytes({"text": ["a", None]}), "row 2: the text is null"),
+        (parquet_bytes({"text": [b"a", b"\xff"]}), "row 2: the text is not UTF-8"),
+        (parquet_bytes({"body": ["a"]}), "no column 'text'; choose one with --field: body"),
+        (parquet_bytes({"text": [1]}), "holds int64, not text"),
+        (parquet_bytes({"text": ["a"]})[:-9], "not a whole Parquet file"),
+        (b"plain text", "not a whole Parquet file"),
+    ]:
+        with pytest.raises(ValueError, match=rf"a\.parquet.*{message}"):
+            read(tmp_path / "a.parquet", data)
+
+
+@pytest.mark.parametrize(
+    ("data", "lines"),
+    [
+        ("あ\r\n\nい\u2028う\x0c\rえ".encode(), ["あ", "", "い\u2028う\x0c", "え"]),
+        (TEXT.encode("utf-16"), TEXT.splitlines()),
+        (b"", []),
+        (b"\n", [""]),
+        (b'{"typed": 1}\n', ['{"typed": 1}']),
+        (json_lines(RECORDS).encode(), RECORDS),
+    ],
+)
+def test_lines_of_standard_input(monkeypatch, data, lines):
+    pipe_in(monkeypatch, data)
+    assert list(read_lines("-")) == lines
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp932"])
+def test_lines_are_given_while_the_pipe_is_open_and_nothing_heavy_is_imported(encoding):
+    script = (
+        "import sys; from swe_tokenizer.corpus.reading import read_lines\n"
+        "for line in read_lines('-'): print(ascii(line), flush=True)\n"
+        "print({'numpy', 'pyarrow', 'transformers', 'tqdm'} & set(sys.modules))"
+    )
+    guard = "import faulthandler; faulthandler.dump_traceback_later(60, exit=True)\n"
+    with subprocess.Popen(
+        [sys.executable, "-c", guard + script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as child:
+        for line in ["a", "", "こんにちは", "東京"]:
+            child.stdin.write(f"{line}\n".encode(encoding))
+            child.stdin.flush()
+            assert child.stdout.readline().decode().strip() == ascii(line)
+        assert child.communicate()[0].strip() == b"set()"

@@ -1,0 +1,116 @@
+"""Fuzz the text reader, or the readers of encoded corpora and shards, with atheris.
+
+    python tests/fuzz/fuzz_corpus.py text -max_total_time=120
+    python tests/fuzz/fuzz_corpus.py stored -max_total_time=120
+
+Only a ValueError that names the file may come out. Text that is accepted must be encodable, and the same however
+it is cut into blocks; ids that are accepted must be the ids that were stored.
+"""
+
+import bz2
+import gzip
+import json
+import logging
+import lzma
+import shutil
+import struct
+import sys
+import tempfile
+import zlib
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["swe_tokenizer.corpus"]):
+    from swe_tokenizer import SWEEncoder
+    from swe_tokenizer.corpus import blocks, documents, merge_shards, parquet, read_corpus, read_texts
+    from swe_tokenizer.corpus.sources import Source
+
+V1 = Path(__file__).parent.parent / "corpus" / "fixtures" / "v1"
+ENCODER = SWEEncoder.from_files(V1 / "vocab.txt", V1 / "emoji.json")
+RECORDS = (V1 / "expected.jsonl").read_text("utf-8")
+IDS = [json.loads(line)["ids"] for line in RECORDS.splitlines()]
+NAMES = ["a.txt", "a.jsonl", "a", "a.parquet"]
+ENCODINGS = [None, None, None, "cp932", "shift_jis", "euc_jp", "utf-16", "utf-32", "iso2022_jp", "utf-7", "gb18030"]
+STORED = ["corpus.bin", "corpus.idx", "corpus.npz", "corpus.parquet", "corpus.bin.manifest.json", "shards/000001.shard"]
+
+
+def fuzz_text(data):
+    name, encoding, content = NAMES[data[0] % len(NAMES)], ENCODINGS[data[1] % len(ENCODINGS)], data[2:]
+    path = FOLDER / name
+    path.write_bytes(content)
+    results = []
+    for blocks.BLOCK_SIZE in (1 << 20, 64):
+        try:
+            texts = list(read_texts(path, encoding=encoding))
+        except ValueError as error:
+            assert str(error).startswith(str(path)) and str(error).replace("\u3000", "").isprintable(), error
+            results.append(None)
+        else:
+            results.append("".join(texts).encode())
+    assert name == "a" or results[0] == results[1], results
+    skipped = []
+    for block in blocks.cut(Source.at(str(path)), blocks.Reading(encoding=encoding, whole_text=64), skipped.append):
+        "".join(documents.parse(block, "text", skipped.append)).encode()
+    assert bool(skipped) == (results[1] is None), skipped
+
+
+def resealed(shard):
+    """`shard` with right checksums, so that damage reaches the code behind them."""
+    shard, at = bytearray(shard), 8
+    while at + 13 <= len(shard):
+        size = int.from_bytes(shard[at + 5 : at + 13], "little")
+        struct.pack_into("<I", shard, at + 1, zlib.crc32(shard[at : at + 1] + shard[at + 13 : at + 13 + size]))
+        at += 13 + size
+    return shard
+
+
+def fuzz_stored(data):
+    name, trusting = STORED[data[0] % len(STORED)], data[1] % 2
+    corpus = FOLDER / name.removesuffix(".manifest.json").replace(".idx", ".bin")
+    manifest = Path(f"{corpus}.manifest.json")
+    (FOLDER / name).write_bytes(resealed(data[2:]) if name.endswith(".shard") else data[2:])
+    try:
+        if name.endswith(".shard"):
+            merged = FOLDER / ("merged.npz" if trusting else "merged.bin")
+            merge_shards(FOLDER / "shards", merged, combine=20, force=True)
+            list(read_corpus(merged))
+            return
+        if trusting:
+            manifest.unlink()
+        ids = [document.tolist() for document in read_corpus(corpus, ENCODER)]
+        assert trusting or ids == IDS, ids
+    except ValueError as error:
+        assert str(FOLDER) in str(error), error
+    finally:
+        shutil.copyfile(V1 / name, FOLDER / name)
+        if (V1 / manifest.name).exists():
+            shutil.copyfile(V1 / manifest.name, manifest)
+
+
+def text_seeds():
+    encodings = ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp932", "euc_jp", "iso2022_jp_ext")
+    contents = [RECORDS.encode(encoding, "ignore") for encoding in encodings]
+    contents += [compress(contents[0]) for compress in (gzip.compress, lzma.compress, bz2.compress)]
+    with parquet.pa.BufferOutputStream() as stream:
+        parquet.pq.write_table(parquet.pa.table({"text": RECORDS.split()}), stream, compression="none")
+        contents += [stream.getvalue().to_pybytes(), parquet.pa.compress(contents[0], "zstd", asbytes=True)]
+    return [bytes([name, 0]) + content for name in range(3) for content in contents]
+
+
+def stored_seeds():
+    return [bytes([n, trusting]) + (V1 / name).read_bytes() for n, name in enumerate(STORED) for trusting in (0, 1)]
+
+
+if __name__ == "__main__":
+    target, seeds = {"text": (fuzz_text, text_seeds), "stored": (fuzz_stored, stored_seeds)}[sys.argv[1]]
+    logging.disable()
+    with tempfile.TemporaryDirectory() as scratch:
+        FOLDER = shutil.copytree(V1, Path(scratch, "files"))
+        Path(scratch, "seeds").mkdir()
+        for number, seed in enumerate(seeds()):
+            Path(scratch, "seeds", str(number)).write_bytes(seed)
+        replay = any(not argument.startswith("-") for argument in sys.argv[2:])
+        arguments = [sys.argv[0], *sys.argv[2:], *([] if replay else [f"{scratch}/seeds"])]
+        atheris.Setup(arguments, lambda data: target(data.ljust(2)))
+        atheris.Fuzz()
