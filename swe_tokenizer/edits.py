@@ -42,5 +42,14 @@ class Draft(NamedTuple):
         return self.replace(spans_of(re.compile(re.escape(old)), self.text), new)
 
 
+def spans_from(starts: re.Pattern[str], pattern: re.Pattern[str], text: str) -> Iterator[Span]:
+    """`spans_of`, trying `pattern` only where `starts` matches: `re` skips ahead quickly only to a leading class."""
+    done = 0
+    for start in starts.finditer(text):
+        if start.start() >= done and (match := pattern.match(text, start.start())):
+            yield match.span()
+            done = match.end()
+
+
 def spans_of(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
     return (match.span() for match in pattern.finditer(text))

@@ -6,13 +6,14 @@ import operator
 import os
 import random
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
 
 from . import catalog, rules
 from .checks import as_id_list, check_dropout, check_text, checked_ids
+from .collector import collector_paused
 from .edits import Draft, Span
 from .emoji import EmojiTable
 from .files import StrPath
@@ -24,6 +25,8 @@ from .vocabulary import Vocabulary
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+T = TypeVar("T")
 
 _CHUNK_CHARACTERS = 1 << 17  # work of this size stays in the processor's cache, and is worth a thread
 
@@ -190,14 +193,8 @@ class SWEEncoder:
                     ready, rewrite, not split_special_tokens, dropout, seeds and seeds[part]
                 )
 
-            parts = _batch_parts(batch)
-            threads = 1 if len(parts) < 4 else min(num_threads or usable_cores(), len(parts))
-            if threads == 1:
-                return list(chain.from_iterable(map(encode_part, parts)))
-            from concurrent.futures import ThreadPoolExecutor
-
-            with ThreadPoolExecutor(threads) as pool:  # made per call, so a fork never inherits dead threads
-                return list(chain.from_iterable(pool.map(encode_part, parts)))
+            with collector_paused():
+                return list(chain.from_iterable(_map_parts(encode_part, _batch_parts(batch), num_threads)))
         except (TypeError, ValueError):
             for index, text in enumerate(batch):
                 check_text(text, f"texts[{index}]")
@@ -320,6 +317,16 @@ def _batch_parts(texts: list[str]) -> list[slice]:
     """Cut a batch into runs of texts of about one chunk each."""
     count = min(len(texts), sum(map(len, texts)) // _CHUNK_CHARACTERS + 1)
     return [slice(len(texts) * part // count, len(texts) * (part + 1) // count) for part in range(count)]
+
+
+def _map_parts(encode: Callable[[slice], T], parts: list[slice], num_threads: int | None) -> list[T]:
+    threads = 1 if len(parts) < 4 else min(num_threads or usable_cores(), len(parts))
+    if threads == 1:
+        return list(map(encode, parts))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:  # made per call, so a fork never inherits dead threads
+        return list(pool.map(encode, parts))
 
 
 def usable_cores() -> int:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NoReturn, Self
 
 from . import rules
+from .collector import collector_paused
 from .files import StrPath, read_text
 from .rules import BUNDLED, BYTE_TAGS, BYTE_TOKENS, MAX_SPELLING, V1, V2, Rules
 
@@ -17,6 +18,7 @@ COMPATS = (GPT_NEOX_JAPANESE, GPTSAN_JAPANESE)
 class Vocabulary:
     """The rows of a vocabulary and what follows from them alone. Treat every attribute as read-only."""
 
+    @collector_paused()
     def __init__(self, rows: Iterable[str], compat: str | None = None, *, source: str = "the vocabulary") -> None:
         if compat is not None and compat not in COMPATS:
             raise ValueError(f"compat must be None, {' or '.join(map(repr, COMPATS))}, not {compat!r}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
-from ..edits import Draft, Span, spans_of
+from ..edits import Draft, Span, spans_from, spans_of
 from ..rules import BUNDLED, V1
 from ..vocabulary import Vocabulary
 from . import bundled, prices, published
@@ -14,16 +14,16 @@ Finder = Callable[[str], Iterator[Span]]
 @cache
 def _steps(rules_name: str, compat: str | None) -> dict[str, Finder]:
     if rules_name == BUNDLED.name:
-        return {tag: partial(spans_of, pattern) for tag, pattern in bundled.PATTERNS.items()}
+        return {tag: partial(spans_from, bundled.STARTS[tag], pattern) for tag, pattern in bundled.PATTERNS.items()}
     is_v1 = rules_name == V1.name
     steps: dict[str, Finder] = {
         "<URL>": partial(spans_of, published.URL),
         "<EMAIL>": published.find_emails,
-        "<TEL>": partial(spans_of, published.TEL),
+        "<TEL>": partial(spans_from, published.TEL_START, published.TEL),
         "<DATE>": partial(published.find_dates, published.V1_DATE_BODY if is_v1 else published.V2_DATE_BODY),
         "<PRICE>": partial(prices.find_prices, prices.transformers_start if compat else prices.original_start),
     }
-    return steps if is_v1 else steps | {"<BLOCK>": partial(spans_of, published.BLOCKS)}
+    return steps if is_v1 else steps | {"<BLOCK>": partial(spans_from, published.BLOCKS_START, published.BLOCKS)}
 
 
 def cleaning_tags(vocabulary: Vocabulary) -> list[str]:

@@ -46,3 +46,13 @@ PATTERNS = {
     "<TEL>": re.compile(_TEL),
     "<BLOCK>": re.compile(character_class((BLOCK_RANGE,)) + "+"),
 }
+
+# Every place where each pattern could start, in a form that Python finds several times more quickly.
+STARTS = {
+    "<URL>": re.compile("[fh](?=t)"),
+    "<EMAIL>": re.compile("[0-9A-Za-z](?<![-+.0-9A-Z_a-z].)(?=[-+.0-9A-Z_a-z]{0,63}@)"),
+    "<DATE>": re.compile("[0-9０-９明大昭平令㍻-㍾㋿](?=.{0,3}[-/／－年月])"),
+    "<PRICE>": re.compile(f"[0-9０-９¥￥](?<!{_D}{_D})"),
+    "<TEL>": re.compile(f"[0０+(（](?<!{_D}.)(?={_D})"),
+    "<BLOCK>": re.compile(character_class((BLOCK_RANGE,))),
+}

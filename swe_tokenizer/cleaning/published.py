@@ -12,6 +12,8 @@ NARROW = {0x3000: 0x20} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)
 
 URL = re.compile(r"(?:https?|ftp)://[!#-/0-;=?-Z_a-z~]+")
 TEL = re.compile(r"\(?[0-9]{2,4}[-()]?[0-9]{2,4}[-)]?[0-9]{3,4}")
+TEL_START = re.compile("[(0-9](?=[0-9])")
+BLOCKS_START = re.compile(f"[<{character_class((BLOCK_RANGE,))[1:]}")
 BLOCKS = re.compile(f"(?:{character_class((BLOCK_RANGE,))}+|<BLOCK>)+")
 
 MAILBOX_CHARACTERS = string.ascii_letters + string.digits + "._+"
@@ -23,7 +25,8 @@ _DAY = "(?:0?[1-9]|[12][0-9]|3[01])日?"
 _TAIL = rf"{DIGIT}{{1,2}}|:|\([日月火水木金土]\)"
 V1_DATE_BODY = re.compile(f"{MONTH}(?:{_DAY})*(?:{_TAIL})*")
 V2_DATE_BODY = re.compile(f"{MONTH}(?:{_DAY})*(?:{_TAIL}|[㈪-㈰])*")
-_DATE_START = re.compile(f"(?=[0-9])(?:({YEAR})|{MONTH})")
+_DATE_START = re.compile(f"[0-9](?={DIGIT}{{0,3}}[-/年月])")  # of a year or a month, at least
+_YEAR = re.compile(YEAR)
 _YEARS = re.compile(f"(?:{YEAR})+")
 
 
@@ -44,7 +47,7 @@ def find_dates(body: re.Pattern[str], text: str) -> Iterator[Span]:
     position = years_end = 0
     while start := _DATE_START.search(text, position):
         month = start.start()
-        if start[1]:
+        if _YEAR.match(text, month):
             if month >= years_end and (years := _YEARS.match(text, month)):
                 years_end = years.end()
             month = years_end

@@ -35,6 +35,7 @@ class AddedTokens:
         self.rows = self.size = len(vocabulary)
         self.by_content: dict[str, Added] = {}
         self.by_id: dict[int, Added] = {}
+        self.special: dict[str, int] = {}
         self.clashes: dict[int, str] = {}  # tokens on the id of another row, as transformers' own class assigns them
         self.pattern = re.compile("(?!)")
         for content, id_ in vocabulary.control_ids.items():
@@ -59,6 +60,8 @@ class AddedTokens:
 
     def _put(self, entry: Added) -> None:
         self.by_content[entry.content] = self.by_id[entry.id] = entry
+        if entry.special:
+            self.special[entry.content] = entry.id
         self.size = max(self.size, entry.id + 1)
 
     def compile(self) -> None:

@@ -1,6 +1,7 @@
 """What SWETokenizer and SWETokenizerFast share: their settings, token strings, decoding, saving and loading."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -170,11 +171,13 @@ class SWETokenizerBase(PreTrainedTokenizerBase):
     def all_special_tokens(self) -> list[str]:
         """The tokens with a role, then every other control token and special added token."""
         listed, named = versions.special_tokens_of(self)
-        others = [token.content for token in self._added.by_content.values() if token.special]
-        return list(dict.fromkeys([*named.values(), *listed, *others]))
+        return list(dict.fromkeys([*named.values(), *listed, *self._added.special]))
 
     def _special_ids(self) -> set[int | None]:
-        return set(map(self._find_id, self.all_special_tokens))
+        """The ids of `all_special_tokens`. Roles can be assigned at any time, so they are looked up for each call."""
+        listed, named = versions.special_tokens_of(self)
+        others = {*listed, *named.values()} - self._added.special.keys()
+        return {*self._added.special.values(), *map(self._find_id, others)}
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
         first, second = styles.frames(self)
@@ -207,6 +210,31 @@ class SWETokenizerBase(PreTrainedTokenizerBase):
 
     # Decoding
 
+    def decode(
+        self,
+        token_ids: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return the text of a sequence of ids, or the texts of a batch. It differs from the input as `SWEEncoder`'s does."""
+        if type(token_ids) is not list:
+            token_ids = token_ids["input_ids"] if isinstance(token_ids, Mapping) else token_ids
+            token_ids = token_ids.tolist() if hasattr(token_ids, "tolist") else token_ids
+            token_ids = [token_ids] if isinstance(token_ids, int) else as_id_list(token_ids)
+        if (
+            token_ids
+            and type(token_ids[0]) is not int
+            and (isinstance(token_ids[0], list | tuple) or getattr(token_ids[0], "ndim", 0))
+        ):
+            return [self.decode(ids, skip_special_tokens, clean_up_tokenization_spaces) for ids in token_ids]
+        return self._decode(token_ids, skip_special_tokens, clean_up_tokenization_spaces)
+
+    def batch_decode(self, sequences: Any, *args: Any, **kwargs: Any) -> list[str]:
+        if isinstance(sequences, list) and sequences and isinstance(sequences[0], list):
+            return [self.decode(ids, *args, **kwargs) for ids in sequences]  # transformers 5 would copy them first
+        return super().batch_decode(sequences, *args, **kwargs)
+
     def _decode(
         self,
         token_ids: Any,
@@ -214,12 +242,10 @@ class SWETokenizerBase(PreTrainedTokenizerBase):
         clean_up_tokenization_spaces: bool | None = None,
         **kwargs: Any,
     ) -> str:
-        if type(token_ids) is not list:
-            token_ids = token_ids["input_ids"] if isinstance(token_ids, dict) else token_ids
-            token_ids = [token_ids] if isinstance(token_ids, int) else as_id_list(token_ids)
         if skip_special_tokens:
             special = self._special_ids()
-            token_ids = [id_ for id_ in token_ids if type(id_) is list or id_ not in special]
+            plain = token_ids if set(map(type, token_ids)) <= {int} else checked_ids(token_ids, len(self))
+            token_ids = list(filterfalse(special.__contains__, plain))
         try:
             text = self._decode_with_added(token_ids) if self._added.clashes else self.swe_encoder.decode(token_ids)
         except ValueError:

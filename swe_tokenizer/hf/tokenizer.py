@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from itertools import compress, count
 from typing import Any, NamedTuple
 
 from tokenizers import AddedToken
@@ -10,6 +11,7 @@ from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils import PaddingStrategy
 
 from ..checks import check_dropout, checked_ids
+from ..collector import collector_paused
 from ..edits import Span
 from ..files import StrPath
 from . import batches, styles, versions
@@ -71,11 +73,13 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):
         return self.tokenize(text, split_special_tokens=True, **kwargs)
 
     def _encode_plus(self, text: Any, text_pair: Any = None, **kwargs: Any) -> BatchEncoding:
-        is_batch, examples = False, [(text, text_pair or None)]
         if versions.ENCODE_PLUS_TAKES_BATCHES and not isinstance(text, str):
             is_batch, examples = batches.as_examples(text, text_pair, kwargs.get("is_split_into_words", False))
-        return self._prepare(examples, is_batch, **kwargs)
+            if is_batch:
+                return self._batch_encode_plus(examples, **kwargs)
+        return self._prepare([(text, text_pair or None)], False, **kwargs)
 
+    @collector_paused()
     def _batch_encode_plus(self, batch_text_or_text_pairs: Sequence[Any], **kwargs: Any) -> BatchEncoding:
         return self._prepare(batch_text_or_text_pairs, True, **kwargs)
 
@@ -128,7 +132,7 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):
             overflows = batch.truncate(max_length, strategy, self.truncation_side == "left", stride)
             if return_overflowing_tokens:
                 extras["overflowing_tokens"] = [list(ids) for ids, _ in overflows]
-                extras["num_truncated_tokens"] = [count for _, count in overflows]
+                extras["num_truncated_tokens"] = [number for _, number in overflows]
 
         ids = batch.input_ids()
         lengths = list(map(len, ids))
@@ -189,9 +193,8 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):
         if len(texts) > 1 and not offsets and set(map(type, texts)) == {str}:
             # One native call for the batch, and a second look only at the texts that hold an added token.
             ids = self.swe_encoder.encode_batch(texts, **options)
-            for index, match in enumerate(map(self._added.pattern.search, texts)):
-                if match:
-                    ids[index] = encode_text(self.swe_encoder, self._added, texts[index], False, options)[0]
+            for index in compress(count(), map(self._added.pattern.search, texts)):
+                ids[index] = encode_text(self.swe_encoder, self._added, texts[index], False, options)[0]
             return Side(ids, None)
         encoded = [
             (None, None) if text is None and may_lack else self._encode_input(text, are_words, offsets, options)

@@ -78,14 +78,11 @@ def build_tables(vocabulary: Vocabulary, emoji: EmojiTable) -> Tables:
             emoji.fail(tag, f"the class {tag} has no row in {vocabulary.source}; use the emoji file made for it")
 
     tags = {name: id_ for name, id_ in vocabulary.bracketed.items() if rules.is_tag(name)}
-    pieces = ids.copy()
-    for tag in tags:
-        del pieces[tag]
-    pieces.update((marker(tag), ids[tag]) for tag in (*_MARKED_TAGS, *emoji.texts) if tag in ids)
     typed = {} if vocabulary.rules is rules.BUNDLED else tags
     return Tables(
         rewrites=build_rewrites(vocabulary, emoji),
-        pieces=pieces,
+        spellings=ids,
+        markers={marker(tag): ids[tag] for tag in (*_MARKED_TAGS, *emoji.texts) if tag in ids},
         max_piece=vocabulary.rules.max_piece,
         longest_wins=vocabulary.rules.longest_wins,
         tags={tag: id_ for tag, id_ in typed.items() if tag not in vocabulary.control_ids},

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate, chain
 
 from ..edits import Draft, Span
+from ..rules import is_tag
 from .rewriting import Rewriter
 from .tables import Tables
 
@@ -28,6 +29,7 @@ class PythonMatcher:
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
         self._rewriter = Rewriter(tables.rewrites)
+        self._pieces = {name: id_ for name, id_ in tables.spellings.items() if not is_tag(name)} | tables.markers
         self._tags = {False: tables.tags, True: tables.tags | tables.controls}
         self._tag_starts = {tag[0] for tag in self._tags[True]}
         self._tag_lengths = sorted({len(tag) for tag in self._tags[True]}, reverse=True)
@@ -79,7 +81,7 @@ class PythonMatcher:
         if rewrite:
             text = self.rewrite(text, False).text
         tables, tags, draws = self._tables, self._tags[controls], _random_stream(seed)
-        piece_id, size, start = tables.pieces.get, len(text), 0
+        piece_id, size, start = self._pieces.get, len(text), 0
         while start < size:
             if text[start] in self._tag_starts and (tag := self._tag_at(text, start, tags)):
                 yield tags[tag], start, start + len(tag)

@@ -22,8 +22,9 @@ class Rewrites(NamedTuple):
 
 class Tables(NamedTuple):
     rewrites: Rewrites  # every replacement here is one character
-    pieces: dict[str, int]  # spellings and markers -> id
-    max_piece: int  # longer pieces never match; at most 3
+    spellings: dict[str, int]  # those that are no tag and at most `max_piece` long are the pieces
+    markers: dict[str, int]  # more pieces
+    max_piece: int  # at most 3
     longest_wins: bool
     tags: dict[str, int]  # the longest of these that starts at a position beats every piece
     controls: dict[str, int]  # more tags, which a call can switch off

@@ -5,7 +5,7 @@ import reference
 
 from support import TINY_EMOJI, make_encoder, tiny_rows
 from swe_tokenizer import SWEEncoder_ja
-from swe_tokenizer.cleaning import clean
+from swe_tokenizer.cleaning import bundled, clean
 from swe_tokenizer.edits import Draft
 from swe_tokenizer.vocabulary import Vocabulary
 
@@ -27,6 +27,31 @@ def test_equals_the_backtracking_patterns(rule_set, kind):
     for _ in range(15000):
         text = "".join(rng.choices(ALPHABETS[kind], k=rng.randint(1, 10)))
         assert old.clean_text(text) == reference.clean(text, v1=rule_set == "v1"), text
+
+
+def test_bundled_shortcuts_miss_nothing():
+    parts = [
+        *"0１2a-－/／.@()（¥円年月日\n─元",
+        "2024",
+        "12",
+        "03",
+        "1234",
+        "+81-",
+        "令和",
+        "㍻",
+        "http://",
+        "ftp://",
+        "a.jp",
+    ]
+    rng, vocabulary, seen = random.Random(0), Vocabulary(tiny_rows("bundled")), set()
+    whole = ["03-1234-5678", "（03）1234-5678", "+81-3-1234-5678", "令和12年1月", "2024／1／2", "12月3日", "a@a.jp"]
+    for _ in range(15000):
+        text = expected = "".join(rng.choices(parts + whole, k=rng.randint(1, 8)))
+        for tag, pattern in bundled.PATTERNS.items():
+            expected, count = pattern.subn(tag, expected)
+            seen |= {tag} if count else set()
+        assert clean(Draft(text), vocabulary).text == expected, text
+    assert seen == set(bundled.PATTERNS)
 
 
 def test_compat_equals_the_price_pattern_of_transformers():

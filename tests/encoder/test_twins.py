@@ -141,8 +141,8 @@ def test_c_refuses_tables_that_it_could_not_run():
     encoder = make_encoder(*random_files(random.Random(0), "v2"))
     tables = build_tables(encoder.vocabulary, encoder.emoji)
     for change in (
-        {"pieces": {"あ": len(encoder)}},
-        {"pieces": {"": 0}},
+        {"spellings": {"あ": len(encoder)}},
+        {"markers": {"": 0}},
         {"tags": {"<" * 65: 0}},
         {"controls": {"<a>": -1}},
         {"byte_ids": [0]},

@@ -101,23 +101,31 @@ static bool load_rewrites(Engine *engine, PyObject *rewrites) {
     return true;
 }
 
-static bool load_pieces(Matcher *matcher, PyObject *pieces, size_t max_piece) {
-    Engine *engine = &matcher->engine;
-    TrieDraft draft = {0};
+/* Append to `list` the spellings that can match as pieces. */
+static bool list_pieces(const Matcher *matcher, PyObject *spellings, size_t max_piece, Piece *list, size_t *listed) {
     PyObject *key, *value;
-    size_t count = (size_t)PyDict_Size(pieces), listed = 0;
-    Piece *list = calloc(count + 1, sizeof *list);
-    bool ok = or_no_memory(list && (engine->first = calloc(CODE_POINTS, sizeof *engine->first)) != NULL &&
-                           trie_reserve(&draft, count + count / 8));
-    for (Py_ssize_t at = 0; ok && PyDict_Next(pieces, &at, &key, &value);) {
+    for (Py_ssize_t at = 0; PyDict_Next(spellings, &at, &key, &value);) {
         uint32_t chars[MAX_KEY], id;
         size_t length = read_key(key, chars, 1, MAX_KEY);
-        ok = length && read_number(value, matcher->size, &id) &&
-             (length > max_piece || or_no_memory(trie_add(&draft, chars, length, id + 1)));
-        if (!ok || length > max_piece) continue;
-        list[listed] = (Piece){{0}, (uint32_t)length, id};
-        memcpy(list[listed++].chars, chars, length * sizeof *chars);
+        if (!length || !read_number(value, matcher->size, &id)) return false;
+        if (length > max_piece || (length > 2 && chars[0] == '<')) continue;
+        list[*listed] = (Piece){{0}, (uint32_t)length, id};
+        memcpy(list[(*listed)++].chars, chars, length * sizeof *chars);
     }
+    return true;
+}
+
+static bool load_pieces(Matcher *matcher, PyObject *spellings, PyObject *markers, size_t max_piece) {
+    Engine *engine = &matcher->engine;
+    TrieDraft draft = {0};
+    size_t count = (size_t)(PyDict_Size(spellings) + PyDict_Size(markers)), listed = 0;
+    Piece *list = calloc(count + 1, sizeof *list);
+    bool ok = or_no_memory(list && (engine->first = calloc(CODE_POINTS, sizeof *engine->first)) != NULL &&
+                           trie_reserve(&draft, count + count / 8)) &&
+              list_pieces(matcher, spellings, max_piece, list, &listed) &&
+              list_pieces(matcher, markers, max_piece, list, &listed);
+    for (size_t i = 0; ok && i < listed; i++)
+        ok = or_no_memory(trie_add(&draft, list[i].chars, list[i].length, list[i].id + 1));
     if (ok && !engine->longest_wins) ok = or_no_memory(winners_build(&engine->winners, list, listed));
     free(list);
     if (!finish(&draft, &engine->pieces, ok)) return false;
@@ -166,16 +174,16 @@ static bool load_decoded(Matcher *matcher, PyObject *decoded) {
 
 bool matcher_load(Matcher *matcher, PyObject *tables) {
     Engine *engine = &matcher->engine;
-    PyObject *rewrites, *pieces, *tags, *controls, *fallbacks, *byte_ids, *decoded;
+    PyObject *rewrites, *spellings, *markers, *tags, *controls, *fallbacks, *byte_ids, *decoded;
     int max_piece, longest_wins;
-    if (!PyArg_ParseTuple(tables, "O!O!ipO!O!O!O!O!", &PyTuple_Type, &rewrites, &PyDict_Type, &pieces, &max_piece,
-                          &longest_wins, &PyDict_Type, &tags, &PyDict_Type, &controls, &PyTuple_Type, &fallbacks,
-                          &PyList_Type, &byte_ids, &PyList_Type, &decoded))
+    if (!PyArg_ParseTuple(tables, "O!O!O!ipO!O!O!O!O!", &PyTuple_Type, &rewrites, &PyDict_Type, &spellings,
+                          &PyDict_Type, &markers, &max_piece, &longest_wins, &PyDict_Type, &tags, &PyDict_Type,
+                          &controls, &PyTuple_Type, &fallbacks, &PyList_Type, &byte_ids, &PyList_Type, &decoded))
         return false;
     if (max_piece < 1 || max_piece > 3) return refuse("max_piece");
     engine->longest_wins = longest_wins;
     if (!load_decoded(matcher, decoded) || !load_rewrites(engine, rewrites) ||
-        !load_pieces(matcher, pieces, (size_t)max_piece))
+        !load_pieces(matcher, spellings, markers, (size_t)max_piece))
         return false;
     if (PyList_Size(byte_ids) != 255) return refuse("byte_ids");
     for (Py_ssize_t value = 0; value < 255; value++) {

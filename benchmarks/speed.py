@@ -1,0 +1,183 @@
+"""Measure swe-tokenizer beside transformers' SWE class, sentencepiece, tiktoken and fastokens, in one run.
+
+    python benchmarks/speed.py DATA [--chart docs/speed.svg]
+
+DATA holds published/ and corpus/heldout/. The peers' models come from the Hub. Every round loads each tokenizer
+afresh and shows it the text once, so no cache has seen it. The process is held to one core, except for the last table.
+"""
+
+import argparse
+import gc
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+os.environ |= {"TOKENIZERS_PARALLELISM": "false", "RAYON_NUM_THREADS": "1", "FASTOKENS_BPE_THREADS": "1"}
+
+import fastokens
+import sentencepiece
+import tiktoken
+from huggingface_hub import hf_hub_download
+from texts import read_long_documents, read_sentences
+from tiktoken.load import data_gym_to_mergeable_bpe_ranks
+from tiktoken_ext.openai_public import r50k_pat_str
+from transformers import AutoTokenizer, GPTNeoXJapaneseTokenizer
+
+from swe_tokenizer import BACKEND, SWEEncoder, SWETokenizer, SWETokenizerFast
+
+OURS, THEIRS, INNER = "SWEEncoder, ja-swe32kfix", "GPTNeoXJapaneseTokenizer", "SubWordJapaneseTokenizer"
+PEERS = ("fastokens, GPT-2", "sentencepiece, XLM-R", "tiktoken, GPT-2")
+
+
+def timed(call, *arguments):
+    gc.collect()
+    start = time.perf_counter()
+    result = call(*arguments)
+    return time.perf_counter() - start, result
+
+
+def median_seconds(loaders, inputs, rounds):
+    """For each loader, the median time that the function it returns takes over `inputs`. They take turns."""
+    seconds = {name: [] for name in loaders}
+    for _ in range(rounds):
+        for name, load in loaders.items():
+            call = load()
+            seconds[name].append(timed(lambda call=call: [call(item) for item in inputs])[0])
+    return {name: statistics.median(values) for name, values in seconds.items()}
+
+
+def print_table(title, seconds, texts, baselines=()):
+    megabytes = sum(len(text.encode()) for text in texts) / 1e6
+    print(f"\n| {title} | MB/s |" + "".join(f" × {name} |" for name in baselines))
+    print("|---|--:|" + "--:|" * len(baselines))
+    for name, spent in seconds.items():
+        print(
+            f"| {name} | {megabytes / spent:.2f} |" + "".join(f" {seconds[base] / spent:.2f} |" for base in baselines)
+        )
+    return {name: megabytes / spent for name, spent in seconds.items()}
+
+
+def document_loaders(files):
+    """Each peer is given its quickest call, with an array as the result where it has one."""
+    gpt2 = {
+        name: hf_hub_download("openai-community/gpt2", name) for name in ("tokenizer.json", "vocab.json", "merges.txt")
+    }
+    xlmr = hf_hub_download("FacebookAI/xlm-roberta-base", "sentencepiece.bpe.model")
+    ranks = data_gym_to_mergeable_bpe_ranks(gpt2["merges.txt"], gpt2["vocab.json"])
+
+    def load_fastokens():
+        tokenizer = fastokens.Tokenizer.from_file(gpt2["tokenizer.json"])
+        return lambda text: tokenizer.encode_batch_flat([text])
+
+    def load_sentencepiece():
+        processor = sentencepiece.SentencePieceProcessor(model_file=xlmr)
+        return lambda text: processor.encode(text, return_type="numpy")
+
+    def load_tiktoken():
+        return tiktoken.Encoding("gpt2", pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={}).encode_to_numpy
+
+    def load_ours(**options):
+        encoder = SWEEncoder.from_files(*files)
+        return lambda text: encoder.encode_to_numpy(text, **options)
+
+    return {
+        "SWEEncoder, swe-32k": lambda: SWEEncoder.bundled().encode_to_numpy,
+        OURS: load_ours,
+        f"{OURS}, dropout 0.1": lambda: load_ours(dropout=0.1),
+        f"{OURS}, cleaning": lambda: load_ours(clean=True),
+        **dict(zip(PEERS, (load_fastokens, load_sentencepiece, load_tiktoken), strict=True)),
+        INNER: lambda: GPTNeoXJapaneseTokenizer(*files).subword_tokenizer.tokenize,
+    }
+
+
+def print_loading(loaders, rounds):
+    seconds = {name: [] for name in loaders}
+    for _ in range(3 * rounds):
+        for name, load in loaders.items():
+            seconds[name].append(timed(load)[0])
+    print("\n| Loading | Seconds |\n|---|--:|")
+    for name, values in seconds.items():
+        print(f"| {name} | {statistics.median(values):.3f} |")
+
+
+def draw(speeds, path):
+    import matplotlib
+
+    matplotlib.use("svg")
+    matplotlib.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "swe", "font.size": 11}
+    from matplotlib import pyplot
+
+    names = sorted(["SWEEncoder, swe-32k", OURS, *PEERS, INNER], key=speeds.get)
+    figure, axes = pyplot.subplots(figsize=(8, 2.9), layout="constrained")
+    colours = ["#1f5fa8" if name.startswith("SWEEncoder") else "#9aa3ad" for name in names]
+    bars = axes.barh(names, [speeds[name] for name in names], color=colours)
+    axes.bar_label(bars, [f"{speeds[name]:.3g}" for name in names], padding=4)
+    axes.set_xlabel("MB/s on Japanese text, one core")
+    axes.margins(x=0.08)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, metadata={"Date": None})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many (default 3)")
+    parser.add_argument("--chart", type=Path, help="draw the first table in this SVG file")
+    arguments = parser.parse_args()
+    rounds, heldout = arguments.rounds, arguments.data / "corpus/heldout"
+    files = str(arguments.data / "published/ja-swe32kfix.txt"), str(arguments.data / "published/emoji.json")
+    documents, sentences = read_long_documents(heldout), read_sentences(heldout)
+    print(f"{BACKEND} back end; {len(documents)} documents, or {len(sentences)} sentences")
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+
+    seconds = median_seconds(document_loaders(files), documents, rounds)
+    speeds = print_table("Long documents", seconds, documents, (min(PEERS, key=seconds.get), INNER))
+
+    with tempfile.TemporaryDirectory() as folder:
+        SWETokenizer(*files).save_pretrained(folder)
+        classes = {
+            "SWETokenizer": lambda: AutoTokenizer.from_pretrained(folder),
+            THEIRS: lambda: GPTNeoXJapaneseTokenizer(*files),
+        }
+        loaders = classes | {"SWETokenizerFast": lambda: SWETokenizerFast(*files)}
+        print_table("`tokenizer(sentences)`", median_seconds(loaders, [sentences], rounds), sentences, [THEIRS])
+        some = sentences[::5]
+        print_table("`tokenizer(sentence)`, one by one", median_seconds(loaders, some, rounds), some, [THEIRS])
+        decoders = {name: lambda load=load: load().decode for name, load in classes.items()}
+        for name, texts in (("sentence", sentences), ("document", documents)):
+            ids = SWEEncoder.from_files(*files).encode_batch(texts)
+            print_table(f"`decode`, by {name}", median_seconds(decoders, ids, rounds), texts, [THEIRS])
+
+    command = [sys.executable, "-m", "swe_tokenizer", "tokenize", "今日は晴れです"]
+    print_loading(
+        {
+            "SWETokenizer": lambda: SWETokenizer(*files),
+            THEIRS: classes[THEIRS],
+            "`swe-tokenizer tokenize`, start to exit": lambda: subprocess.run(command, check=True, capture_output=True),
+        },
+        rounds,
+    )
+
+    os.sched_setaffinity(0, cores)
+    encoder = SWEEncoder.from_files(*files)
+    threads = {
+        f"`num_threads={n}`": lambda n=n: lambda texts: encoder.encode_batch(texts, num_threads=n)
+        for n in (1, len(cores))
+    }
+    print_table(
+        "`encode_batch`, documents",
+        median_seconds(threads, [documents * 4], 3 * rounds),
+        documents * 4,
+        ["`num_threads=1`"],
+    )
+    if arguments.chart:
+        draw(speeds, arguments.chart)
+
+
+if __name__ == "__main__":
+    main()
