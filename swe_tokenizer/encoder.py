@@ -201,7 +201,7 @@ class SWEEncoder:
             raise
 
     def decode(self, ids: Iterable[SupportsIndex]) -> str:
-        """Return the text of `ids`: standard spellings, one emoji per class, and U+FFFD for bytes that are not UTF-8."""
+        """Return the text of `ids`: standard spellings, one emoji per class, and U+FFFD for invalid bytes."""
         listed = ids if type(ids) is list else as_id_list(ids)
         try:
             return self._matcher.decode(listed)

@@ -51,7 +51,7 @@ def saved_compat(config: dict[str, Any], model_config: dict[str, Any], source: S
 
 
 def locate(source: StrPath, emoji: StrPath | None = None) -> tuple[Path, Path, str | None]:
-    """Return the vocabulary file, the emoji file and the `compat` option. A name wins over a path; "./name" is a path."""
+    """Return the vocabulary file, the emoji file and `compat`. A name wins over a path; "./name" is a path."""
     path, compat = Path(source), None
     if source in catalog.BUNDLED:
         vocab_file, emoji_file = catalog.bundled_files(str(source))

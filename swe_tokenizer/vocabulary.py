@@ -149,7 +149,8 @@ class Vocabulary:
             kind = "byte tags" if missing[0] in BYTE_TAGS else "tags"
             self.fail(
                 len(self) - 1,
-                f"the rows end with {kind} missing: {listed}. Some text would have no ids; is this a whole SWE vocabulary?",
+                f"the rows end with {kind} missing: {listed}. Some text would have no ids; "
+                "is this a whole SWE vocabulary?",
             )
 
     def _read_folds(self) -> dict[str, str]:

@@ -16,7 +16,7 @@ from . import loading, saving, styles, versions
 from .added import Added, AddedTokens
 
 
-class SWETokenizerBase(PreTrainedTokenizerBase):
+class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
     vocab_files_names: ClassVar[dict[str, str]] = {
         "vocab_file": VOCAB_FILE,
         "emoji_file": EMOJI_FILE,
@@ -217,7 +217,7 @@ class SWETokenizerBase(PreTrainedTokenizerBase):
         clean_up_tokenization_spaces: bool | None = None,
         **kwargs: Any,
     ) -> Any:
-        """Return the text of a sequence of ids, or the texts of a batch. It differs from the input as `SWEEncoder`'s does."""
+        """Return the text of some ids, or the texts of a batch, with the losses of `SWEEncoder.decode`."""
         if type(token_ids) is not list:
             token_ids = token_ids["input_ids"] if isinstance(token_ids, Mapping) else token_ids
             token_ids = token_ids.tolist() if hasattr(token_ids, "tolist") else token_ids
@@ -233,7 +233,7 @@ class SWETokenizerBase(PreTrainedTokenizerBase):
     def batch_decode(self, sequences: Any, *args: Any, **kwargs: Any) -> list[str]:
         if isinstance(sequences, list) and sequences and isinstance(sequences[0], list):
             return [self.decode(ids, *args, **kwargs) for ids in sequences]  # transformers 5 would copy them first
-        return super().batch_decode(sequences, *args, **kwargs)
+        return list(super().batch_decode(sequences, *args, **kwargs))
 
     def _decode(
         self,

@@ -55,8 +55,8 @@ def kept_lengths(first: int, second: int | None, room: int, strategy: str) -> tu
     other = first if strategy == "only_second" else second or 0
     if room <= other or (strategy == "only_second" and second is None):
         raise ValueError(
-            f"truncation={strategy!r} cannot make texts of {first} and {second or 0} tokens fit the {max(room, 0)} that "
-            "max_length leaves beside the special tokens; raise max_length or use another strategy"
+            f"truncation={strategy!r} cannot make texts of {first} and {second or 0} tokens fit the {max(room, 0)} "
+            "that max_length leaves beside the special tokens; raise max_length or use another strategy"
         )
     return (first, room - first) if strategy == "only_second" else (room - other, other)
 
@@ -70,7 +70,7 @@ class Batch:
     frames: tuple[Frame, Frame]
 
     def truncate(self, max_length: int, strategy: str, from_left: bool, stride: int) -> list[tuple[list[int], int]]:
-        """Cut the examples to `max_length`. Return for each the ids cut off, after `stride` kept ones, and their count."""
+        """Cut each example to `max_length`, returning the ids cut off (after `stride` kept ones) and their count."""
         overflows: list[tuple[list[int], int]] = [([], 0)] * len(self.first.ids)
         single_room = max_length - self.frames[0].size
         for index, ids in enumerate(self.first.ids):

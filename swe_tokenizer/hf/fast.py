@@ -47,7 +47,7 @@ class _CallLock:
         return self._by_process.setdefault(os.getpid(), threading.RLock())
 
 
-class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):
+class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: ignore[misc]
     """The same ids as `SWETokenizer`, from the `tokenizers` library, with the same arguments except `dropout`.
 
     Choose it for `word_ids` (one word per piece), `char_to_token`, overflow windows and the spans of the

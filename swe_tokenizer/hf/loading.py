@@ -55,7 +55,7 @@ def read_folder(files: dict[str, str | None], source: str, overrides: dict[str, 
     compat = saved_compat(
         config, {} if is_ours or "tokenizer_class" in config else config_in("model_config_file"), source
     )
-    paths = {key: overrides.get(key) or files.get(key) for key in ("vocab_file", "emoji_file")}
+    paths: dict[str, Any] = {key: overrides.get(key) or files.get(key) for key in ("vocab_file", "emoji_file")}
     for path, name in zip(paths.values(), (VOCAB_FILE, EMOJI_FILE), strict=True):
         if not path:
             raise FileNotFoundError(
@@ -115,8 +115,8 @@ def restore_added_tokens(added: AddedTokens, saved: dict[Any, Any], vocabulary: 
         holder = added.by_id.get(id_)
         if vocabulary.compat and holder and holder.content != str(token) and holder.content in roles:
             warnings.warn(
-                f"the added token {str(token)!r} was saved on the id of {holder.content}, so it is dropped, as it is when "
-                "the class that saved it loads the folder; add it again to give it an id of its own",
+                f"the added token {str(token)!r} was saved on the id of {holder.content}, so it is dropped, as "
+                "when the class that saved it loads the folder; add it again to give it an id of its own",
                 stacklevel=2,
             )
         elif id_ <= added.size:
@@ -128,8 +128,8 @@ def restore_added_tokens(added: AddedTokens, saved: dict[Any, Any], vocabulary: 
             )
     for id_, content in added.clashes.items():
         warnings.warn(
-            f"the added token {content!r} shares id {id_} with {vocabulary.tokens[id_]!r}, because the class that saved "
-            "it miscounted its rows; the id is kept, but a model cannot tell the two apart",
+            f"the added token {content!r} shares id {id_} with {vocabulary.tokens[id_]!r}, because the class that "
+            "saved it miscounted its rows; the id is kept, but a model cannot tell the two apart",
             stacklevel=2,
         )
 
@@ -141,8 +141,8 @@ def _check_agreement(path: Path, encoder: SWEEncoder, config: dict[str, Any]) ->
     # Something was edited, or only laid out anew, so compare what the files do.
     if difference := _difference(path, encoder, config):
         raise ValueError(
-            f"{path} and {encoder.vocabulary.source} disagree: {difference}. Restore the files that were saved together; "
-            f"or, if {VOCAB_FILE} and {EMOJI_FILE} are right, delete {path.name}, load the folder and save it again"
+            f"{path} and {encoder.vocabulary.source} disagree: {difference}. Restore the files that were saved "
+            f"together; or, if {VOCAB_FILE} and {EMOJI_FILE} are right, delete {path.name}, load the folder and save it"
         )
 
 

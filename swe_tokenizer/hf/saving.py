@@ -28,7 +28,7 @@ _SETTINGS = (
     *("style", "compat", "do_clean_text", "add_bos_token", "add_eos_token", "model_max_length", "model_input_names"),
     *("padding_side", "truncation_side", "split_special_tokens", "clean_up_tokenization_spaces"),
 )
-# Constructor arguments that describe one load or one version of transformers, or that are written from their live values.
+# Constructor arguments that describe one load or one version of transformers, or whose live values are written.
 _UNSAVED = (
     *("name_or_path", "backend", "is_local", "files_loaded", "chat_template", "added_tokens_decoder"),
     *("additional_special_tokens", "extra_special_tokens", "model_specific_special_tokens", *styles.ROLES),

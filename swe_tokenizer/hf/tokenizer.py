@@ -31,7 +31,7 @@ class _Spans(NamedTuple):
         return next((index for index, (start, end) in enumerate(self.offsets) if start <= position < end), None)
 
 
-class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):
+class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):  # type: ignore[misc]
     """Japanese Sub-Word Encoding on the native encoder. It loses what `SWEEncoder` loses.
 
     Args:
@@ -108,7 +108,7 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):
         _keep_spans: bool = False,
         **kwargs: Any,
     ) -> BatchEncoding:
-        """Encode, truncate, frame and pad, a whole column at a time: transformers' own loop costs more than encoding."""
+        """Encode, truncate, frame and pad a column at a time: transformers' own loop costs more than encoding."""
         if is_batch:
             firsts, seconds = batches.unzip(examples, is_split_into_words)
         else:

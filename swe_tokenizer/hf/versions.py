@@ -23,11 +23,11 @@ GENERIC_CLASS = "PreTrainedTokenizerFast"
 OPTIONAL_SETTINGS = ("response_template", "chat_control_tokens", "sanitize_control_tokens")
 
 
-class SWEConfig(PretrainedConfig):
+class SWEConfig(PretrainedConfig):  # type: ignore[misc]
     """A key for the registry, which is by model configuration. No model has it."""
 
 
-class SWEFastConfig(PretrainedConfig):
+class SWEFastConfig(PretrainedConfig):  # type: ignore[misc]
     """A second key: under one, transformers 5 would hand every folder to the fast class."""
 
 

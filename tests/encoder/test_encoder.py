@@ -194,6 +194,7 @@ def test_missing_extension_warns_once(monkeypatch, recwarn):
 
 
 def test_importing_the_encoder_is_light():
-    script = "import sys, swe_tokenizer as s; s.SWEEncoder.bundled().encode('あ'); print(s.BACKEND, {'numpy', 'transformers'} & {*sys.modules})"
+    script = "import sys, swe_tokenizer as s; s.SWEEncoder.bundled().encode('あ'); "
+    script += "print(s.BACKEND, {'numpy', 'transformers'} & {*sys.modules})"
     environment = os.environ | {"SWE_TOKENIZER_BACKEND": "python"}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "python set()\n"

@@ -56,7 +56,8 @@ def test_threads_with_different_options(make):
 def test_fingerprint_is_the_same_in_every_process(tiny_files):
     require_module("datasets")
     script = (
-        "import sys; from datasets.fingerprint import Hasher; from swe_tokenizer import SWETokenizer, SWETokenizerFast\n"
+        "import sys; from datasets.fingerprint import Hasher\n"
+        "from swe_tokenizer import SWETokenizer, SWETokenizerFast\n"
         "for cls in SWETokenizer, SWETokenizerFast:\n"
         "    for style in 'gpt2', 'bert':\n"
         "        tok = cls(sys.argv[1], style=style); before = Hasher.hash(tok)\n"

@@ -1,0 +1,67 @@
+"""The manual's code runs and its links lead somewhere, and the package's imports point one way."""
+
+import ast
+import os
+import re
+import shlex
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+
+from support import ROOT
+
+PAGES = sorted(path.relative_to(ROOT).as_posix() for pattern in ("*.md", "[!.]*/*.md") for path in ROOT.glob(pattern))
+BLOCK = re.compile(r"(<!-- not run: [^\n]+ -->\n+)?^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# Model cards load from a repository, so their code is run by the tests of the Hub.
+RUNNABLE = {
+    page: blocks
+    for page in PAGES
+    if not page.startswith("model_cards/")
+    and (blocks := [block[1:] for block in BLOCK.findall((ROOT / page).read_text("utf-8")) if not block[0]])
+}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the manual's commands are for a POSIX shell")
+@pytest.mark.parametrize("page", RUNNABLE)
+def test_code_runs(page, tmp_path):
+    """A page is one program, run in an empty folder."""
+    shell = ["bash", "-euo", "pipefail", "-c"]
+    program = "import subprocess as _shell\n" + "\n".join(
+        code if language == "python" else f"_shell.run({[*shell, code]!r}, check=True)"
+        for language, code in RUNNABLE[page]
+    )
+    (tmp_path / "page.py").write_text(program, "utf-8")
+    environment = os.environ | {
+        "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
+        "HF_HUB_OFFLINE": "1",
+    }
+    result = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", ["README.md", "README.ja.md"])
+def test_readme_shows_what_the_command_prints(page):
+    text = (ROOT / page).read_text("utf-8")
+    arguments, shown = re.search(r"bin/swe-tokenizer (.+)\n```\n+```text\n([^`]+)```", text).groups()
+    assert subprocess.check_output([sys.executable, "-m", "swe_tokenizer", *shlex.split(arguments)]).decode() == shown
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", (ROOT / page).read_text("utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?://)([^)#]+)", prose)
+    assert [target for target in targets if not (ROOT / page).parent.joinpath(target).exists()] == []
+
+
+def test_imports_point_one_way():
+    level = {"__main__": 4, "__init__": 4, "cli": 3, "hf": 2, "corpus": 2, "training": 2, "export": 1}  # the rest is 0
+    upward = []
+    for path in (ROOT / "swe_tokenizer").rglob("*.py"):
+        parts = path.relative_to(ROOT / "swe_tokenizer").with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
+                names = [node.module.partition(".")[0]] if node.module else [alias.name for alias in node.names]
+                upward += [(parts, name) for name in names if level.get(name, 0) > level.get(parts[0], 0)]
+    assert upward == []
