@@ -3,7 +3,8 @@
 from . import versions
 from .fast import SWETokenizerFast
 from .tokenizer import SWETokenizer
+from .transfer import transfer_embeddings
 
-__all__ = ["SWETokenizer", "SWETokenizerFast"]
+__all__ = ["SWETokenizer", "SWETokenizerFast", "transfer_embeddings"]
 
 versions.register(SWETokenizer, SWETokenizerFast)

@@ -1,0 +1,103 @@
+"""Which of another tokenizer's tokens say what each of ours says."""
+
+import unicodedata
+from typing import Any
+
+from .. import rules
+from .base import SWETokenizerBase
+
+# An id of the old tokenizer, or the name of something that it has no token for, such as an unknown character.
+Piece = int | str
+
+# Our roles, each with the old tokenizer's roles that can stand for it. Earlier roles have the first claim on a token.
+_ROLES = {
+    "gpt2": ("eos", "bos", "pad", "unk", "sep", "cls", "mask"),
+    "bert": ("sep", "cls", "mask", "pad", "unk", "eos", "bos"),
+}
+_STAND_INS = {"eos": ("sep",), "bos": ("cls", "eos"), "sep": ("eos",), "cls": ("bos",)}
+
+# Texts are encoded after this, so that sentencepiece models do not put their word-start mark before each.
+_ANCHOR = "、"
+
+# Byte-level BPE writes a printable Latin-1 byte as itself, and the others as U+0100 onwards.
+_UNPRINTABLE_BYTES = (*range(0x21), *range(0x7F, 0xA1), 0xAD)
+_BYTE_LEVEL = [chr(256 + _UNPRINTABLE_BYTES.index(b) if b in _UNPRINTABLE_BYTES else b) for b in range(256)]
+
+
+class _OldTokenizer:
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self.ids: dict[str, int] = tokenizer.get_vocab()
+        self._anchor = self._encode([_ANCHOR])[0]
+        self._is_byte_level = "Ġthe" in self.ids or all(char in self.ids for char in _BYTE_LEVEL[:0x80])
+
+    def _encode(self, texts: list[str]) -> list[list[int]]:
+        options = {"dropout": 0.0} if isinstance(self._tokenizer, SWETokenizerBase) else {}
+        return self._tokenizer(texts, add_special_tokens=False, **options)["input_ids"] if texts else []
+
+    def _known_pieces(self, texts: list[str]) -> dict[str, list[Piece]]:
+        """The pieces of each text as they are in mid-sentence, leaving out texts that are dropped or partly unknown."""
+        size, unknown = len(self._anchor), self._tokenizer.unk_token_id
+        anchored = zip(texts, self._encode([_ANCHOR + text for text in texts]), strict=True)
+        found = {text: ids[size:] for text, ids in anchored if ids[:size] == self._anchor}
+        merged = [text for text in texts if text not in found]
+        found.update(zip(merged, self._encode(merged), strict=True))
+        return {text: list(ids) for text, ids in found.items() if ids and unknown not in ids}
+
+    def split(self, texts: list[str]) -> dict[str, list[Piece]]:
+        """The pieces of every text. One unknown character makes a whole word unknown, so those go by character."""
+        found = self._known_pieces(texts)
+        rest = [text for text in texts if text not in found]
+        plain = {char: unicodedata.normalize("NFKC", char) for text in rest for char in text}
+        known = self._known_pieces(sorted({*plain, *plain.values()}))
+        if "▁" in self.ids:  # sentencepiece's space, which it strips from the end of a text
+            known.setdefault(" ", [self.ids["▁"]])
+        for text in rest:
+            found[text] = [piece for char in text for piece in known.get(char) or known.get(plain[char]) or [char]]
+        return found
+
+    def byte(self, value: int) -> int | None:
+        names = [rules.BYTE_TOKENS[value], rules.BYTE_TAGS[value], *[_BYTE_LEVEL[value]] * self._is_byte_level]
+        return next((self.ids[name] for name in names if name in self.ids), None)
+
+
+def find_pieces(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> list[list[Piece]]:
+    """Return, for each id of `new_tokenizer`, the pieces that it is made of. No list is empty."""
+    old = _OldTokenizer(old_tokenizer)
+    encoder = new_tokenizer.swe_encoder
+    tokens = new_tokenizer.convert_ids_to_tokens(list(range(len(new_tokenizer))))
+    special = set(new_tokenizer.all_special_tokens)
+    byte_values = {id_: value for value, id_ in new_tokenizer.byte_token_ids.items()}
+
+    pieces = _by_role(old_tokenizer, new_tokenizer)
+    taken = {piece for found in pieces.values() for piece in found}
+    texts = {}
+    for id_, token in enumerate(tokens):
+        if id_ in pieces:
+            continue
+        if id_ in byte_values and (same := old.byte(byte_values[id_])) is not None:
+            pieces[id_] = [same]
+        elif (token in special or rules.is_tag(token)) and token in old.ids and old.ids[token] not in taken:
+            pieces[id_] = [old.ids[token]]
+        elif token in special or byte_values.get(id_, 0) >= 0x80:
+            pieces[id_] = [token]
+        else:
+            texts[id_] = encoder.decode([id_]) if id_ < len(encoder) else token
+    split = old.split(list(dict.fromkeys(texts.values())))
+    return [pieces.get(id_) or split[texts[id_]] for id_ in range(len(tokens))]
+
+
+def _by_role(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> dict[int, list[Piece]]:
+    """Match the special tokens by what they do: our end of text is the old one, whatever its name.
+
+    GPT-2 has one token for the start and the end. Were both of ours copies of it, they would tie in every prediction,
+    and generation would choose the one that does not stop it. So only the first to claim a token is a plain copy.
+    """
+    pieces: dict[int, list[Piece]] = {}
+    for role in _ROLES[new_tokenizer.style]:
+        id_ = getattr(new_tokenizer, f"{role}_token_id")
+        old_ids = (getattr(old_tokenizer, f"{name}_token_id", None) for name in (role, *_STAND_INS.get(role, ())))
+        old_id = next((found for found in old_ids if found is not None), None)
+        if id_ is not None and id_ not in pieces and old_id is not None:
+            pieces[id_] = [old_id, f"{role}_token"] if [old_id] in pieces.values() else [old_id]
+    return pieces

@@ -1,0 +1,185 @@
+"""Moving a pretrained model from its own tokenizer to an SWE tokenizer."""
+
+import itertools
+import warnings
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from transformers import PreTrainedTokenizerBase
+
+from .base import SWETokenizerBase
+from .pieces import Piece, find_pieces
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Model = TypeVar("Model")
+
+# Models round their embedding count up for speed, so some rows may have no token.
+MAX_SPARE_ROWS = 1023
+# A token of several pieces is rarer than any of them: its output bias is lowered by this for each piece past the first.
+_BIAS_PER_PIECE = 1.5
+# How far the row of something new lies from the mean row, as a share of the old rows' own spread.
+_NEW_ROW_SPREAD = 0.5
+
+_ROLE_IDS = ("bos_token_id", "eos_token_id", "pad_token_id")
+_OPTIONAL_ROLE_IDS = ("cls_token_id", "sep_token_id", "mask_token_id", "unk_token_id")
+_ID_LISTS = ("suppress_tokens", "begin_suppress_tokens")
+_ID_SEQUENCES = ("bad_words_ids", "force_words_ids", "forced_decoder_ids", "sequence_bias")
+
+
+def transfer_embeddings(model: Model, old_tokenizer: PreTrainedTokenizerBase, new_tokenizer: SWETokenizerBase) -> Model:
+    """Give a pretrained encoder or decoder one embedding per id of `new_tokenizer`, in place, and return it.
+
+    Each row starts as the mean of the rows of the old tokenizer's pieces for that token's text. Special tokens are
+    matched by role and bytes by value. What the old tokenizer cannot write starts near the mean of all rows. The
+    output head and its bias follow, tied or not, and so do the ids in the config and the generation config.
+
+    The old embeddings are lost, and the model needs fine-tuning before use. The result does not depend on any seed.
+    Call this before making an optimizer, and after adding tokens to `new_tokenizer`.
+    """
+    try:
+        import torch
+    except ImportError:
+        raise ImportError("transfer_embeddings needs PyTorch: pip install 'swe-tokenizer[finetune]'") from None
+
+    target: Any = model
+    _check(target, old_tokenizer, new_tokenizer)
+    pieces = find_pieces(old_tokenizer, new_tokenizer)
+    used = _id_count(old_tokenizer)
+    with torch.no_grad():
+        # Everything is computed before anything is changed, so that a failure leaves the model whole.
+        weights = _vocabulary_weights(target)
+        trained = {name: weight.requires_grad for name, weight in weights.items()}
+        values = {name: _mix(weight[:used], pieces) for name, weight in weights.items()}
+        target.resize_token_embeddings(len(pieces), mean_resizing=False)
+        for name, weight in _vocabulary_weights(target).items():
+            weight.copy_(values.get(name, values["input"])).requires_grad_(trained.get(name, trained["input"]))
+        _move_padding(target, new_tokenizer.pad_token_id)
+
+    # Of the tokens that are one old token, the last is the text itself, where the first may be a byte of it.
+    moved = {found[0]: id_ for id_, found in enumerate(pieces) if len(found) == 1}
+    _update_ids(target.config, new_tokenizer, moved)
+    if getattr(target, "generation_config", None) is not None:
+        _update_ids(target.generation_config, new_tokenizer, moved)
+    if getattr(target.config, "tokenizer_class", None):
+        target.config.tokenizer_class = None
+    return model
+
+
+def _id_count(tokenizer: Any) -> int:
+    """Not `len`, which counts strings in some classes and so can be less."""
+    return int(max(tokenizer.get_vocab().values())) + 1
+
+
+def _check(model: Any, old_tokenizer: object, new_tokenizer: object) -> None:
+    if not hasattr(model, "resize_token_embeddings"):
+        raise TypeError(f"model must be a loaded transformers model, not {type(model).__name__}; use from_pretrained")
+    if not isinstance(new_tokenizer, SWETokenizerBase):
+        raise TypeError(
+            f"new_tokenizer must be an SWETokenizer or SWETokenizerFast, not {type(new_tokenizer).__name__}. The order "
+            "is (model, old_tokenizer, new_tokenizer); load a portable folder with SWETokenizer.from_pretrained"
+        )
+    if not isinstance(old_tokenizer, PreTrainedTokenizerBase):
+        raise TypeError(
+            f"old_tokenizer must be the model's own tokenizer, not {type(old_tokenizer).__name__}; "
+            "load it with AutoTokenizer.from_pretrained"
+        )
+    if model.config.is_encoder_decoder or model.config.get_text_config() is not model.config:
+        raise ValueError(
+            f"{type(model).__name__} is made of several models; use an encoder such as BERT or a decoder such as GPT-2"
+        )
+    weights = _vocabulary_weights(model)
+    if any(weight.is_meta or not weight.is_floating_point() for weight in weights.values()):
+        raise ValueError(
+            "the model's embeddings are offloaded or quantized; load it without device_map or quantization"
+        )
+    rows, needed = len(weights["input"]), _id_count(old_tokenizer)
+    if not needed <= rows <= needed + MAX_SPARE_ROWS:
+        remedy = "pass the tokenizer that the model was trained with, without tokens added since"
+        if rows == len(new_tokenizer):
+            remedy = "it already fits new_tokenizer, so if it has been transferred, use it as it is"
+        raise ValueError(f"the model has {rows:,} embeddings, but old_tokenizer has {needed:,} ids; {remedy}")
+    if (counter := _position_counter(model)) and not 0 <= _or(new_tokenizer.pad_token_id, -1) <= counter.padding_idx:
+        raise ValueError(
+            f"{type(model).__name__} numbers its positions from the pad id, which must be at most "
+            f"{counter.padding_idx} and is {new_tokenizer.pad_token_id}; use a bundled vocabulary, where it is 0"
+        )
+
+
+def _or(value: int | None, default: int) -> int:
+    return default if value is None else value
+
+
+def _vocabulary_weights(model: Any) -> dict[str, "Tensor"]:
+    """Each distinct parameter that has a row per token."""
+    weights = {"input": model.get_input_embeddings().weight}
+    if (head := model.get_output_embeddings()) is not None:
+        if head.weight is not weights["input"]:
+            weights["output"] = head.weight
+        if getattr(head, "bias", None) is not None:
+            weights["bias"] = head.bias
+    return weights
+
+
+def _mix(old: "Tensor", pieces: list[list[Piece]]) -> "Tensor":
+    """Return the mean of each token's pieces, for a matrix or a bias."""
+    import torch
+
+    rows = old.to("cpu", torch.float32).reshape(len(old), -1)
+    flat = list(itertools.chain.from_iterable(pieces))
+    names = {name: len(rows) + at for at, name in enumerate(dict.fromkeys(p for p in flat if isinstance(p, str)))}
+    # Equal rows could not be told apart at first, so each new thing gets some noise of its own.
+    noise = torch.randn(len(names), rows.shape[1], generator=torch.Generator().manual_seed(0))
+    fresh = rows.mean(0) + noise * rows.std(0) * (_NEW_ROW_SPREAD if old.dim() > 1 else 0.0)
+    counts = torch.tensor([len(found) for found in pieces])
+    indices = torch.tensor([names[piece] if isinstance(piece, str) else piece for piece in flat])
+    means = torch.nn.functional.embedding_bag(indices, torch.cat([rows, fresh]), counts.cumsum(0) - counts, mode="mean")
+    return means if old.dim() > 1 else means[:, 0] - _BIAS_PER_PIECE * (counts - 1)
+
+
+def _position_counter(model: Any) -> Any:
+    """The embedding module of RoBERTa and its kin, whose first position is the pad id plus one."""
+    module = getattr(model.base_model, "embeddings", None)
+    has_offset = getattr(getattr(module, "position_embeddings", None), "padding_idx", None) is not None
+    # MPNet counts from 1 whatever its config says.
+    return module if has_offset and model.config.model_type != "mpnet" else None
+
+
+def _move_padding(model: Any, pad_id: int | None) -> None:
+    """Make the live model what its new config would build: the pad id's row, and no other, takes no gradient."""
+    embeddings = model.get_input_embeddings()
+    if getattr(embeddings, "padding_idx", None) is not None:
+        embeddings.padding_idx = pad_id
+    if counter := _position_counter(model):
+        positions = counter.position_embeddings
+        positions.weight.copy_(positions.weight.roll(pad_id - counter.padding_idx, 0))
+        counter.padding_idx = positions.padding_idx = pad_id
+
+
+def _update_ids(config: Any, tokenizer: SWETokenizerBase, moved: dict[Piece, int]) -> None:
+    """Rewrite every setting that holds token ids. One whose token is gone is dropped, with a warning."""
+    lost = []
+    for name, value in {**dict.fromkeys(_ROLE_IDS), **vars(config)}.items():
+        old_ids = value if isinstance(value, list | tuple) else [value]
+        if name in _ROLE_IDS or (name in _OPTIONAL_ROLE_IDS and value is not None):
+            new = getattr(tokenizer, name)
+            if name == "eos_token_id" and len(old_ids) > 1:  # a chat model also stops at the end of a turn
+                new = [id_ for id_ in dict.fromkeys([new, *map(moved.get, old_ids)]) if id_ is not None]
+        elif value is None or name.startswith("_"):
+            continue
+        elif name in _ID_SEQUENCES:
+            new = None
+            lost.append(name)
+        elif name in _ID_LISTS or name.endswith(("_token_id", "_token_ids")):
+            kept = [moved[id_] for id_ in old_ids if id_ in moved]
+            new = (kept if old_ids is value else kept[0]) if kept else None
+            lost += [name] * (len(kept) < len(old_ids))
+        else:
+            continue
+        setattr(config, name, new)
+    if lost:
+        warnings.warn(
+            f"{type(config).__name__}: dropped old ids with no counterpart from {', '.join(lost)}; "
+            "set these again with the new tokenizer's ids",
+            stacklevel=3,
+        )
