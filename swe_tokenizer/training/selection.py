@@ -20,7 +20,7 @@ STEPS = _PRUNINGS + _EXCHANGES
 
 # A row saves a character two of its three bytes. It is given more credit than that, since a model makes less of
 # bytes than of short pieces, and a symbol without a row is lost.
-_CHARACTER_GAIN = 3
+_CHARACTER_GAIN = 6
 
 
 class Candidates:

@@ -3,6 +3,7 @@
 import argparse
 import importlib.metadata
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -50,14 +51,14 @@ WEIGHTS = {
 }
 
 
+# wordfreq lower-cases letters, zeroes digits and breaks kaomoji into accents, so only these of its words are taken.
+WEB_WORD = re.compile("[々ぁ-ゖゝゞァ-ヺー-ヾ\u3400-\u9fff]+|[\u2010-\u2bff]")
+
+
 def web_words() -> dict[str, int]:
-    """wordfreq's Japanese words, as counts in a hundred million. It lower-cases Latin and zeroes digits: omit those."""
+    """wordfreq's Japanese words and symbols, as counts in a hundred million words."""
     frequencies = wordfreq.get_frequency_dict("ja", "large")
-    return {
-        word: round(frequency * 10**8)
-        for word, frequency in frequencies.items()
-        if not any(character.isascii() for character in word)
-    }
+    return {word: round(frequency * 10**8) for word, frequency in frequencies.items() if WEB_WORD.fullmatch(word)}
 
 
 def check_versions(node_modules: Path) -> None:

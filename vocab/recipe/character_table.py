@@ -23,7 +23,7 @@ JIS_PAIRS = """
 # Forms in everyday use for names, which the frequency test would otherwise keep apart.
 NAME_FORMS = "髙﨑𠮷"
 # Related by a table, but a different word or a different character to a reader.
-KEEP_APART = "沪栅杮薗埜辦瘂炁灃臤厷儛蔴鵰喎蠁呍咜坮"
+KEEP_APART = "沪栅杮薗埜辦瘂炁灃臤厷儛蔴鵰喎蠁呍咜坮卐囧兲峀鋨戧饈傌脗薶狌滙⺴"
 # A variant this common in the corpus, in all and beside its standard form, is a word itself.
 OLD_FORM_LIMIT = (1000, 0.5)
 VARIANT_LIMIT = (100, 0.0)
@@ -115,7 +115,7 @@ class Kanji:
             if not {(variant, standard), (standard, variant)} & known:
                 raise ValueError(f"No table relates {variant} to {standard}")
             yield variant, standard
-        yield "𠮟", "叱"  # Jōyō, like 塡 剝 頰 below, but nearly always typed in the JIS form
+        yield "𠮟", "叱"  # Jōyō, like 剝 and 頰 below, but nearly always typed in the JIS form
         official = self.related("hyogai/variant", "jinmei1/variant", "jinmei2/variant")
         printed = [pair for pair in self.related("jp/old-style") if pair[0] not in self.jis]
         for pair in official + printed:
@@ -129,7 +129,7 @@ class Kanji:
     def register_variants(self, folds: dict[str, str]) -> Pairs:
         """Family-register forms outside JIS X 0208 that stand for exactly one character inside it.
 
-        A second table has to agree: JIS's own for a character of JIS X 0213, else a dictionary.
+        A second table has to agree: JIS's own for a character of JIS X 0213, else CJKVI's or two dictionaries.
         """
         chinese = self.column("SELECT 规范字 FROM tghb") | self.column(
             "SELECT UCS FROM unihan WHERE property = 'kBigFive' AND value < 'C67F'"
@@ -139,7 +139,8 @@ class Kanji:
         components = self.column("SELECT radical_CJKUI FROM radeqv")
         in_use = self.column("SELECT UCS FROM unihan_kJIS0213")
         by_jis = self.families(folds, "jisx0212/variant", "jisx0213/variant", "ucs-scs/variant")
-        by_dictionaries = self.families(folds, "cjkvi/variant", "hydzd/variant", "twedu/variant")
+        by_dictionaries = self.families(folds, "hydzd/variant") & self.families(folds, "twedu/variant")
+        by_dictionaries |= self.families(folds, "cjkvi/variant")
         headings = defaultdict(set)
         for variant, heading in self.related("koseki/variant"):
             if (variant, heading) not in unrelated and (heading, variant) not in unrelated:
