@@ -7,7 +7,7 @@ from typing import Any
 from . import catalog
 from .encoder import SWEEncoder
 from .files import StrPath, read_text
-from .vocabulary import GPT_NEOX_JAPANESE, GPTSAN_JAPANESE
+from .vocabulary import COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE
 
 VOCAB_FILE = "vocab.txt"
 EMOJI_FILE = "emoji.json"
@@ -26,6 +26,7 @@ def read_config(path: StrPath) -> dict[str, Any]:
     text = read_text(path, "configuration file")
     try:
         config = json.loads(text)
+        json.dumps(config, ensure_ascii=False).encode()  # an escape can spell a lone surrogate
     except (ValueError, RecursionError) as error:
         raise ValueError(
             f"{path}, line {getattr(error, 'lineno', 1)}: not JSON ({error}); save the folder again"
@@ -44,6 +45,8 @@ def saved_compat(config: dict[str, Any], model_config: dict[str, Any], source: S
                 f"{FOLDER_VERSION}; upgrade swe-tokenizer"
             )
         compat: str | None = config.get("compat")
+        if compat is not None and compat not in COMPATS:
+            raise ValueError(f"{source}: unknown compat {compat!r:.60} in {CONFIG_FILE}; upgrade swe-tokenizer")
         return compat
     if class_name := config.get("tokenizer_class") or model_config.get("tokenizer_class"):
         return _COMPAT_OF_CLASS.get(str(class_name))

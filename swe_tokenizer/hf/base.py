@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import filterfalse
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -11,7 +12,7 @@ from .. import catalog, rules
 from ..checks import as_id_list, check_text, checked_ids
 from ..encoder import SWEEncoder
 from ..files import StrPath
-from ..sources import EMOJI_FILE, VOCAB_FILE
+from ..sources import CONFIG_FILE, EMOJI_FILE, VOCAB_FILE
 from . import loading, saving, styles, versions
 from .added import Added, AddedTokens
 
@@ -45,7 +46,7 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         saved = options.pop("added_tokens_decoder", None) or {}
         loading.restore_added_tokens(self._added, saved, vocabulary, {str(token) for token in roles.values()})
         extra = options.pop("extra_special_tokens", None) or {}
-        named = {name: options.pop(name) for name in sorted(options) if name.endswith("_token")}
+        named = {name: options.pop(name) for name in sorted(options) if _is_named_token(name, options[name])}
         named |= options.pop("model_specific_special_tokens", None) or {}
         named |= extra if isinstance(extra, dict) else {}
         listed = [*(options.pop("additional_special_tokens", None) or ()), *(() if isinstance(extra, dict) else extra)]
@@ -314,6 +315,20 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
             self.push_to_hub(kwargs.pop("repo_id", None) or Path(save_directory).resolve().name, **kwargs)
         return files
 
+    def push_to_hub(self, repo_id: str, *, portable: bool = True, **kwargs: Any) -> Any:
+        """Publish the tokenizer and a card in one commit, and return the commit's URL. An existing README is kept.
+
+        The repository is created if need be, and loads without this package unless `portable=False`. The other
+        options are those of transformers: `private`, `token`, `commit_message`, `commit_description`, `revision`,
+        `create_pr` and `tags`. A push that would break the repository's model, or that is `private` to a public
+        repository, is refused.
+        """
+        from . import hub
+
+        for only_for_models in ("max_shard_size", "safe_serialization", "use_temp_dir"):
+            kwargs.pop(only_for_models, None)
+        return hub.push(self, repo_id, portable=portable, **kwargs).commit
+
     def save_vocabulary(self, save_directory: StrPath, filename_prefix: str | None = None) -> tuple[str, ...]:
         """Write vocab.txt and emoji.json alone."""
         return saving.save_vocabulary(self.swe_encoder, save_directory, filename_prefix)
@@ -322,7 +337,12 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
     def from_pretrained(cls, pretrained_model_name_or_path: StrPath, *init_inputs: Any, **kwargs: Any) -> Self:
         """Load a folder or Hub repository saved by either class, by GPTNeoXJapaneseTokenizer or by GPTSAN's class."""
         kwargs["_as_saved"] = kwargs.get("_from_auto", False)
-        tokenizer: Self = super().from_pretrained(pretrained_model_name_or_path, *init_inputs, **kwargs)
+        try:
+            tokenizer: Self = super().from_pretrained(pretrained_model_name_or_path, *init_inputs, **kwargs)
+        except (JSONDecodeError, UnicodeDecodeError) as error:  # from transformers, which reads this file first
+            raise ValueError(
+                f"{Path(pretrained_model_name_or_path, CONFIG_FILE)}: not JSON in UTF-8: {error}"
+            ) from None
         return tokenizer
 
     @classmethod
@@ -334,7 +354,15 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         # AutoTokenizer adds or strips "Fast" as it sees fit, so the class that it called may not be the one that saved.
         ours = {each.__name__: each for each in SWETokenizerBase.__subclasses__()}
         chosen: Any = ours.get(saved_class, cls) if as_saved and cls in ours.values() else cls
-        return chosen(**options)
+        try:
+            return chosen(**options)
+        except ValueError as error:
+            error.args = (f"{pretrained_model_name_or_path}: {error}",)
+            raise
+
+
+def _is_named_token(name: str, value: object) -> bool:
+    return name.endswith("_token") and (isinstance(value, str) or hasattr(value, "content"))
 
 
 def _mask_whole_characters(output: BatchEncoding) -> None:

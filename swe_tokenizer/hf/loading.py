@@ -2,8 +2,9 @@
 
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
+import msgspec
 from tokenizers import AddedToken, Tokenizer
 
 from ..encoder import SWEEncoder
@@ -41,6 +42,46 @@ _NOT_OPTIONS = (
 _PROBE = "今日は 2024年1月15日、1,000円。\r\n\thttps://example.com/ a@example.com 03-1234-5678 ─═ ｶﾞｲﾄﾞ é안𩸽 ¡⊕ <SP>"
 
 
+class _SavedToken(TypedDict):
+    content: str
+
+
+class _NamedTemplate(TypedDict):
+    name: str
+    template: str
+
+
+_Token = str | _SavedToken
+
+
+class _Settings(TypedDict, total=False):
+    """The types of the settings that matter. Unchecked, a hand-written "false" would switch cleaning on."""
+
+    style: str
+    compat: str | None
+    dropout: float
+    do_clean_text: bool | None
+    add_bos_token: bool | None
+    add_eos_token: bool | None
+    split_special_tokens: bool | None
+    clean_up_tokenization_spaces: bool | None
+    model_max_length: int | float | None
+    model_input_names: list[str]
+    chat_template: str | list[_NamedTemplate] | None
+    added_tokens_decoder: dict[int, _Token]
+    additional_special_tokens: list[_Token] | None
+    extra_special_tokens: list[_Token] | dict[str, _Token] | None
+
+
+def _check_types(settings: dict[str, Any], source: str) -> None:
+    roles = {name: value for name, value in settings.items() if name in styles.ROLES}
+    try:
+        msgspec.convert(settings, _Settings, str_keys=True)
+        msgspec.convert(roles, dict[str, _Token | None])
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{Path(source, CONFIG_FILE)}: {error}; correct the file, or save the folder again") from None
+
+
 def read_folder(files: dict[str, str | None], source: str, overrides: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """Return the name of the class that saved, and the constructor's arguments.
 
@@ -65,7 +106,8 @@ def read_folder(files: dict[str, str | None], source: str, overrides: dict[str, 
     options = dict(config)
     if "added_tokens_decoder" not in config:  # older versions of transformers kept these in files of their own
         options |= config_in("special_tokens_map_file")
-        options["added_tokens_decoder"] = {id_: token for token, id_ in config_in("added_tokens_file").items()}
+        options["added_tokens_decoder"] = {str(id_): token for token, id_ in config_in("added_tokens_file").items()}
+    _check_types(options, source)
     if compat and not is_ours:
         options = styles.LEGACY_ROLES[compat] | options | {"clean_up_tokenization_spaces": False}
         if compat == GPTSAN_JAPANESE:
@@ -109,8 +151,6 @@ def _chat_template(files: dict[str, str | None]) -> dict[str, Any]:
 
 def restore_added_tokens(added: AddedTokens, saved: dict[Any, Any], vocabulary: Vocabulary, roles: set[str]) -> None:
     """Give saved added tokens their saved ids, or say why they cannot have them."""
-    if not isinstance(saved, dict) or not all(str(id_).isdecimal() for id_ in saved):
-        raise ValueError(f"added_tokens_decoder in {CONFIG_FILE} must map ids to tokens, not be {saved!r:.80}")
     for id_, token in sorted(((int(id_), token) for id_, token in saved.items()), key=lambda entry: entry[0]):
         holder = added.by_id.get(id_)
         if vocabulary.compat and holder and holder.content != str(token) and holder.content in roles:
@@ -119,9 +159,9 @@ def restore_added_tokens(added: AddedTokens, saved: dict[Any, Any], vocabulary: 
                 "when the class that saved it loads the folder; add it again to give it an id of its own",
                 stacklevel=2,
             )
-        elif id_ <= added.size:
+        elif 0 <= id_ <= added.size:
             added.add(token, vocabulary, id_=id_)
-        if id_ >= added.size or (added.clashes and not vocabulary.compat):
+        if not 0 <= id_ < added.size or (added.clashes and not vocabulary.compat):
             raise ValueError(
                 f"{CONFIG_FILE} gives {str(token)!r} the id {id_}, which does not fit the {len(vocabulary)} rows of "
                 f"{vocabulary.source}; the two files are from different tokenizers, so restore the original pair"

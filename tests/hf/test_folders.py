@@ -172,13 +172,30 @@ def test_files_laid_out_anew_still_load(make, cls, tmp_path):
         ({"swe_format": 2}, "format 2.*upgrade"),
         ({"added_tokens_decoder": {"3": {"content": "新語"}}}, "'新語' the id 3"),
         ({"added_tokens_decoder": {"9999": {"content": "新語"}}}, "'新語' the id 9999"),
-        ({"added_tokens_decoder": ["新語"]}, "must map ids"),
+        ({"added_tokens_decoder": ["新語"]}, "tokenizer_config.json.*added_tokens_decoder"),
+        ({"added_tokens_decoder": {"-1": {"content": "新語"}}}, "the id -1"),
+        ({"do_clean_text": "false"}, "tokenizer_config.json.*do_clean_text"),
+        ({"model_max_length": "512"}, "tokenizer_config.json.*model_max_length"),
+        ({"pad_token": 7}, "tokenizer_config.json.*got `int`"),
+        ({"chat_template": [{"name": 1}]}, "tokenizer_config.json.*chat_template"),
+        ({"compat": ["x"]}, "unknown compat"),
+        ({"style": "bert", "add_eos_token": True}, "test_bad_configuration.*: add_bos_token and add_eos_token"),
     ],
 )
 def test_bad_configuration(make, cls, tmp_path, changes, message):
     make().save_pretrained(tmp_path)
     edit_config(tmp_path, **changes)
     with pytest.raises(ValueError, match=message):
+        cls.from_pretrained(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "content", [b'{"style": "a\n"}', b'{"style": "\x9a"}', b"[]", b'{"pad_token": {"content": "\\ud800"}}']
+)
+def test_configuration_that_is_not_a_json_object(make, cls, tmp_path, content):
+    make().save_pretrained(tmp_path)
+    (tmp_path / "tokenizer_config.json").write_bytes(content)
+    with pytest.raises(ValueError, match=r"tokenizer_config\.json.*JSON"):
         cls.from_pretrained(tmp_path)
 
 
