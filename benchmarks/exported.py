@@ -9,7 +9,6 @@ Hub. Each round loads every tokenizer afresh and encodes each sentence once, by 
 import argparse
 import json
 import os
-import re
 import statistics
 import time
 from functools import partial
@@ -19,6 +18,7 @@ os.environ["TOKENIZERS_PARALLELISM"] = "false"
 
 import tokenizers
 from huggingface_hub import hf_hub_download
+from texts import read_sentences
 from transformers import GPTNeoXJapaneseTokenizer
 
 from swe_tokenizer import SWEEncoder
@@ -29,11 +29,6 @@ REPEATED = (
     *("あ", "a", "1", "１", "0", "<", " ", "\r\n", "\u0301", "ｶﾞ", "葛\U000e0100", "🇯🇵", "─", "<BLOCK>", "a.", "a@"),
     *("1000万", "111111万", "万", "1,000,", "1１", "円", "2020/", "2012/", "1/", "http://"),
 )
-
-
-def read_sentences(folder):
-    lines = (line for path in sorted(folder.glob("*.jsonl")) for line in path.read_bytes().split(b"\n") if line)
-    return [sentence for line in lines for sentence in re.findall("[^。\n]+。?", json.loads(line)["text"])]
 
 
 def file_text(encoder, clean=False):

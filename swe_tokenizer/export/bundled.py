@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from ..encoder import SWEEncoder
 from ..matcher.building import build_rewrites
-from ..rules import CLEANING_TAGS, KANJI, SELECTORS, Ranges, character_class
+from ..rules import CLEANING_TAGS, KANJI, SELECTORS, TAG_TEXTS, Ranges, character_class
 from .cleaning import bundled_cleaning
 from .components import Component, TagWriter, map_characters, precompiled, replace, replace_by_target, replace_text
 from .emoji import check_apart_from_tags, emoji_passes, single_keys
@@ -24,8 +24,8 @@ _KANJI = character_class(KANJI)
 
 def bundled_steps(encoder: SWEEncoder, clean: bool, for_js: bool) -> tuple[list[Component], Component]:
     vocabulary = encoder.vocabulary
-    rewrites = build_rewrites(vocabulary, encoder.emoji, write=str)
-    keys = {encoder.normalize(key): tag for key, tag in encoder.emoji.tags.items()}
+    rewrites = build_rewrites(vocabulary, encoder.emoji, write=lambda tag: TAG_TEXTS.get(tag, tag))
+    keys = rewrites.keys  # folded and composed, with their spaces still spaces
     known = {*"".join(vocabulary.ids), *"".join(keys)}
     *marks, stand_in = _unknown(_GRAPHEME_BREAKS, known, 5)
     opening, closing, joint, guard = marks

@@ -9,14 +9,15 @@ from ..rules import BUNDLED, runs_into
 from ..vocabulary import Vocabulary
 from .bundled import bundled_steps
 from .components import Component
-from .decoding import decoder
+from .decoding import decoder, shield_added_tokens
 from .emoji import first_overlapping, live_keys
 from .errors import ExportError
 from .published import published_steps
 
-Template = tuple[tuple[str, int], tuple[str, int]]
-
 TARGETS = ("rust", "js")
+
+# A comment to the other engines. JavaScript fails on it, and shows it in the error.
+_NOT_FOR_JS = "(?#This file is not for JavaScript. See: swe-tokenizer convert --target js)"
 
 _CACHE_SIZE = 8
 _cache: dict[tuple[str, bool, str], str] = {}  # as JSON text, so that no caller can alter another's result
@@ -27,15 +28,14 @@ def build_tokenizer_json(
     *,
     clean: bool = False,
     added_tokens: Iterable[Mapping[str, Any]] | None = None,
-    template: Template | None = None,
     target: str = "rust",
 ) -> dict[str, Any]:
     """Return the content of a tokenizer.json that gives the encoder's ids, or raise `ExportError`.
 
     `added_tokens` are entries as that file has them. Control tokens that are not among them are added as special.
-    `template` is ((cls, its id), (sep, its id)) for BERT's layout; without it nothing is added to a text.
     `target` is "rust" for the tokenizers library, or "js" for a slower file that JavaScript's port reads too.
 
+    The file adds nothing around a text; `save_pretrained` gives it the post-processor of the tokenizer's style.
     One thing is lost: when a token's last character has absorbed a voicing mark or a variation selector, the
     token's offsets end before it.
     """
@@ -50,11 +50,12 @@ def build_tokenizer_json(
     _cache[key] = fixed
     for old in list(_cache)[:-_CACHE_SIZE]:
         _cache.pop(old, None)
-    head = {"version": "1.0", "truncation": None, "padding": None, "added_tokens": added}
-    return {**head, "post_processor": _post_processor(template), **json.loads(fixed)}
+    parts = json.loads(fixed)
+    shield_added_tokens(parts["decoder"], (entry["content"] for entry in added if entry["id"] >= len(encoder)))
+    return {"version": "1.0", "truncation": None, "padding": None, "added_tokens": added, **parts}
 
 
-def _fixed_parts(encoder: SWEEncoder, clean: bool, for_js: bool) -> dict[str, Component]:
+def _fixed_parts(encoder: SWEEncoder, clean: bool, for_js: bool) -> dict[str, Component | None]:
     vocabulary = encoder.vocabulary
     _check_controls_stand_apart(encoder, clean)
     if vocabulary.rules is BUNDLED:
@@ -66,9 +67,12 @@ def _fixed_parts(encoder: SWEEncoder, clean: bool, for_js: bool) -> dict[str, Co
         )
     else:
         normalizers, pre_tokenizer = published_steps(encoder, clean)
+    if not for_js:
+        normalizers[0]["pattern"]["Regex"] += _NOT_FOR_JS
     return {
         "normalizer": {"type": "Sequence", "normalizers": normalizers},
         "pre_tokenizer": pre_tokenizer,
+        "post_processor": None,
         "decoder": decoder(encoder, for_js),
         # Each pre-token is a whole token or one unknown character, so the model only looks up, or falls to bytes.
         "model": {
@@ -124,15 +128,3 @@ def _added_tokens(vocabulary: Vocabulary, given: Iterable[Mapping[str, Any]]) ->
         flags = ("single_word", "lstrip", "rstrip", "normalized", "special")
         added.append({"id": id_, "content": content} | {flag: bool(entry.get(flag)) for flag in flags})
     return added
-
-
-def _post_processor(template: Template | None) -> Component:
-    def part(name: str, type_id: int, kind: str = "SpecialToken") -> list[Component]:
-        return [{kind: {"id": name, "type_id": type_id}}]
-
-    first, second = part("A", 0, "Sequence"), part("B", 1, "Sequence")
-    if template:
-        (cls, _), (sep, _) = template
-        first, second = part(cls, 0) + first + part(sep, 0), second + part(sep, 1)
-    special = {name: {"id": name, "ids": [id_], "tokens": [name]} for name, id_ in sorted(template or ())}
-    return {"type": "TemplateProcessing", "single": first, "pair": first + second, "special_tokens": special}

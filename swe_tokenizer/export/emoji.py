@@ -7,6 +7,7 @@ occurrence, and an earlier pass beats a later one. Any schedule that gives each 
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import combinations
 
 from ..rules import can_overlap
 from .components import Component, TagWriter
@@ -24,7 +25,7 @@ def live_keys(tags: Mapping[str, str], absent: str) -> dict[str, str]:
 
 
 def _parts(key: str) -> Iterator[str]:
-    return (key[start:end] for start in range(len(key)) for end in range(start + 1, len(key) + 1))
+    return (key[start:end] for start, end in combinations(range(len(key) + 1), 2))
 
 
 def single_keys(tags: Mapping[str, str]) -> dict[str, str]:
@@ -52,46 +53,45 @@ def first_overlapping(keys: Iterable[str], text: str) -> str | None:
     return next((key for key in keys if (key[0] in text or text[0] in key) and can_overlap(key, text)), None)
 
 
-def _leftward_winners(keys: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """Yield each pair of keys that can overlap, first the one that a single pass would take."""
+def _overlapped(keys: Collection[str]) -> Iterator[tuple[str, set[str]]]:
+    """Yield each key, with the other keys that can overlap it and that one pass would then pass over."""
     by_prefix = defaultdict(list)
     for key in keys:
         for end in range(1, len(key)):
             by_prefix[key[:end]].append(key)
     for key in keys:
-        inside = [part for part in _parts(key) if part in keys]
-        after = [other for start in range(1, len(key)) for other in by_prefix.get(key[start:], ())]
-        yield from ((key, other) for other in inside + after if other != key)
+        inside = {part for part in _parts(key) if part in keys}
+        yield key, inside.union(*(by_prefix.get(key[start:], ()) for start in range(1, len(key)))) - {key}
 
 
 def _schedule(tags: Mapping[str, str], in_order: bool) -> Iterator[tuple[str, set[str]]]:
     """Yield (tag, keys) for each pass."""
     rank = {key: number for number, key in enumerate(tags)}
-    not_before: dict[str, set[str]] = {key: set() for key in tags}  # key -> those that must not go before it
-    only_after: dict[str, set[str]] = {key: set() for key in tags}  # key -> those that must go after it
-    for left, right in _leftward_winners(tags):
-        if in_order and rank[right] < rank[left]:
-            only_after[right].add(left)
-        else:
-            not_before[left].add(right)
+    same_or_later: dict[str, set[str]] = defaultdict(set)  # key -> those that it beats, even within one pass
+    later: dict[str, set[str]] = defaultdict(set)  # key -> those that it must beat, and cannot within one pass
+    waiting: dict[str, set[str]] = defaultdict(set)
+    for left, others in _overlapped(tags):
+        waiting[tags[left]].add(left)
+        for right in others:
+            if in_order and rank[right] < rank[left]:
+                later[right].add(left)
+            else:
+                (same_or_later if tags[left] == tags[right] else later)[left].add(right)
 
-    waiting = set(tags)
     while waiting:
-        delayed = {later for key in waiting for later in only_after[key]}
-        options = []
-        for tag in sorted({tags[key] for key in waiting}):
-            own = {key for key in waiting if tags[key] == tag}
-            ready, held = own - delayed, (waiting - own) | (own & delayed)
-            while held:
-                held = ready & {later for key in held for later in not_before[key]}
-                ready -= held
-            options.append((ready == own, len(ready), tag, ready))
-        _, _, tag, ready = max(options, key=lambda option: option[:2])
+        remaining = set().union(*waiting.values())
+        ready, held = set(remaining), set().union(*(later[key] for key in later.keys() & remaining))
+        while held:
+            ready -= held
+            held = ready & set().union(*(same_or_later[key] for key in held))
+        tag = max(sorted(waiting), key=lambda tag: (waiting[tag] <= ready, len(waiting[tag] & ready)))
         if not ready:
-            left, right = min((a, b) for a in waiting for b in not_before[a] & waiting if tags[a] != tags[b])
+            left, right = min((left, right) for left in remaining for right in later[left] & remaining)
             raise ExportError(
                 f"emoji keys of different classes overlap one another in a circle, {left!r} and {right!r} for example, "
                 "so that no class can be replaced first; put them in one class"
             )
-        yield tag, ready
-        waiting -= ready
+        yield tag, waiting[tag] & ready
+        waiting[tag] -= ready
+        if not waiting[tag]:
+            del waiting[tag]

@@ -1,9 +1,8 @@
 """Regular expressions that mean the same in Oniguruma, fancy-regex (tokenizers 1.0) and JavaScript."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import groupby
-from operator import itemgetter
 from typing import NamedTuple
 
 from ..rules import Ranges
@@ -62,7 +61,7 @@ def longest_of(strings: Iterable[str], *, between: str = "") -> str:
 
     `between` is the text that separates their characters.
     """
-    return _trie(sorted(set(strings)), escape(between))
+    return _trie(strings, escape(between))
 
 
 def rare(chars: Iterable[str]) -> str:
@@ -70,16 +69,26 @@ def rare(chars: Iterable[str]) -> str:
     return _dispatch([_Branch(char, escape(char), 1) for char in sorted(set(chars))])
 
 
-def _trie(strings: list[str], between: str) -> str:
-    branches, ends = [], []
-    for start, group in groupby(strings, itemgetter(0)):
-        tails = [string[1:] for string in group]
-        if tails == [""]:
-            ends.append(start)
-        else:
-            rest = between + _trie(tails, between) if tails[0] else f"(?:{between}{_trie(tails[1:], between)})?"
-            branches.append(_Branch(start, escape(start) + rest, len(tails)))
-    return either(([_dispatch(branches)] if branches else []) + ([any_of(ends)] if ends else []))
+def _trie(strings: Iterable[str], between: str) -> str:
+    tails_of = defaultdict(list)
+    for string in strings:
+        tails_of[string[0]].append(string[1:])
+    branches, ends = [], ""
+    for start, tails in sorted(tails_of.items()):
+        longer = list(filter(None, tails))
+        if not longer:
+            ends += start
+            continue
+        # Most tails are one character, and a class of them needs no further level.
+        rest = between + (_unmerged_class(longer) if max(map(len, longer)) == 1 else _trie(longer, between))
+        pattern = escape(start) + (rest if len(longer) == len(tails) else f"(?:{rest})?")
+        branches.append(_Branch(start, pattern, len(tails)))
+    return either(([_dispatch(branches)] if branches else []) + ([_unmerged_class(ends)] if ends else []))
+
+
+def _unmerged_class(chars: Collection[str]) -> str:
+    joined = "".join(sorted(chars))
+    return escape(joined) if len(joined) == 1 else f"[{joined.translate(_CLASS_ESCAPES)}]"
 
 
 def _dispatch(branches: list[_Branch]) -> str:

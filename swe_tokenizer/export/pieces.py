@@ -22,14 +22,17 @@ def winning_spellings(vocabulary: Vocabulary) -> dict[str, str]:
 
     Where the smallest id wins, that leaves out each spelling with a prefix of smaller id.
     """
-    ids, rules, tokens = vocabulary.ids, vocabulary.rules, vocabulary.tokens
-    return {
+    ids, tokens, longest = vocabulary.ids, vocabulary.tokens, vocabulary.rules.max_piece
+    smallest_wins, id_of = not vocabulary.rules.longest_wins, ids.get
+    winning = {
         spelling: tokens[id_]
         for spelling, id_ in ids.items()
-        if len(spelling) <= rules.max_piece
-        and not is_tag(spelling)
-        and (rules.longest_wins or (ids.get(spelling[0], id_) >= id_ and ids.get(spelling[:-1], id_) >= id_))
+        if len(spelling) <= longest
+        and not (smallest_wins and (id_of(spelling[0], id_) < id_ or id_of(spelling[:2], id_) < id_))
     }
+    for tag in filter(is_tag, vocabulary.bracketed):
+        winning.pop(tag, None)
+    return winning
 
 
 def symbol_tags(vocabulary: Vocabulary) -> dict[str, str]:

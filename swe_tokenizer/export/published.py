@@ -49,9 +49,11 @@ def _tokens(vocabulary: Vocabulary) -> dict[str, str]:
         for tag, id_ in vocabulary.bracketed.items()
         if is_tag(tag) and tag not in vocabulary.control_ids
     }
-    absent = vocabulary.rules.rewrites.keys()
-    found = symbol_tags(vocabulary) | winning_spellings(vocabulary) | tags
-    return {spelling: token for spelling, token in found.items() if absent.isdisjoint(spelling)}
+    tokens = symbol_tags(vocabulary) | winning_spellings(vocabulary) | tags
+    everything = "".join(tokens)
+    for absent in filter(everything.__contains__, vocabulary.rules.rewrites):
+        tokens = {spelling: token for spelling, token in tokens.items() if absent not in spelling}
+    return tokens
 
 
 def _admit_narrowed_controls(vocabulary: Vocabulary, tokens: dict[str, str]) -> list[Component]:

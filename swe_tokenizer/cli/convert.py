@@ -1,0 +1,67 @@
+"""`swe-tokenizer convert`."""
+
+import click
+
+from .common import printable, vocab_options
+from .reading_options import reading_options
+
+
+@click.command(short_help="Write a tokenizer folder that loads without this package.")
+@vocab_options
+@click.option("--output", "-o", required=True, metavar="FOLDER", help="Where to write the tokenizer's files.")
+@click.option(
+    "--style",
+    type=click.Choice(["gpt2", "bert"]),
+    help="gpt2 adds nothing to a text; bert writes [CLS] A [SEP] B [SEP].  [default: a saved folder's, else gpt2]",
+)
+@click.option(
+    "--clean/--no-clean",
+    default=None,
+    help="Replace URLs, dates, prices and the like by tags.  [default: as in a saved folder, else no]",
+)
+@click.option(
+    "--target",
+    type=click.Choice(["rust", "js"]),
+    default="rust",
+    show_default=True,
+    help="rust is for the tokenizers library. js is slower, and also runs in JavaScript (bundled rules only).",
+)
+@click.option(
+    "--check", "inputs", multiple=True, metavar="INPUT", help="Also check on this file or folder. Repeatable."
+)
+@reading_options
+@click.option("--force", is_flag=True, help="Replace a tokenizer that the output folder already has.")
+def command(
+    vocab: str,
+    emoji: str | None,
+    output: str,
+    style: str | None,
+    clean: bool | None,
+    target: str,
+    inputs: tuple[str, ...],
+    field: str,
+    encoding: str | None,
+    force: bool,
+) -> None:
+    """Write a folder whose tokenizer.json gives the encoder's ids with stock transformers or tokenizers.
+
+    --vocab may also be the folder or Hub id of a GPTNeoXJapanese or GPTSAN model, whose ids and special tokens are
+    kept. The file is first run beside the encoder, on the whole vocabulary and on any --check text. If they differ,
+    nothing is written. The source is never changed.
+
+    \b
+    swe-tokenizer convert --vocab swe-32k --style bert -o my-tokenizer
+    swe-tokenizer convert --vocab abeja/gpt-neox-japanese-2.7b --check corpus.jsonl -o converted
+    """
+    from tqdm import tqdm
+
+    from ..corpus.reading import read_texts
+    from ..hf.convert import convert_tokenizer
+
+    texts = read_texts(inputs, field=field, encoding=encoding) if inputs else ()
+    with tqdm(texts, desc="Checking", unit=" texts", delay=2, leave=False, disable=None) as shown:
+        done = convert_tokenizer(
+            vocab, output, emoji=emoji, style=style, clean=clean, target=target, texts=shown, force=force
+        )
+    checked = f" and on {done.checked_characters:,} characters of text" if inputs else ""
+    click.echo(f"{printable(output)}: {done.size:,} ids, exact on the whole vocabulary{checked}", err=True)

@@ -1,0 +1,107 @@
+"""Converting a vocabulary, or the tokenizer of an existing model, into a checked folder that loads anywhere."""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tokenizers import Tokenizer
+
+from .. import catalog
+from ..export import ExportError, build_tokenizer_json
+from ..export.checking import check_decoding, check_ids, vocabulary_texts
+from ..files import StrPath, staged_folder
+from ..sources import CONFIG_FILE, EMOJI_FILE, VOCAB_FILE, locate, read_config
+from .saving import TOKENIZER_FILE, checksums
+from .tokenizer import SWETokenizer
+
+_HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+(?<!\.txt)", re.ASCII)
+
+
+class Conversion(NamedTuple):
+    size: int  # ids, added tokens included
+    checked_characters: int  # of the caller's texts
+
+
+def convert_tokenizer(
+    source: StrPath,
+    output: StrPath,
+    *,
+    emoji: StrPath | None = None,
+    style: str | None = None,
+    clean: bool | None = None,
+    target: str = "rust",
+    texts: Iterable[str] = (),
+    force: bool = False,
+) -> Conversion:
+    """Write a portable tokenizer folder, after checking its tokenizer.json against the encoder.
+
+    `source` is a vocabulary's name or file, or the folder or Hub id of a tokenizer saved by this package, by
+    GPTNeoXJapaneseTokenizer or by GPTSAN's class. A saved tokenizer keeps its ids, special tokens and settings,
+    except for a `style` or `clean` given here. The check covers every id, spelling and emoji key, and `texts`.
+    If it fails, `ExportError` is raised and nothing is written. `force` replaces a tokenizer in `output`.
+    """
+    if isinstance(texts, str):
+        raise TypeError(f"texts must be a list of texts, not the one str {texts!r:.60}")
+    options = {name: value for name, value in (("style", style), ("do_clean_text", clean)) if value is not None}
+    tokenizer, source_files = _load(source, emoji, options)
+    _check_output(Path(output), source_files, force)
+    with tempfile.TemporaryDirectory() as trial:
+        _save(tokenizer, Path(trial), target)
+        file = Tokenizer.from_file(str(Path(trial, TOKENIZER_FILE)))
+
+    def encode(text: str) -> list[int]:
+        ids: list[int] = tokenizer.encode(text, split_special_tokens=False, verbose=False)
+        return ids
+
+    try:
+        checked = check_ids(file, encode, texts)
+        check_decoding(file, lambda ids: tokenizer.decode(ids, clean_up_tokenization_spaces=False), len(tokenizer))
+        check_ids(file, encode, [*vocabulary_texts(tokenizer.swe_encoder), *tokenizer.get_added_vocab()])
+    except ExportError as error:
+        raise ExportError(f"{source} cannot be exported exactly, so nothing was written: {error}") from None
+    _save(tokenizer, Path(output), target)
+    return Conversion(len(tokenizer), checked)
+
+
+def _load(source: StrPath, emoji: StrPath | None, options: dict[str, Any]) -> tuple[SWETokenizer, list[Path]]:
+    """Return the tokenizer, and the local files that belong to its source."""
+    path = Path(source)
+    is_folder = source not in catalog.BUNDLED + catalog.PUBLISHED and path.is_dir()
+    if is_folder or (isinstance(source, str) and _HUB_ID.fullmatch(source) and not path.exists()):
+        own = ([] if emoji is None else [Path(emoji)]) + (list(path.iterdir()) if is_folder else [])
+        return SWETokenizer.from_pretrained(source, **options, **({} if emoji is None else {"emoji_file": emoji})), own
+    vocab_file, emoji_file, _ = locate(source, emoji)
+    return SWETokenizer(vocab_file, emoji_file, **options), [vocab_file, emoji_file]
+
+
+def _check_output(output: Path, source_files: list[Path], force: bool) -> None:
+    if output.exists() and not output.is_dir():
+        raise NotADirectoryError(f"{output}: this is a file; give a folder to write into")
+    for file in source_files if output.exists() else ():
+        if any(home.is_dir() and output.samefile(home) for home in (file.parent, file.resolve().parent)):
+            raise ValueError(
+                f"{output} holds the source's {file.name}, and a source is never changed; give another folder"
+            )
+    taken = [name for name in (VOCAB_FILE, EMOJI_FILE, TOKENIZER_FILE, CONFIG_FILE) if (output / name).exists()]
+    if taken and not force:
+        raise FileExistsError(
+            f"{output} already has a {taken[0]}; give another folder, or --force to replace its tokenizer"
+        )
+
+
+def _save(tokenizer: SWETokenizer, folder: Path, target: str) -> None:
+    encoder = tokenizer.swe_encoder
+    built = build_tokenizer_json(encoder, clean=tokenizer.do_clean_text, target=target)
+    tokenizer.save_pretrained(folder, portable=True)
+    if target == "rust":
+        return
+    content = json.loads((folder / TOKENIZER_FILE).read_bytes())
+    content |= {part: built[part] for part in ("normalizer", "pre_tokenizer", "decoder")}
+    exported = json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode()
+    config = read_config(folder / CONFIG_FILE) | {"swe_checksums": checksums(encoder, exported)}
+    with staged_folder(folder) as stage:
+        (stage / TOKENIZER_FILE).write_bytes(exported)
+        (stage / CONFIG_FILE).write_bytes((json.dumps(config, indent=2, ensure_ascii=False) + "\n").encode())
