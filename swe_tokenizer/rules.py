@@ -24,6 +24,7 @@ TAG_TEXTS = {
 BYTE_TAGS = tuple(f"<|byte{value}|>" for value in range(256))
 BYTE_TOKENS = tuple(f"<0x{value:02X}>" for value in range(256))  # the names that tokenizer.json's byte fallback needs
 EMOJI_TAG = re.compile(r"<\|emoji([1-9][0-9]{0,2})\|>")
+START_TOKEN, END_TOKEN = "<|startoftext|>", "<|endoftext|>"
 RULES_ROW = "<|swe:1|>"
 RULES_ROW_PREFIX = "<|swe:"
 CONTROL_TOKEN = re.compile(

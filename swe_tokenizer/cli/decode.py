@@ -13,6 +13,7 @@ from click.core import ParameterSource
 from .common import printable, vocab_options
 
 if TYPE_CHECKING:
+    from ..added import AddedTokens
     from ..encoder import SWEEncoder
 
 _IDS = re.compile(r"[-+\d\s,\[\]]*")
@@ -30,7 +31,7 @@ def command(arguments: tuple[str, ...], vocab: str, emoji: str | None, as_json: 
 
     A CORPUS is a .bin, .parquet or .npz file made by `encode`; --vocab must be the one that made it.
     """
-    from ..sources import load_encoder
+    from ..sources import load_with_settings
 
     context = click.get_current_context()
     piped = arguments in ((), ("-",))
@@ -45,18 +46,19 @@ def command(arguments: tuple[str, ...], vocab: str, emoji: str | None, as_json: 
     if names and len(names) < len(arguments):
         raise click.UsageError("give ids or corpus files, not both")
 
-    encoder = load_encoder(vocab, emoji)
+    tokenizer, _ = load_with_settings(vocab, emoji)
     if names:
         vocab_given = context.get_parameter_source("vocab") is not ParameterSource.DEFAULT
-        texts = (text for name in names for text in _documents(Path(name), encoder, vocab_given))
+        texts = (text for name in names for text in _documents(Path(name), tokenizer.encoder, vocab_given))
     elif piped:
         from ..corpus.reading import read_lines
 
         texts = (
-            _decode(line, encoder, f"standard input, line {number}: ") for number, line in enumerate(read_lines("-"), 1)
+            _decode(line, tokenizer, f"standard input, line {number}: ")
+            for number, line in enumerate(read_lines("-"), 1)
         )
     else:
-        texts = (text for text in [_decode(" ".join(arguments), encoder, "")])
+        texts = (text for text in [_decode(" ".join(arguments), tokenizer, "")])
 
     on_terminal = sys.stdout.isatty()
     for text in texts:
@@ -67,15 +69,15 @@ def command(arguments: tuple[str, ...], vocab: str, emoji: str | None, as_json: 
         print(text, flush=piped)
 
 
-def _decode(line: str, encoder: "SWEEncoder", place: str) -> str:
+def _decode(line: str, tokenizer: "AddedTokens", place: str) -> str:
     """Decode ids separated by spaces, or written as a list."""
     words = re.findall(r"[^\s,\[\]]+", line)
     for word in words:
-        if not (word.isdecimal() and len(word) < 20 and int(word) < len(encoder)):
+        if not (word.isdecimal() and len(word) < 20 and int(word) < tokenizer.size):
             raise ValueError(
-                f"{place}{word!r:.40} is not an id of this vocabulary (0 to {len(encoder) - 1}); check it and --vocab"
+                f"{place}{word!r:.40} is not an id of this vocabulary (0 to {tokenizer.size - 1}); check it and --vocab"
             )
-    return encoder.decode(list(map(int, words)))
+    return tokenizer.decode(list(map(int, words)))
 
 
 def _documents(path: Path, encoder: "SWEEncoder", vocab_given: bool) -> Iterator[str]:

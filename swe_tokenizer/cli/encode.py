@@ -92,7 +92,7 @@ def command(
     manifest = encode_corpus(
         inputs,
         output,
-        load_encoder(vocab, emoji),
+        load_encoder(vocab, emoji, cleaning=options["clean"]),
         txt_only=as_original,
         split_special_tokens=not (as_original if control_tokens is None else control_tokens),
         force=force,

@@ -9,7 +9,7 @@ import click
 
 from ..checks import check_dropout
 from ..corpus.reading import read_lines
-from ..sources import load_encoder
+from ..sources import load_with_settings
 from .common import printable, vocab_options
 from .reading_options import reading_options
 
@@ -21,7 +21,11 @@ _COLOURS = ("cyan", "yellow", "green", "magenta")
 @vocab_options
 @click.option("--ids", "ids_only", is_flag=True, help="Print only the ids, a line for each text.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON line for each text: text, tokens, ids and offsets.")
-@click.option("--clean", is_flag=True, help="Replace URLs, addresses, telephone numbers, dates and prices by tags.")
+@click.option(
+    "--clean/--no-clean",
+    default=None,
+    help="Replace URLs, dates, prices and the like by tags.  [default: as in a saved folder, else no]",
+)
 @click.option("--dropout", type=float, default=0.0, help="Subword dropout, from 0 to 1.")
 @click.option("--seed", type=int, help="Make the dropout repeatable.")
 @click.option("--split-special-tokens", is_flag=True, help="Read a typed control token as ordinary text.")
@@ -33,7 +37,7 @@ def command(
     emoji: str | None,
     ids_only: bool,
     as_json: bool,
-    clean: bool,
+    clean: bool | None,
     dropout: float,
     seed: int | None,
     split_special_tokens: bool,
@@ -54,19 +58,19 @@ def command(
     if texts and files:
         raise click.UsageError("give texts or --file, not both")
     check_dropout(dropout)
-    encoder = load_encoder(vocab, emoji)
+    tokenizer, folder_cleans = load_with_settings(vocab, emoji)
+    clean = folder_cleans if clean is None else clean
+    options = {"clean": clean, "dropout": dropout, "seed": seed, "split_special_tokens": split_special_tokens}
     lines: Iterable[str] = (
         map(_argument_text, texts) if texts else read_lines(files or ["-"], field=field, encoding=encoding)
     )
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for text in lines:
-        ids, spans = encoder.encode_with_offsets(
-            text, clean=clean, dropout=dropout, seed=seed, split_special_tokens=split_special_tokens
-        )
+        ids, spans = tokenizer.encode(text, as_json, options)
         if ids_only:
             click.echo(" ".join(map(str, ids)))
             continue
-        tokens = [encoder.vocabulary.tokens[id_] for id_ in ids]
+        tokens = list(map(tokenizer.token, ids))
         if as_json:
             line = json.dumps({"text": text, "tokens": tokens, "ids": ids, "offsets": spans}, ensure_ascii=False)
             click.echo(printable(line, escape=lambda char: f"\\u{ord(char):04x}"))

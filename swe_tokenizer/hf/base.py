@@ -9,12 +9,13 @@ from typing import Any, ClassVar, Self
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from .. import catalog, rules
+from ..added import Added, AddedTokens, content_of
 from ..checks import as_id_list, check_text, checked_ids
 from ..encoder import SWEEncoder
 from ..files import StrPath
-from ..sources import CONFIG_FILE, EMOJI_FILE, VOCAB_FILE
+from ..settings import CONFIG_FILE, ROLES
+from ..sources import EMOJI_FILE, VOCAB_FILE
 from . import loading, saving, styles, versions
-from .added import Added, AddedTokens
 
 
 class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
@@ -41,10 +42,10 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         if style == "bert" and (self.add_bos_token or self.add_eos_token):
             raise ValueError("add_bos_token and add_eos_token are for style='gpt2'; style='bert' adds [CLS] and [SEP]")
 
-        self._added = AddedTokens(vocabulary)
-        roles |= {role: options.pop(role) for role in styles.ROLES if role in options}
+        self._added = AddedTokens(self.swe_encoder)
+        roles |= {role: options.pop(role) for role in ROLES if role in options}
         saved = options.pop("added_tokens_decoder", None) or {}
-        loading.restore_added_tokens(self._added, saved, vocabulary, {str(token) for token in roles.values()})
+        self._added.restore(saved, set(map(content_of, roles.values())))
         extra = options.pop("extra_special_tokens", None) or {}
         named = {name: options.pop(name) for name in sorted(options) if _is_named_token(name, options[name])}
         named |= options.pop("model_specific_special_tokens", None) or {}
@@ -52,13 +53,13 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         listed = [*(options.pop("additional_special_tokens", None) or ()), *(() if isinstance(extra, dict) else extra)]
         named = {name: token for name, token in named.items() if token}
         for token in (*filter(None, roles.values()), *listed, *named.values()):
-            self._added.add(token, vocabulary, special=True)
+            self._added.add(token, special=True)
         self._added.compile()
 
-        options.update({role: str(token) for role, token in roles.items() if token})
+        options.update({role: content_of(token) for role, token in roles.items() if token})
         options.update(
             versions.extra_token_arguments(
-                list(dict.fromkeys(map(str, listed))), {name: str(token) for name, token in named.items()}
+                list(dict.fromkeys(map(content_of, listed))), {name: content_of(token) for name, token in named.items()}
             )
         )
         options.setdefault("model_input_names", list(styles.MODEL_INPUTS[style]))
@@ -144,19 +145,18 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         ids = ids.tolist() if hasattr(ids, "tolist") else ids
         if isinstance(ids, int):
             return self._convert_id_to_token(ids)
-        names, added = self.swe_encoder.vocabulary.tokens, self._added.by_id
         skipped = self._special_ids() if skip_special_tokens else ()
         listed = checked_ids(as_id_list(ids), len(self))
-        return [added[id_].content if id_ in added else names[id_] for id_ in listed if id_ not in skipped]
+        return [self._added.token(id_) for id_ in listed if id_ not in skipped]
 
     # Added and special tokens
 
     def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
-        size, vocabulary = len(self), self.swe_encoder.vocabulary
+        size = len(self)
         changed = []
         try:
             for token in new_tokens or ():
-                if entry := self._added.add(token, vocabulary, special=special_tokens):
+                if entry := self._added.add(token, special=special_tokens):
                     changed.append(entry)
         finally:
             if changed:
@@ -247,40 +247,14 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
             special = self._special_ids()
             plain = token_ids if set(map(type, token_ids)) <= {int} else checked_ids(token_ids, len(self))
             token_ids = list(filterfalse(special.__contains__, plain))
-        try:
-            text = self._decode_with_added(token_ids) if self._added.clashes else self.swe_encoder.decode(token_ids)
-        except ValueError:
-            text = None
-        if text is None:
-            text = self._decode_with_added(token_ids)
+        text = self._added.decode(token_ids)
         if clean_up_tokenization_spaces is None:
             clean_up_tokenization_spaces = self.clean_up_tokenization_spaces
         return self.clean_up_tokenization(text) if clean_up_tokenization_spaces else text
 
-    def _decode_with_added(self, ids: list[Any]) -> str:
-        added = self._added
-        return self._join(
-            added.by_id[id_].content if id_ >= added.rows or id_ in added.clashes else id_
-            for id_ in checked_ids(ids, added.size)
-        )
-
-    def _join(self, parts: Iterable[int | str]) -> str:
-        """Join texts and ids of rows, decoding each run of ids as one so that bytes form their characters."""
-        texts: list[str] = []
-        run: list[int] = []
-        for part in parts:
-            if isinstance(part, str):
-                texts += self.swe_encoder.decode(run), part
-                run = []
-            else:
-                run.append(part)
-        return "".join(texts) + self.swe_encoder.decode(run)
-
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
         """Return the text of `tokens`. A string that is no token stands for itself."""
-        found = ((token, self._find_id(token)) for token in tokens)
-        rows, clashes = self._added.rows, self._added.clashes
-        return self._join(token if id_ is None or id_ >= rows or id_ in clashes else id_ for token, id_ in found)
+        return self._added.join(token if (id_ := self._find_id(token)) is None else id_ for token in tokens)
 
     # Chat templates
 
@@ -362,7 +336,7 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
 
 
 def _is_named_token(name: str, value: object) -> bool:
-    return name.endswith("_token") and (isinstance(value, str) or hasattr(value, "content"))
+    return name.endswith("_token") and isinstance(content_of(value), str)
 
 
 def _mask_whole_characters(output: BatchEncoding) -> None:

@@ -13,7 +13,8 @@ from .. import catalog
 from ..export import ExportError, build_tokenizer_json
 from ..export.checking import check_decoding, check_ids, vocabulary_texts
 from ..files import StrPath, staged_folder
-from ..sources import CONFIG_FILE, EMOJI_FILE, VOCAB_FILE, locate, read_config
+from ..settings import CONFIG_FILE, read_config
+from ..sources import EMOJI_FILE, VOCAB_FILE, locate
 from .saving import TOKENIZER_FILE, checksums
 from .tokenizer import SWETokenizer
 

@@ -12,13 +12,12 @@ from tokenizers import AddedToken, Tokenizer
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from .. import rules
+from ..added import Added
 from ..checks import check_dropout, check_text
 from ..files import StrPath
 from ..vocabulary import Vocabulary
 from . import batches, saving, styles, versions
-from .added import Added
 from .base import SWETokenizerBase
-from .spans import encode_text
 
 
 class _Uncopied:
@@ -152,7 +151,7 @@ class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: igno
         options = {"clean": self._cleans, "split_special_tokens": split_special_tokens}
         ends: dict[str, dict[int, int]] = {}
         for text in filter(self._absorbed.search, _texts_in(inputs)) if self._absorbed else ():
-            ends[text] = dict(encode_text(self.swe_encoder, self._added, text, True, options)[1])
+            ends[text] = dict(self._added.encode(text, True, options)[1])
         encodings = output.encodings or []
         rows = output.get("offset_mapping")
         is_single = isinstance(rows, list) and not (rows and isinstance(rows[0], list))

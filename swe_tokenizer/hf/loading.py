@@ -2,19 +2,17 @@
 
 import warnings
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
-import msgspec
-from tokenizers import AddedToken, Tokenizer
+from tokenizers import Tokenizer
 
 from ..encoder import SWEEncoder
 from ..files import read_text
-from ..sources import CONFIG_FILE, EMOJI_FILE, VOCAB_FILE, read_config, saved_compat
-from ..vocabulary import GPTSAN_JAPANESE, Vocabulary
-from . import saving, styles
-from .added import AddedTokens
+from ..settings import read_settings
+from ..sources import EMOJI_FILE, VOCAB_FILE
+from ..vocabulary import GPTSAN_JAPANESE
+from . import saving
 
-_FLAGS = ("special", "lstrip", "rstrip", "single_word")
 # Keys of a configuration, and arguments of `from_pretrained`, that are about the load and not about the tokenizer.
 _NOT_OPTIONS = (
     *(
@@ -42,60 +40,12 @@ _NOT_OPTIONS = (
 _PROBE = "今日は 2024年1月15日、1,000円。\r\n\thttps://example.com/ a@example.com 03-1234-5678 ─═ ｶﾞｲﾄﾞ é안𩸽 ¡⊕ <SP>"
 
 
-class _SavedToken(TypedDict):
-    content: str
-
-
-class _NamedTemplate(TypedDict):
-    name: str
-    template: str
-
-
-_Token = str | _SavedToken
-
-
-class _Settings(TypedDict, total=False):
-    """The types of the settings that matter. Unchecked, a hand-written "false" would switch cleaning on."""
-
-    style: str
-    compat: str | None
-    dropout: float
-    do_clean_text: bool | None
-    add_bos_token: bool | None
-    add_eos_token: bool | None
-    split_special_tokens: bool | None
-    clean_up_tokenization_spaces: bool | None
-    model_max_length: int | float | None
-    model_input_names: list[str]
-    chat_template: str | list[_NamedTemplate] | None
-    added_tokens_decoder: dict[int, _Token]
-    additional_special_tokens: list[_Token] | None
-    extra_special_tokens: list[_Token] | dict[str, _Token] | None
-
-
-def _check_types(settings: dict[str, Any], source: str) -> None:
-    roles = {name: value for name, value in settings.items() if name in styles.ROLES}
-    try:
-        msgspec.convert(settings, _Settings, str_keys=True)
-        msgspec.convert(roles, dict[str, _Token | None])
-    except msgspec.ValidationError as error:
-        raise ValueError(f"{Path(source, CONFIG_FILE)}: {error}; correct the file, or save the folder again") from None
-
-
 def read_folder(files: dict[str, str | None], source: str, overrides: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """Return the name of the class that saved, and the constructor's arguments.
 
     `files` holds the local path, or None, of each file that transformers looked for.
     """
-
-    def config_in(key: str) -> dict[str, Any]:
-        return read_config(path) if (path := files.get(key)) else {}
-
-    config = config_in("tokenizer_config_file")
-    is_ours = "swe_format" in config
-    compat = saved_compat(
-        config, {} if is_ours or "tokenizer_class" in config else config_in("model_config_file"), source
-    )
+    config, compat = read_settings(files, source)
     paths: dict[str, Any] = {key: overrides.get(key) or files.get(key) for key in ("vocab_file", "emoji_file")}
     for path, name in zip(paths.values(), (VOCAB_FILE, EMOJI_FILE), strict=True):
         if not path:
@@ -104,38 +54,21 @@ def read_folder(files: dict[str, str | None], source: str, overrides: dict[str, 
             )
 
     options = dict(config)
-    if "added_tokens_decoder" not in config:  # older versions of transformers kept these in files of their own
-        options |= config_in("special_tokens_map_file")
-        options["added_tokens_decoder"] = {str(id_): token for token, id_ in config_in("added_tokens_file").items()}
-    _check_types(options, source)
-    if compat and not is_ours:
-        options = styles.LEGACY_ROLES[compat] | options | {"clean_up_tokenization_spaces": False}
-        if compat == GPTSAN_JAPANESE:
-            warnings.warn(
-                f"{source}: GPTSAN's own class wraps each text as <|startoftext|>prefix<|segmenter|>text. This one "
-                "keeps its ids but adds nothing, so type those two tokens where the model expects them.",
-                stacklevel=5,
-            )
+    if compat == GPTSAN_JAPANESE and "swe_format" not in config:
+        warnings.warn(
+            f"{source}: GPTSAN's own class wraps each text as <|startoftext|>prefix<|segmenter|>text. This one "
+            "keeps its ids but adds nothing, so type those two tokens where the model expects them.",
+            stacklevel=5,
+        )
     if overrides.get("style", options.get("style")) != options.get("style"):
         options.pop("model_input_names", None)
-    options = {name: _revive(value) for name, value in options.items()} | _chat_template(files) | overrides
+    options |= _chat_template(files) | overrides
     options = {name: value for name, value in options.items() if name not in _NOT_OPTIONS}
 
     encoder = SWEEncoder.from_files(*paths.values(), compat=options.pop("compat", compat))
     if (exported := files.get("tokenizer_file")) and not (overrides.keys() & {*paths, "compat"}):
         _check_agreement(Path(exported), encoder, config)
     return str(config.get("tokenizer_class")), options | paths | {"_encoder": encoder, "name_or_path": source}
-
-
-def _revive(value: Any) -> Any:
-    """Turn each saved token back into an `AddedToken`."""
-    if isinstance(value, list):
-        return [_revive(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if not isinstance(value.get("content"), str):
-        return {key: _revive(item) for key, item in value.items()}
-    return AddedToken(value["content"], **{flag: bool(value.get(flag)) for flag in _FLAGS})
 
 
 def _chat_template(files: dict[str, str | None]) -> dict[str, Any]:
@@ -147,31 +80,6 @@ def _chat_template(files: dict[str, str | None]) -> dict[str, Any]:
         if key.startswith("chat_template_") and path
     }
     return {"chat_template": templates["default"] if list(templates) == ["default"] else templates} if templates else {}
-
-
-def restore_added_tokens(added: AddedTokens, saved: dict[Any, Any], vocabulary: Vocabulary, roles: set[str]) -> None:
-    """Give saved added tokens their saved ids, or say why they cannot have them."""
-    for id_, token in sorted(((int(id_), token) for id_, token in saved.items()), key=lambda entry: entry[0]):
-        holder = added.by_id.get(id_)
-        if vocabulary.compat and holder and holder.content != str(token) and holder.content in roles:
-            warnings.warn(
-                f"the added token {str(token)!r} was saved on the id of {holder.content}, so it is dropped, as "
-                "when the class that saved it loads the folder; add it again to give it an id of its own",
-                stacklevel=2,
-            )
-        elif 0 <= id_ <= added.size:
-            added.add(token, vocabulary, id_=id_)
-        if not 0 <= id_ < added.size or (added.clashes and not vocabulary.compat):
-            raise ValueError(
-                f"{CONFIG_FILE} gives {str(token)!r} the id {id_}, which does not fit the {len(vocabulary)} rows of "
-                f"{vocabulary.source}; the two files are from different tokenizers, so restore the original pair"
-            )
-    for id_, content in added.clashes.items():
-        warnings.warn(
-            f"the added token {content!r} shares id {id_} with {vocabulary.tokens[id_]!r}, because the class that "
-            "saved it miscounted its rows; the id is kept, but a model cannot tell the two apart",
-            stacklevel=2,
-        )
 
 
 def _check_agreement(path: Path, encoder: SWEEncoder, config: dict[str, Any]) -> None:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..encoder import SWEEncoder
 from ..files import StrPath, staged_folder
-from ..sources import CONFIG_FILE, EMOJI_FILE, FOLDER_VERSION, VOCAB_FILE, read_config
+from ..settings import CONFIG_FILE, FOLDER_VERSION, ROLES, read_config
+from ..sources import EMOJI_FILE, VOCAB_FILE
 from . import styles, versions
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ _SETTINGS = (
 # Constructor arguments that describe one load or one version of transformers, or whose live values are written.
 _UNSAVED = (
     *("name_or_path", "backend", "is_local", "files_loaded", "chat_template", "added_tokens_decoder"),
-    *("additional_special_tokens", "extra_special_tokens", "model_specific_special_tokens", *styles.ROLES),
+    *("additional_special_tokens", "extra_special_tokens", "model_specific_special_tokens", *ROLES),
 )
 _unexportable: set[str] = set()  # the reasons that have been warned of
 
@@ -134,7 +135,7 @@ def _config(tokenizer: "SWETokenizerBase", portable: bool) -> dict[str, Any]:
     config |= dict.fromkeys(
         styles.default_roles(tokenizer.swe_encoder.vocabulary, tokenizer.style)
     )  # unset stays unset
-    config |= {role: named.pop(role) for role in styles.ROLES if role in named}
+    config |= {role: named.pop(role) for role in ROLES if role in named}
     config |= {"additional_special_tokens": listed, "extra_special_tokens": named}
     config["added_tokens_decoder"] = {id_: token.flags for id_, token in tokenizer._added.by_id.items()}
     config["tokenizer_class"] = versions.GENERIC_CLASS if portable else type(tokenizer).__name__

@@ -2,25 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from ..vocabulary import GPT_NEOX_JAPANESE, GPTSAN_JAPANESE, Vocabulary
+from ..rules import END_TOKEN, START_TOKEN
+from ..vocabulary import Vocabulary
 
-ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 MODEL_INPUTS = {
     "gpt2": ["input_ids", "attention_mask"],
     "bert": ["input_ids", "token_type_ids", "attention_mask"],
-}
-_START, _END = "<|startoftext|>", "<|endoftext|>"
-
-# What the classes of transformers assume where a folder of theirs is silent.
-LEGACY_ROLES = {
-    GPT_NEOX_JAPANESE: {"bos_token": _START, "eos_token": _END, "unk_token": _END, "pad_token": _END},
-    GPTSAN_JAPANESE: {
-        "bos_token": _START,
-        "eos_token": _END,
-        "unk_token": "<|nottoken|>",
-        "pad_token": "<|separator|>",
-        "sep_token": "<|segmenter|>",
-    },
 }
 
 
@@ -30,7 +17,7 @@ def default_roles(vocabulary: Vocabulary, style: str) -> dict[str, str]:
         raise ValueError(f"style must be 'gpt2' or 'bert', not {style!r:.60}")
     controls = vocabulary.control_ids
     pad = next((token for token in ("[PAD]", "<|nottoken|>") if token in controls), None)
-    roles = {"eos_token": _END, "bos_token": _START if _START in controls else _END}
+    roles = {"eos_token": END_TOKEN, "bos_token": START_TOKEN if START_TOKEN in controls else END_TOKEN}
     if style == "bert":
         # The vocabularies with no pad row take the order of the author's RoBERTa models.
         order = ("cls", "sep", "mask") if pad else ("mask", "cls", "sep")

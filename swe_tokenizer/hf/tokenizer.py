@@ -10,15 +10,14 @@ from transformers import BatchEncoding, PreTrainedTokenizer
 from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils import PaddingStrategy
 
+from ..added import Added
 from ..checks import check_dropout, checked_ids
 from ..collector import collector_paused
 from ..edits import Span
 from ..files import StrPath
 from . import batches, styles, versions
-from .added import Added
 from .base import SWETokenizerBase
 from .batches import Batch, Side
-from .spans import encode_text
 
 
 class _Spans(NamedTuple):
@@ -62,6 +61,7 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):  # type: ignore[misc]
         self._configure(vocab_file, emoji_file, style, kwargs)
         super().__init__(**kwargs)
         self._adopt(self._added.by_content.values())
+        styles.frames(self)  # fails now, not at the first call, if the style lacks a token
 
     def _adopt(self, tokens: Iterable[Added]) -> None:
         for token in tokens:
@@ -194,7 +194,7 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):  # type: ignore[misc]
             # One native call for the batch, and a second look only at the texts that hold an added token.
             ids = self.swe_encoder.encode_batch(texts, **options)
             for index in compress(count(), map(self._added.pattern.search, texts)):
-                ids[index] = encode_text(self.swe_encoder, self._added, texts[index], False, options)[0]
+                ids[index] = self._added.encode(texts[index], False, options)[0]
             return Side(ids, None)
         encoded = [
             (None, None) if text is None and may_lack else self._encode_input(text, are_words, offsets, options)
@@ -207,9 +207,9 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):  # type: ignore[misc]
     ) -> tuple[list[int], list[Span]]:
         """Encode a text, or its words. As in transformers, a list of ids or of token strings is taken as it is."""
         if not isinstance(text, list | tuple):
-            return encode_text(self.swe_encoder, self._added, text, offsets, options)
+            return self._added.encode(text, offsets, options)
         if is_words:
-            words = [encode_text(self.swe_encoder, self._added, word, offsets, options) for word in text]
+            words = [self._added.encode(word, offsets, options) for word in text]
             return [id_ for ids, _ in words for id_ in ids], [span for _, spans in words for span in spans]
         if offsets:
             raise ValueError("offsets need a text, not its ids or tokens")

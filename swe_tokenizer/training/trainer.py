@@ -12,7 +12,8 @@ from tqdm import tqdm
 from ..emoji import EmojiTable
 from ..encoder import SWEEncoder
 from ..files import StrPath, staged_folder
-from ..sources import CONFIG_FILE, EMOJI_FILE, VOCAB_FILE
+from ..settings import CONFIG_FILE
+from ..sources import EMOJI_FILE, VOCAB_FILE
 from ..vocabulary import Vocabulary
 from .characters import FIXED_ROWS, KANA, Characters
 from .counting import Source, count_corpus

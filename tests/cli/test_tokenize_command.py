@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 from support import make_encoder, tiny_rows
 from swe_tokenizer.cli import group
+from swe_tokenizer.sources import load_encoder
 
 ENCODER = make_encoder(tiny_rows())
 
@@ -41,6 +42,20 @@ def test_options_reach_the_encoder(run):
     text = "今日は天気です1円<|endoftext|>"
     result = run("--ids", "--clean", "--dropout", "0.5", "--seed", "3", "--split-special-tokens", text)
     assert result.stdout == ids_of(text, clean=True, dropout=0.5, seed=3, split_special_tokens=True) + "\n"
+
+
+def test_a_saved_folder_keeps_its_added_tokens_and_cleaning(tiny_files, tmp_path):
+    from swe_tokenizer import SWETokenizer
+
+    tok, text = SWETokenizer(*tiny_files["v2"], style="bert", do_clean_text=True), "新語[MASK]1円"
+    tok.add_tokens(["新語"])
+    tok.save_pretrained(tmp_path)
+    ids = CliRunner().invoke(group, ["tokenize", "--ids", "--vocab", str(tmp_path), text]).stdout.split()
+    assert list(map(int, ids)) == tok.encode(text, add_special_tokens=False)
+    assert CliRunner().invoke(group, ["decode", "--vocab", str(tmp_path), *ids]).stdout == "新語[MASK]<PRICE>\n"
+    with pytest.warns(UserWarning, match="not applied|not cleaned") as caught:
+        load_encoder(tmp_path)
+    assert len(caught) == 2
 
 
 def test_json_is_one_safe_line(run):

@@ -178,6 +178,7 @@ def test_files_laid_out_anew_still_load(make, cls, tmp_path):
         ({"model_max_length": "512"}, "tokenizer_config.json.*model_max_length"),
         ({"pad_token": 7}, "tokenizer_config.json.*got `int`"),
         ({"chat_template": [{"name": 1}]}, "tokenizer_config.json.*chat_template"),
+        ({"style": "bert", "cls_token": None}, "test_bad_configuration.*: cls_token is None"),
         ({"compat": ["x"]}, "unknown compat"),
         ({"style": "bert", "add_eos_token": True}, "test_bad_configuration.*: add_bos_token and add_eos_token"),
     ],

@@ -1,0 +1,137 @@
+"""A saved folder's settings, read and checked, whichever class and version of transformers wrote them."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypedDict
+
+from .files import StrPath, read_text
+from .rules import END_TOKEN, START_TOKEN
+from .vocabulary import COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE
+
+CONFIG_FILE = "tokenizer_config.json"
+
+FOLDER_VERSION = 1  # stored in tokenizer_config.json as "swe_format"
+
+_COMPAT_OF_CLASS = {"GPTNeoXJapaneseTokenizer": GPT_NEOX_JAPANESE, "GPTSanJapaneseTokenizer": GPTSAN_JAPANESE}
+_COMPAT_OF_MODEL = {"gpt_neox_japanese": GPT_NEOX_JAPANESE, "gptsan-japanese": GPTSAN_JAPANESE}
+
+# The files that can hold settings, under the keys that transformers gives them.
+SETTINGS_FILES = {
+    "tokenizer_config_file": CONFIG_FILE,
+    "special_tokens_map_file": "special_tokens_map.json",
+    "added_tokens_file": "added_tokens.json",
+    "model_config_file": "config.json",
+}
+ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
+
+# What the classes of transformers assume where a folder of theirs is silent.
+_LEGACY_ROLES = {
+    GPT_NEOX_JAPANESE: {
+        "bos_token": START_TOKEN,
+        "eos_token": END_TOKEN,
+        "unk_token": END_TOKEN,
+        "pad_token": END_TOKEN,
+    },
+    GPTSAN_JAPANESE: {
+        "bos_token": START_TOKEN,
+        "eos_token": END_TOKEN,
+        "unk_token": "<|nottoken|>",
+        "pad_token": "<|separator|>",
+        "sep_token": "<|segmenter|>",
+    },
+}
+
+
+class _SavedToken(TypedDict):
+    content: str
+
+
+class _NamedTemplate(TypedDict):
+    name: str
+    template: str
+
+
+_Token = str | _SavedToken
+
+
+class _Settings(TypedDict, total=False):
+    """The types of the settings that matter. Unchecked, a hand-written "false" would switch cleaning on."""
+
+    style: str
+    compat: str | None
+    dropout: float
+    do_clean_text: bool | None
+    add_bos_token: bool | None
+    add_eos_token: bool | None
+    split_special_tokens: bool | None
+    clean_up_tokenization_spaces: bool | None
+    model_max_length: int | float | None
+    model_input_names: list[str]
+    chat_template: str | list[_NamedTemplate] | None
+    added_tokens_decoder: dict[int, _Token]
+    additional_special_tokens: list[_Token] | None
+    extra_special_tokens: list[_Token] | dict[str, _Token] | None
+
+
+def _check_types(settings: dict[str, Any], source: StrPath) -> None:
+    import msgspec
+
+    roles = {name: value for name, value in settings.items() if name in ROLES}
+    try:
+        msgspec.convert(settings, _Settings, str_keys=True)
+        msgspec.convert(roles, dict[str, _Token | None])
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{Path(source, CONFIG_FILE)}: {error}; correct the file, or save the folder again") from None
+
+
+def read_config(path: StrPath) -> dict[str, Any]:
+    """Return the JSON object in a configuration file, or an empty one if there is no such file."""
+    if not Path(path).is_file():
+        return {}
+    text = read_text(path, "configuration file")
+    try:
+        config = json.loads(text)
+        json.dumps(config, ensure_ascii=False).encode()  # an escape can spell a lone surrogate
+    except (ValueError, RecursionError) as error:
+        raise ValueError(
+            f"{path}, line {getattr(error, 'lineno', 1)}: not JSON ({error}); save the folder again"
+        ) from None
+    if not isinstance(config, dict):
+        raise ValueError(f"{path}, line 1: not a JSON object; save the folder again")
+    return config
+
+
+def _saved_compat(config: dict[str, Any], model_config: dict[str, Any], source: StrPath) -> str | None:
+    """Return the `compat` option that keeps a folder's ids, given its tokenizer's and its model's configuration."""
+    if "swe_format" in config:
+        if config["swe_format"] != FOLDER_VERSION:
+            raise ValueError(
+                f"{source}: saved in format {config['swe_format']!r:.20}, but this release reads format "
+                f"{FOLDER_VERSION}; upgrade swe-tokenizer"
+            )
+        compat: str | None = config.get("compat")
+        if compat is not None and compat not in COMPATS:
+            raise ValueError(f"{source}: unknown compat {compat!r:.60} in {CONFIG_FILE}; upgrade swe-tokenizer")
+        return compat
+    if class_name := config.get("tokenizer_class") or model_config.get("tokenizer_class"):
+        return _COMPAT_OF_CLASS.get(str(class_name))
+    return _COMPAT_OF_MODEL.get(str(model_config.get("model_type")))
+
+
+def read_settings(files: Mapping[str, StrPath | None], source: StrPath) -> tuple[dict[str, Any], str | None]:
+    """Return the settings in the form of today's tokenizer_config.json, and `compat`. `files` is as SETTINGS_FILES."""
+
+    def config_in(key: str) -> dict[str, Any]:
+        return read_config(path) if (path := files.get(key)) else {}
+
+    settings = config_in("tokenizer_config_file")
+    names_its_class = "swe_format" in settings or settings.get("tokenizer_class")
+    compat = _saved_compat(settings, {} if names_its_class else config_in("model_config_file"), source)
+    if "added_tokens_decoder" not in settings:  # older versions of transformers kept these in files of their own
+        settings |= config_in("special_tokens_map_file")
+        settings["added_tokens_decoder"] = {str(id_): token for token, id_ in config_in("added_tokens_file").items()}
+    _check_types(settings, source)
+    if compat and "swe_format" not in settings:
+        settings = _LEGACY_ROLES[compat] | settings | {"clean_up_tokenization_spaces": False}
+    return settings, compat
