@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from swe_tokenizer.corpus.reading import read_texts
+from swe_tokenizer.corpus import read_texts
 from swe_tokenizer.hf.convert import convert_tokenizer
 
 

@@ -6,7 +6,6 @@
 The data is a file or folder of text, JSON Lines or Parquet. A text file, or a record's "text", is one document.
 """
 
-import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,9 +27,7 @@ class Passages(Sequence[common.Record]):
 
     def __getitem__(self, index: Any) -> Any:
         record = self.records[index]
-        # Checkpoints hold the state of `random`, so a resumed run sees the splits that an unbroken one would.
-        seed = random.getrandbits(32)
-        ids = self.tokenizer.encode(record["text"], add_special_tokens=False, dropout=self.dropout, seed=seed)
+        ids = self.tokenizer.encode(record["text"], add_special_tokens=False, dropout=self.dropout)
         ids = (ids + [self.tokenizer.eos_token_id] * record["is_last"])[: self.max_length]
         return {"input_ids": ids, "labels": ids}
 

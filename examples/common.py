@@ -160,8 +160,8 @@ def load_model(args: argparse.Namespace, auto_class: Any, tokenizer: Any, old_to
         model = auto_class.from_config(config)
     if (rows := model.get_input_embeddings().num_embeddings) < len(tokenizer):
         raise ValueError(
-            f"{args.model} has {rows:,} embeddings, but its tokenizer has {len(tokenizer):,} ids; restore the tokenizer "
-            "it was trained with, or if tokens were added, call model.resize_token_embeddings(len(tokenizer)) and save it"
+            f"{args.model} has {rows:,} embeddings, but its tokenizer has {len(tokenizer):,} ids; restore the one "
+            "it was trained with, or for added tokens, call model.resize_token_embeddings(len(tokenizer)) and save it"
         )
     if getattr(model.config, "type_vocab_size", 0) < 2:  # only BERT and a few others tell the two texts apart by id
         tokenizer.model_input_names = ["input_ids", "attention_mask"]

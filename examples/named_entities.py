@@ -30,6 +30,8 @@ def check(record: common.Record) -> None:
     reached = 0
     for start, end, kind in entities_of(record):
         common.check_texts(kind)
+        if type(start) is not int or type(end) is not int:
+            raise TypeError(f"the span [{start!r}, {end!r}] is not two whole numbers")
         if not reached <= start < end <= len(record["text"]):
             raise ValueError(f"the span [{start}, {end}] is empty, overlaps another or lies outside the text")
         reached = end

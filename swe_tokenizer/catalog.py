@@ -47,6 +47,12 @@ def published_files(name: str) -> tuple[Path, Path]:
     return _cached(f"{name}.txt"), _cached("emoji.json")
 
 
+def published_name(text: str) -> str | None:
+    """Which published vocabulary has this content, if any."""
+    forms = {hashlib.sha256((text + end).encode()).hexdigest() for end in ("", "\n")}
+    return next((name for name in PUBLISHED if _FILES[f"{name}.txt"][1] in forms), None)
+
+
 def _cache_folder() -> Path:
     if chosen := os.environ.get("SWE_TOKENIZER_CACHE"):
         return Path(chosen).expanduser()

@@ -36,3 +36,15 @@ def vocab_options(function: Function) -> Function:
         help=f"A bundled vocabulary ({', '.join(catalog.BUNDLED)}), a published one such as ja-swe32kfix, "
         "a vocabulary file or a saved folder.",
     )(function)
+
+
+style_option = click.option(
+    "--style",
+    type=click.Choice(["gpt2", "bert"]),
+    help="gpt2 adds nothing to a text; bert writes [CLS] A [SEP] B [SEP].  [default: a saved folder's, else gpt2]",
+)
+clean_option = click.option(
+    "--clean/--no-clean",
+    default=None,
+    help="Replace URLs, dates, prices and the like by tags.  [default: as in a saved folder, else no]",
+)

@@ -2,23 +2,15 @@
 
 import click
 
-from .common import printable, vocab_options
+from .common import clean_option, printable, style_option, vocab_options
 from .reading_options import reading_options
 
 
 @click.command(short_help="Write a tokenizer folder that loads without this package.")
 @vocab_options
 @click.option("--output", "-o", required=True, metavar="FOLDER", help="Where to write the tokenizer's files.")
-@click.option(
-    "--style",
-    type=click.Choice(["gpt2", "bert"]),
-    help="gpt2 adds nothing to a text; bert writes [CLS] A [SEP] B [SEP].  [default: a saved folder's, else gpt2]",
-)
-@click.option(
-    "--clean/--no-clean",
-    default=None,
-    help="Replace URLs, dates, prices and the like by tags.  [default: as in a saved folder, else no]",
-)
+@style_option
+@clean_option
 @click.option(
     "--target",
     type=click.Choice(["rust", "js"]),

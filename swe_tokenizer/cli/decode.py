@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
+from ..rules import END_TOKEN
 from .common import printable, vocab_options
 
 if TYPE_CHECKING:
@@ -82,7 +83,6 @@ def _decode(line: str, tokenizer: "AddedTokens", place: str) -> str:
 
 def _documents(path: Path, encoder: "SWEEncoder", vocab_given: bool) -> Iterator[str]:
     from ..corpus import read_corpus
-    from ..corpus.batches import END_TOKEN
     from ..corpus.manifest import manifest_path
 
     if path.suffix == ".idx":

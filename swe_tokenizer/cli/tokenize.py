@@ -10,7 +10,7 @@ import click
 from ..checks import check_dropout
 from ..corpus.reading import read_lines
 from ..sources import load_with_settings
-from .common import printable, vocab_options
+from .common import clean_option, printable, vocab_options
 from .reading_options import reading_options
 
 _COLOURS = ("cyan", "yellow", "green", "magenta")
@@ -21,11 +21,7 @@ _COLOURS = ("cyan", "yellow", "green", "magenta")
 @vocab_options
 @click.option("--ids", "ids_only", is_flag=True, help="Print only the ids, a line for each text.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON line for each text: text, tokens, ids and offsets.")
-@click.option(
-    "--clean/--no-clean",
-    default=None,
-    help="Replace URLs, dates, prices and the like by tags.  [default: as in a saved folder, else no]",
-)
+@clean_option
 @click.option("--dropout", type=float, default=0.0, help="Subword dropout, from 0 to 1.")
 @click.option("--seed", type=int, help="Make the dropout repeatable.")
 @click.option("--split-special-tokens", is_flag=True, help="Read a typed control token as ordinary text.")

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ..checks import check_dropout
 from ..encoder import SWEEncoder
+from ..rules import END_TOKEN
 
-END_TOKEN = "<|endoftext|>"
 _STEP = 1 << 15
 
 Ids = NDArray[np.integer[Any]]

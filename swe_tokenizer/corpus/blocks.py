@@ -19,7 +19,7 @@ from .sources import Report, Source, bad_input, named_format, shown
 from .streams import UnreadableError
 
 BLOCK_SIZE = 1 << 20
-MAX_DOCUMENT_SIZE = 32 << 20
+MAX_DOCUMENT_SIZE = 16 << 20
 INPUT_FORMATS = ("text", "lines", "jsonl", "parquet")
 
 _JSON_OBJECT = re.compile(rb'\s*(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:.')

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from ..files import StrPath
+from ..rules import END_TOKEN
 from . import manifest, megatron, npz
-from .batches import END_TOKEN, Batch
+from .batches import Batch
 from .shards import Shard
 from .sources import BadInputError, shown
 from .workers import interrupts_held

@@ -9,9 +9,9 @@ from .arrow import pa, pq
 from .batches import Batch, Ids
 
 COLUMN = "input_ids"
-MAX_ROW = 1 << 23
+MAX_ROW = 1 << 22
 """A row must fit in memory, so a longer document goes on in the next rows."""
-ROW_GROUP = 1 << 21
+ROW_GROUP = 1 << 20
 
 
 def write(path: Path, batches: Iterable[Batch]) -> None:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from ..encoder import SWEEncoder
 from ..files import StrPath
+from ..rules import END_TOKEN
 from . import megatron, npz
-from .batches import END_TOKEN, Ids, stored_type
+from .batches import Ids, stored_type
 from .manifest import manifest_path, read_manifest
 from .output import format_of
 from .sources import shown

@@ -46,8 +46,7 @@ def convert_tokenizer(
     """
     if isinstance(texts, str):
         raise TypeError(f"texts must be a list of texts, not the one str {texts!r:.60}")
-    options = {name: value for name, value in (("style", style), ("do_clean_text", clean)) if value is not None}
-    tokenizer, source_files = _load(source, emoji, options)
+    tokenizer, source_files = load_source(source, emoji, style, clean)
     _check_output(Path(output), source_files, force)
     with tempfile.TemporaryDirectory() as trial:
         _save(tokenizer, Path(trial), target)
@@ -67,8 +66,12 @@ def convert_tokenizer(
     return Conversion(len(tokenizer), checked)
 
 
-def _load(source: StrPath, emoji: StrPath | None, options: dict[str, Any]) -> tuple[SWETokenizer, list[Path]]:
-    """Return the tokenizer, and the local files that belong to its source."""
+def load_source(
+    source: StrPath, emoji: StrPath | None, style: str | None, clean: bool | None
+) -> tuple[SWETokenizer, list[Path]]:
+    """Return the tokenizer that `convert_tokenizer`'s arguments name, and the local files that belong to it."""
+    given = {"style": style, "do_clean_text": clean}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     path = Path(source)
     is_folder = source not in catalog.BUNDLED + catalog.PUBLISHED and path.is_dir()
     if is_folder or (isinstance(source, str) and _HUB_ID.fullmatch(source) and not path.exists()):

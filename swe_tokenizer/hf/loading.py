@@ -15,27 +15,10 @@ from . import saving
 
 # Keys of a configuration, and arguments of `from_pretrained`, that are about the load and not about the tokenizer.
 _NOT_OPTIONS = (
-    *(
-        "tokenizer_class",
-        "auto_map",
-        "swe_format",
-        "swe_checksums",
-        "init_inputs",
-        "backend",
-        "is_local",
-        "files_loaded",
-    ),
+    *("tokenizer_class", "auto_map", "swe_format", "swe_checksums", "init_inputs", "backend", "is_local"),
     *("tokenizer_file", "special_tokens_map_file", "vocab_file", "emoji_file", "special_tokens_pattern", "use_fast"),
-    *(
-        "token",
-        "cache_dir",
-        "local_files_only",
-        "trust_remote_code",
-        "from_slow",
-        "device_map",
-        "_commit_hash",
-        "_is_local",
-    ),
+    *("token", "use_auth_token", "cache_dir", "local_files_only", "trust_remote_code", "from_slow", "device_map"),
+    *("files_loaded", "_commit_hash", "_is_local"),
 )
 _PROBE = "今日は 2024年1月15日、1,000円。\r\n\thttps://example.com/ a@example.com 03-1234-5678 ─═ ｶﾞｲﾄﾞ é안𩸽 ¡⊕ <SP>"
 
@@ -73,9 +56,7 @@ def read_folder(files: dict[str, str | None], source: str, overrides: dict[str, 
 
 def _chat_template(files: dict[str, str | None]) -> dict[str, Any]:
     templates = {
-        "default" if key == "chat_template_file" else key.removeprefix("chat_template_"): read_text(
-            path, "chat template"
-        )
+        "default" if key == "chat_template_file" else key.removeprefix("chat_template_"): read_text(path, "template")
         for key, path in files.items()
         if key.startswith("chat_template_") and path
     }

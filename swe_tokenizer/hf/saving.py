@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 TOKENIZER_FILE = "tokenizer.json"
 _SHIM_MODULE = "tokenization_swe"
 # Files that an earlier save may have left, and that would contradict this one.
-_SUPERSEDED = (
+SUPERSEDED = (
     TOKENIZER_FILE,
     "special_tokens_map.json",
     "added_tokens.json",
@@ -71,7 +71,7 @@ def save(tokenizer: "SWETokenizerBase", folder: StrPath, prefix: str | None, por
         files[CONFIG_FILE] = (json.dumps(config, indent=2, sort_keys=True, ensure_ascii=False) + "\n").encode()
         _write(stage, files, prefix)
         written = sorted(file.relative_to(stage) for file in stage.rglob("*") if file.is_file())
-    for name in _SUPERSEDED:
+    for name in SUPERSEDED:
         if (stale := Path(_prefixed(name, prefix))) not in written:
             Path(folder, stale).unlink(missing_ok=True)
     return tuple(str(Path(folder, name)) for name in written)
@@ -132,9 +132,8 @@ def _config(tokenizer: "SWETokenizerBase", portable: bool) -> dict[str, Any]:
             raise ValueError(f"{role} is {token!r}, which has no id; add it with add_special_tokens before saving")
     if portable:  # the stock class knows only the special tokens that the configuration lists
         listed = [token for token in tokenizer.all_special_tokens if token not in named.values()]
-    config |= dict.fromkeys(
-        styles.default_roles(tokenizer.swe_encoder.vocabulary, tokenizer.style)
-    )  # unset stays unset
+    # A role that was unset stays unset.
+    config |= dict.fromkeys(styles.default_roles(tokenizer.swe_encoder.vocabulary, tokenizer.style))
     config |= {role: named.pop(role) for role in ROLES if role in named}
     config |= {"additional_special_tokens": listed, "extra_special_tokens": named}
     config["added_tokens_decoder"] = {id_: token.flags for id_, token in tokenizer._added.by_id.items()}

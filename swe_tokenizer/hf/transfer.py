@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Model = TypeVar("Model")
 
 # Models round their embedding count up for speed, so some rows may have no token.
-MAX_SPARE_ROWS = 1023
+_MAX_SPARE_ROWS = 1023
 # A token of several pieces is rarer than any of them: its output bias is lowered by this for each piece past the first.
 _BIAS_PER_PIECE = 1.5
 # How far the row of something new lies from the mean row, as a share of the old rows' own spread.
@@ -52,18 +52,27 @@ def transfer_embeddings(model: Model, old_tokenizer: PreTrainedTokenizerBase, ne
         trained = {name: weight.requires_grad for name, weight in weights.items()}
         values = {name: _mix(weight[:used], pieces) for name, weight in weights.items()}
         target.resize_token_embeddings(len(pieces), mean_resizing=False)
+        if "outer bias" in weights:  # resizing leaves it at its old size, or ties it so that saving drops the other
+            _head_holder(target).bias = torch.nn.Parameter(weights["outer bias"].new_empty(len(pieces)))
         for name, weight in _vocabulary_weights(target).items():
             weight.copy_(values.get(name, values["input"])).requires_grad_(trained.get(name, trained["input"]))
         _move_padding(target, new_tokenizer.pad_token_id)
 
-    # Of the tokens that are one old token, the last is the text itself, where the first may be a byte of it.
-    moved = {found[0]: id_ for id_, found in enumerate(pieces) if len(found) == 1}
+    # Where an old token is both a byte and a character, the character is what the new tokenizer will produce.
+    bytes_first = [*new_tokenizer.byte_token_ids.values()]
+    bytes_first += sorted(set(range(len(pieces))).difference(bytes_first))
+    moved = {pieces[id_][0]: id_ for id_ in bytes_first if len(pieces[id_]) == 1}
     _update_ids(target.config, new_tokenizer, moved)
     if getattr(target, "generation_config", None) is not None:
         _update_ids(target.generation_config, new_tokenizer, moved)
     if getattr(target.config, "tokenizer_class", None):
         target.config.tokenizer_class = None
     return model
+
+
+def fits(rows: int, ids: int) -> bool:
+    """Whether a model with `rows` embeddings can have been made for a tokenizer with `ids` ids."""
+    return ids <= rows <= ids + _MAX_SPARE_ROWS
 
 
 def _id_count(tokenizer: Any) -> int:
@@ -94,20 +103,16 @@ def _check(model: Any, old_tokenizer: object, new_tokenizer: object) -> None:
             "the model's embeddings are offloaded or quantized; load it without device_map or quantization"
         )
     rows, needed = len(weights["input"]), _id_count(old_tokenizer)
-    if not needed <= rows <= needed + MAX_SPARE_ROWS:
+    if not fits(rows, needed):
         remedy = "pass the tokenizer that the model was trained with, without tokens added since"
         if rows == len(new_tokenizer):
             remedy = "it already fits new_tokenizer, so if it has been transferred, use it as it is"
         raise ValueError(f"the model has {rows:,} embeddings, but old_tokenizer has {needed:,} ids; {remedy}")
-    if (counter := _position_counter(model)) and not 0 <= _or(new_tokenizer.pad_token_id, -1) <= counter.padding_idx:
+    if (counter := _position_counter(model)) and new_tokenizer.pad_token_id not in range(counter.padding_idx + 1):
         raise ValueError(
             f"{type(model).__name__} numbers its positions from the pad id, which must be at most "
             f"{counter.padding_idx} and is {new_tokenizer.pad_token_id}; use a bundled vocabulary, where it is 0"
         )
-
-
-def _or(value: int | None, default: int) -> int:
-    return default if value is None else value
 
 
 def _vocabulary_weights(model: Any) -> dict[str, "Tensor"]:
@@ -118,7 +123,16 @@ def _vocabulary_weights(model: Any) -> dict[str, "Tensor"]:
             weights["output"] = head.weight
         if getattr(head, "bias", None) is not None:
             weights["bias"] = head.bias
+        # BERT's kin keep a second bias beside the head. Under transformers 5 it is distinct when the head is untied.
+        outer = getattr(_head_holder(model), "bias", None)
+        if outer is not None and outer is not weights.get("bias") and len(outer) == len(head.weight):
+            weights["outer bias"] = outer
     return weights
+
+
+def _head_holder(model: Any) -> Any:
+    head = model.get_output_embeddings()
+    return next(module for module in model.modules() if any(child is head for child in module.children()))
 
 
 def _mix(old: "Tensor", pieces: list[list[Piece]]) -> "Tensor":

@@ -14,7 +14,7 @@ TABLE_VERSION = 1
 
 # These come first in every trained vocabulary, so their ids are the same in all. [PAD] is 0, as BertConfig assumes.
 FIXED_ROWS = (
-    *("[PAD]", "<|startoftext|>", "<|endoftext|>", "[CLS]", "[SEP]", "[MASK]", rules.RULES_ROW),
+    *("[PAD]", rules.START_TOKEN, rules.END_TOKEN, "[CLS]", "[SEP]", "[MASK]", rules.RULES_ROW),
     *(f"<|reserved{number}|>" for number in range(1, 9)),
     *rules.TEXT_TAGS,
     *(f"<|emoji{number}|>" for number in range(1, 13)),

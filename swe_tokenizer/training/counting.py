@@ -74,6 +74,8 @@ def count_corpus(
             advance(len(text))
         if not any(character.strip() for character in counts.characters):
             raise ValueError(f"{name} is empty; give it some Japanese text (a few megabytes fill 8,000 rows well)")
+        if len(sources) == 1:
+            return counts  # scaling would only round, and so reorder ties
         total.add(counts.characters, counts.runs, _scaled(_SCALE * (weights[name] / heaviest) / math.sqrt(size)))
     return total
 

@@ -180,7 +180,7 @@ def test_bad_input_names_the_file_the_line_and_the_cause(tmp_path, name, content
 def test_the_limit_is_exact(tmp_path):
     longest = "a" * blocks.MAX_DOCUMENT_SIZE
     assert "".join(read(tmp_path / "a.txt", f"b\n{longest}\nc")) == f"b\n{longest}\nc"
-    with pytest.raises(ValueError, match="line 2: this is past the limit of 32 MiB"):
+    with pytest.raises(ValueError, match="line 2: this is past the limit of 16 MiB"):
         read(tmp_path / "a.txt", f"b\n{longest}a\nc")
 
 

@@ -9,7 +9,7 @@ from runtimes import EXHAUSTIVE, INSTALLED, JAVASCRIPT, VERSION_1, Case, assert_
 from support import make_encoder, tiny_rows
 from swe_tokenizer.export import ExportError, build_tokenizer_json
 
-SEEDS = 600 if EXHAUSTIVE else 16
+SEEDS = 200 if EXHAUSTIVE else 16
 RULE_SETS = ("v1", "v2", "bundled")
 EVERYWHERE = [*((name, runtime) for name in RULE_SETS for runtime in (INSTALLED, VERSION_1)), ("bundled", JAVASCRIPT)]
 

@@ -2,6 +2,7 @@
 
 import random
 import re
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -101,6 +102,8 @@ def test_the_form_of_the_input_does_not_matter():
     expected = train().checksum
     assert train(iter(TEXTS)).checksum == expected
     assert train(["\r\n".join(TEXTS) + "\r\n"]).checksum == expected
+    assert train([*TEXTS, "", " "]).checksum == expected
+    assert train([unicodedata.normalize("NFD", text) for text in TEXTS]).checksum == expected
     one, two = TEXTS[:4], TEXTS[4:]
     assert train({"a": one, "b": two}).checksum == train({"b": two, "a": one}).checksum
 

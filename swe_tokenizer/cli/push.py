@@ -1,0 +1,45 @@
+"""`swe-tokenizer push`."""
+
+import click
+
+from .common import clean_option, printable, style_option, vocab_options
+
+
+@click.command(short_help="Publish a tokenizer and its card on the Hugging Face Hub.")
+@click.argument("repo")
+@vocab_options
+@style_option
+@clean_option
+@click.option("--private", is_flag=True, help="Create the repository as private, and refuse one that is public.")
+@click.option("--dry-run", is_flag=True, help="List the files and their sizes. Needs no token, and sends nothing.")
+def command(
+    repo: str, vocab: str, emoji: str | None, style: str | None, clean: bool | None, private: bool, dry_run: bool
+) -> None:
+    """Publish a tokenizer to REPO (NAME or OWNER/NAME) in one commit. It loads there without this package.
+
+    A card is written unless the repository has a README.md. Of a saved folder only the tokenizer is sent, never
+    the model. The token comes from `hf auth login` or HF_TOKEN.
+
+    \b
+    swe-tokenizer push user/swe-32k-bert --style bert
+    swe-tokenizer push user/my-tokenizer --vocab my-vocab.txt --private
+    """
+    from ..hf import convert, hub
+
+    tokenizer, _ = convert.load_source(vocab, emoji, style, clean)
+    if dry_run:
+        _list(hub.files_to_push(tokenizer, repo))
+        click.echo(f"Nothing was sent. A push would leave out {hub.CARD_FILE} if {repo} has one.", err=True)
+        return
+    pushed = hub.push(tokenizer, repo, private=private or None)
+    _list(pushed.files)
+    for name in pushed.removed:
+        click.echo(f"Removed {printable(name)}, which belonged to the earlier tokenizer.", err=True)
+    if hub.CARD_FILE not in pushed.files:
+        click.echo(f"Kept the repository's {hub.CARD_FILE}.", err=True)
+    click.echo(printable(str(pushed.commit.commit_url)))
+
+
+def _list(files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        click.echo(f"{len(content):>10,}  {printable(name)}")

@@ -1,0 +1,208 @@
+"""Publishing a tokenizer and its card to the Hugging Face Hub, in one commit."""
+
+import json
+import re
+import tempfile
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants, get_token
+from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
+from huggingface_hub.utils._validators import validate_repo_id
+
+from ..export import ExportError
+from ..files import read_text
+from . import cards, saving
+from .transfer import fits
+
+if TYPE_CHECKING:
+    from .base import SWETokenizerBase
+
+CARD_FILE = "README.md"
+_MODEL_CONFIG = "config.json"
+_TEMPLATE_FOLDER = "additional_chat_templates/"
+_LOG_IN = "run `hf auth login`, or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens"
+
+
+class Pushed(NamedTuple):
+    commit: Any  # huggingface_hub's CommitInfo, which is also the commit's URL
+    files: dict[str, bytes]
+    removed: list[str]
+
+
+def files_to_push(
+    tokenizer: "SWETokenizerBase",
+    repo_id: str,
+    portable: bool = True,
+    tags: Sequence[str] = (),
+    model_config: str | None = None,
+) -> dict[str, bytes]:
+    """The files of a push to a new repository. `model_config` is the config.json that they will stand beside."""
+    _check_name(repo_id)
+    if model_config is None and tokenizer.name_or_path and Path(tokenizer.name_or_path, _MODEL_CONFIG).is_file():
+        # The tokenizer came from a model's folder, and that model may well be pushed next.
+        model_config = read_text(Path(tokenizer.name_or_path, _MODEL_CONFIG), "model configuration")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, _MODEL_CONFIG).write_bytes((model_config or "{}").encode())
+        try:
+            saved = [Path(file) for file in saving.save(tokenizer, folder, None, portable)]
+        except ExportError as error:
+            raise ExportError(
+                f"this tokenizer has no exact portable form, so nothing was pushed: {error}. "
+                "push_to_hub(..., portable=False) publishes it for those who have this package"
+            ) from None
+        files = {file.relative_to(folder).as_posix(): file.read_bytes() for file in saved}
+    return {CARD_FILE: cards.make_card(tokenizer, repo_id, portable=portable, tags=tags).encode(), **files}
+
+
+def push(
+    tokenizer: "SWETokenizerBase",
+    repo_id: str,
+    *,
+    portable: bool = True,
+    private: bool | None = None,
+    token: str | bool | None = None,
+    commit_message: str | None = None,
+    commit_description: str | None = None,
+    revision: str | None = None,
+    create_pr: bool = False,
+    tags: Sequence[str] | None = None,
+) -> Pushed:
+    """See `SWETokenizerBase.push_to_hub`."""
+    _check_name(repo_id)
+    secret = _find_token(token)
+    tags = [tags] if isinstance(tags, str) else tags or ()
+    files_to_push(tokenizer, repo_id, portable, tags)  # what cannot be saved must not leave an empty repository behind
+    api = HfApi(token=secret)
+
+    with _explained(repo_id, secret, "Nothing was pushed"):
+        repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+        is_exposed = bool(private) and _is_public(api, repo_id)
+        base, existing = _list_files(api, repo_id, revision)
+        model_config = _download(api, repo_id, base, _MODEL_CONFIG) if _MODEL_CONFIG in existing else None
+    if is_exposed:
+        raise ValueError(
+            f"{repo_id} exists and is public, so nothing was pushed; "
+            "make it private in its settings, or choose another name"
+        )
+    _check_fit(tokenizer, repo_id, model_config)
+
+    files = files_to_push(tokenizer, repo_id, portable, tags, model_config)
+    if CARD_FILE in existing:
+        del files[CARD_FILE]
+        if tags:
+            warnings.warn(f"{repo_id} keeps its {CARD_FILE}, so add the tags there yourself", stacklevel=3)
+    removed = _superseded(existing, files)
+    operations: list[CommitOperationAdd | CommitOperationDelete] = [
+        *(CommitOperationAdd(name, content) for name, content in files.items()),
+        *map(CommitOperationDelete, removed),
+    ]
+    with _explained(repo_id, secret, "The repository has all of the push or none of it"):
+        if revision and base != revision:
+            api.create_branch(repo_id, branch=revision, exist_ok=True)
+        commit = api.create_commit(
+            repo_id,
+            operations,
+            commit_message=commit_message or "Upload tokenizer",
+            commit_description=commit_description,
+            revision=revision,
+            create_pr=create_pr,
+        )
+    return Pushed(commit, files, removed)
+
+
+def _check_name(repo_id: str) -> None:
+    if not isinstance(repo_id, str):
+        raise TypeError(
+            f"the repository's name must be a str such as 'user/my-tokenizer', not {type(repo_id).__name__}"
+        )
+    if re.search("hf_[A-Za-z0-9]{30}", repo_id):
+        raise ValueError("that looks like an access token; give the repository's name, such as user/my-tokenizer")
+    try:
+        validate_repo_id(repo_id)
+        is_valid = re.fullmatch(r"[\w./-]+", repo_id, re.ASCII) is not None  # the client lets kanji through
+    except HFValidationError:
+        is_valid = False
+    if not is_valid:
+        raise ValueError(
+            f"{repo_id!r:.120} is not a repository name. Write NAME or OWNER/NAME, such as user/my-tokenizer: up to 96 "
+            "ASCII letters, digits, '_', '-' and '.', with no '--', '..' or final '.git', and no '-' or '.' at an end"
+        )
+
+
+def _find_token(token: str | bool | None) -> str:
+    secret = token.strip() if isinstance(token, str) else None if token is False else get_token()
+    if not secret:
+        raise PermissionError(f"pushing needs a Hugging Face token, and none was found; {_LOG_IN}")
+    if not re.fullmatch("[!-~]+", secret):  # the HTTP library's own complaint would quote it
+        raise PermissionError(f"the Hugging Face token holds a space or a character that no token has; {_LOG_IN}")
+    return secret
+
+
+def _is_public(api: HfApi, repo_id: str) -> bool:
+    """`private` only applies to a repository that is being created."""
+    return api.repo_info(repo_id).private is False
+
+
+def _list_files(api: HfApi, repo_id: str, revision: str | None) -> tuple[str | None, list[str]]:
+    """The revision that the commit will build on, which for a new branch is the default one, and its files."""
+    try:
+        return revision, api.list_repo_files(repo_id, revision=revision)
+    except RevisionNotFoundError:
+        if revision is None:  # a repository with no commit yet
+            return None, []
+        if revision.startswith("refs/"):
+            raise
+        return _list_files(api, repo_id, None)
+
+
+def _download(api: HfApi, repo_id: str, revision: str | None, name: str) -> str:
+    with tempfile.TemporaryDirectory() as cache:
+        path = api.hf_hub_download(repo_id, name, revision=revision, cache_dir=cache)
+        return Path(path).read_bytes().decode(errors="replace")
+
+
+def _check_fit(tokenizer: "SWETokenizerBase", repo_id: str, model_config: str | None) -> None:
+    """Replacing the tokenizer of a model that was made for another would break it for all its users."""
+    try:
+        rows = json.loads(model_config or "{}").get("vocab_size")
+    except (ValueError, AttributeError):  # the model's file is not ours to judge
+        return
+    if isinstance(rows, int) and not fits(rows, len(tokenizer)):
+        raise ValueError(
+            f"the model in {repo_id} has {rows:,} embeddings, but this tokenizer has {len(tokenizer):,} ids, "
+            "so nothing was pushed. Fit the model with swe_tokenizer.hf.transfer_embeddings and push it first, "
+            "or choose another name"
+        )
+
+
+def _superseded(existing: Collection[str], files: Collection[str]) -> list[str]:
+    """An earlier tokenizer's files that loaders would read along with the new ones."""
+    ours = [name for name in existing if name in saving.SUPERSEDED or name.startswith(_TEMPLATE_FOLDER)]
+    return sorted(name for name in ours if name not in files)
+
+
+@contextmanager
+def _explained(repo_id: str, secret: str, outcome: str) -> Iterator[None]:
+    """Turn what the client raises into one line with a remedy. Its errors differ by version and may quote the token."""
+    try:
+        yield
+    except Exception as error:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        said = str(getattr(error, "server_message", None) or error).replace(secret, "***")
+        detail = f"{f'HTTP {status}' if status else type(error).__name__}: {' '.join(said.split()):.200}"
+        if status in (401, 403):
+            problem = "did not accept the token" if status == 401 else f"does not let this token write to {repo_id}"
+            raise PermissionError(f"the Hub {problem} ({detail}). Check the owner's name, or {_LOG_IN}") from None
+        if constants.HF_HUB_OFFLINE:
+            remedy = "unset HF_HUB_OFFLINE and push again"
+        elif status == 404:
+            remedy = "check the names of the owner and the revision"
+        elif (status or 500) < 500 and status not in (408, 429):
+            remedy = "mend what the Hub names and push again"
+        else:
+            remedy = "check the connection, or wait a little, and push again"
+        raise OSError(f"the push to {repo_id} failed ({detail}). {outcome}; {remedy}") from None

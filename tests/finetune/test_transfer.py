@@ -1,0 +1,246 @@
+import copy
+import sys
+
+import pytest
+import transformers
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers
+from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM, PreTrainedTokenizerFast
+
+from support import require_module
+from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, transfer_embeddings
+
+torch = require_module("torch")
+
+
+def wrap(backend, **roles):
+    return PreTrainedTokenizerFast(tokenizer_object=backend, **roles)
+
+
+def numbered(tokens):
+    return {token: id_ for id_, token in enumerate(tokens)}
+
+
+def byte_level():
+    """Like GPT-2's: bytes, one merge, and a single special token."""
+    vocabulary = numbered([*sorted(pre_tokenizers.ByteLevel.alphabet()), "ãģ", "<eos>", "<turn>"])
+    backend = Tokenizer(models.BPE(vocabulary, [("ã", "ģ")]))
+    backend.pre_tokenizer, backend.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    return wrap(backend, bos_token="<eos>", eos_token="<eos>", unk_token="<eos>", additional_special_tokens=["<turn>"])
+
+
+def word_piece():
+    tokens = ["<cls>", "<pad>", "<sep>", "<unk>", "<mask>", *"、今日天A", "です", "ま", "##す", "す", "é", "😀"]
+    backend = Tokenizer(models.WordPiece(numbered(tokens), unk_token="<unk>"))
+    backend.normalizer = normalizers.BertNormalizer(lowercase=False)
+    backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    return wrap(backend, **{f"{role}_token": f"<{role}>" for role in ("cls", "pad", "sep", "unk", "mask")})
+
+
+def sentencepiece():
+    """Like Llama's: a mark before every text, and byte fallback."""
+    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{value:02X}>" for value in range(256)), *"▁、今日", "今日", "▁今日"]
+    backend = Tokenizer(models.Unigram([(token, -1.0) for token in tokens], 0, byte_fallback=True))
+    backend.pre_tokenizer = pre_tokenizers.Metaspace()
+    return wrap(backend, unk_token="<unk>", bos_token="<s>", eos_token="</s>")
+
+
+def build(auto_class, model_type, old, **settings):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "vocab_size": len(old)}
+    sizes |= {"dim": 16, "hidden_dim": 16} if model_type == "distilbert" else {"intermediate_size": 16}
+    ids = {f"{role}_token_id": getattr(old, f"{role}_token_id") for role in ("bos", "eos", "pad")}
+    model = auto_class.from_config(AutoConfig.for_model(model_type, **sizes | ids | settings)).eval()
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    return model
+
+
+def rows(model):
+    return model.get_input_embeddings().weight.detach().clone()
+
+
+@pytest.fixture
+def gpt2_style(tiny_files):
+    return SWETokenizer(*tiny_files["bundled"])
+
+
+@pytest.fixture
+def bert_style(tiny_files):
+    return SWETokenizerFast(*tiny_files["bundled"], style="bert")
+
+
+@pytest.mark.parametrize(
+    ("make_old", "style", "expected"),
+    [
+        (
+            byte_level,
+            "gpt2",
+            {"です": "ãģ § ãģ Ļ", "<SP>": "Ġ", "<BR>": "Ċ", "<TAB>": "ĉ", "<0xE3>": "ã", "<0x81>": "ģ", "<0xAD>": "Ń"}
+            | {
+                "<|emoji3|>": "( ^ _ ^ )",
+                "<URL>": "< U R L >",
+                "<|endoftext|>": "<eos>",
+                "AB": "A B",
+                "<turn>": "<turn>",
+            },
+        ),
+        (
+            word_piece,
+            "bert",
+            {"今日": "今 日", "です": "です", "ます": "ま ##す", "<|emoji1|>": "😀", "<0x41>": "A", "Ａ": "A"}
+            | {f"[{role.upper()}]": f"<{role}>" for role in ("cls", "sep", "mask", "pad")},
+        ),
+        (
+            sentencepiece,
+            "gpt2",
+            {
+                "今日": "今日",
+                "今": "今",
+                "<SP>": "▁",
+                "<BR>": "<0x0A>",
+                "<0xE3>": "<0xE3>",
+                "あ": "<0xE3> <0x81> <0x82>",
+            }
+            | {"<|startoftext|>": "<s>", "<|endoftext|>": "</s>"},
+        ),
+    ],
+)
+@pytest.mark.parametrize("rule_set", ["v2", "bundled"])
+def test_each_row_is_the_mean_of_its_old_pieces(tiny_files, make_old, style, expected, rule_set):
+    old, new = make_old(), SWETokenizer(*tiny_files[rule_set], style=style, additional_special_tokens=["<turn>"])
+    new.add_tokens(["AB", "Ａ"])
+    model = build(AutoModelForCausalLM, "gpt_neox", old, tie_word_embeddings=False)
+    before = rows(model), model.get_output_embeddings().weight.detach().clone()
+    assert transfer_embeddings(model, old, new) is model
+    for was, now in zip(before, (rows(model), model.get_output_embeddings().weight), strict=True):
+        assert len(now) == len(new)
+        for token, pieces in expected.items():
+            id_ = new.pad_token_id if token == "[PAD]" else new.get_vocab()[token]
+            torch.testing.assert_close(
+                now[id_], was[[old.get_vocab()[each] for each in pieces.split()]].mean(0), msg=token
+            )
+
+
+def test_what_the_old_tokenizer_cannot_write_gets_a_row_of_its_own(bert_style):
+    old = word_piece()
+    model = build(AutoModelForMaskedLM, "bert", old)
+    twin = copy.deepcopy(model)
+    now = rows(transfer_embeddings(model, old, bert_style))
+    id_of = bert_style.get_vocab().__getitem__
+    unknown = [*map(id_of, ["<SP>", "<BR>", "<0xE9>", "<0xE3>", "気", "円", "<|emoji2|>", "<|swe:1|>"])]
+    assert now.isfinite().all() and len(now[unknown].unique(dim=0)) == len(unknown)
+    assert not torch.equal(now[id_of("<0xE9>")], rows(twin)[old.get_vocab()["é"]])
+    torch.testing.assert_close(now[id_of("天気")], now[[id_of("天"), id_of("気")]].mean(0))
+    torch.manual_seed(1)
+    assert torch.equal(rows(transfer_embeddings(twin, old, bert_style)), now)
+
+
+@pytest.mark.parametrize("tied", [True, False])
+@pytest.mark.parametrize("model_type", ["bert", "distilbert", "roberta", "mpnet", "electra", "albert", "deberta-v2"])
+def test_an_encoder_predicts_as_before_for_the_same_pieces(model_type, tied, bert_style, tmp_path):
+    old = word_piece()
+    model = build(AutoModelForMaskedLM, model_type, old, tie_word_embeddings=tied)
+    old_ids = old.convert_tokens_to_ids(["<cls>", "今", "<mask>", "です", "<sep>"])
+    new_ids = bert_style.encode("今[MASK]です")
+    before = model(torch.tensor([old_ids])).logits[0]
+    transfer_embeddings(model, old, bert_style).save_pretrained(tmp_path)
+    for each in (model, AutoModelForMaskedLM.from_pretrained(tmp_path)):
+        after = each(torch.tensor([new_ids])).logits[0]
+        torch.testing.assert_close(after[:, new_ids], before[:, old_ids])
+        pair = before[:, old.convert_tokens_to_ids(["今", "日"])].mean(1)
+        torch.testing.assert_close(after[:, bert_style.get_vocab()["今日"]], pair - 1.5)
+        assert (each.get_output_embeddings().weight is each.get_input_embeddings().weight) == tied
+        assert (each.config.vocab_size, each.config.pad_token_id) == (len(bert_style), 0)
+    assert model.get_input_embeddings().padding_idx == 0
+
+
+@pytest.mark.parametrize(("model_type", "tied"), [("gpt2", True), ("gpt2", False), ("llama", False), ("phi", False)])
+def test_a_decoder_predicts_as_before_for_the_same_pieces(model_type, tied, gpt2_style, tmp_path):
+    old = byte_level()
+    model = build(AutoModelForCausalLM, model_type, old, tie_word_embeddings=tied, vocab_size=320)
+    old_ids, new_ids = old.encode("a b\n<eos>"), gpt2_style.encode("a b\n<|endoftext|>")
+    before = model(torch.tensor([old_ids])).logits[0]
+    transfer_embeddings(model, old, gpt2_style).save_pretrained(tmp_path)
+    for each in (model, AutoModelForCausalLM.from_pretrained(tmp_path)):
+        torch.testing.assert_close(each(torch.tensor([new_ids])).logits[0][:, new_ids], before[:, old_ids])
+        assert (each.get_output_embeddings().weight is each.get_input_embeddings().weight) == tied
+        for config in (each.config, each.generation_config):
+            assert (config.pad_token_id, config.bos_token_id, config.eos_token_id) == (0, 1, 2)
+
+
+def test_a_model_that_would_stop_still_stops(gpt2_style):
+    old = byte_level()
+    model = build(AutoModelForCausalLM, "gpt2", old)
+    with torch.no_grad():  # every hidden state now points at the old end token, which is also the old start token
+        model.transformer.ln_f.weight.zero_()
+        model.transformer.ln_f.bias.copy_(model.transformer.wte.weight[old.eos_token_id].mul_(5))
+    transfer_embeddings(model, old, gpt2_style)
+    output = model.generate(**gpt2_style("あ", return_tensors="pt"), max_new_tokens=5)
+    assert output[0, 1:].tolist() == [gpt2_style.eos_token_id]
+
+
+def test_other_ids_in_the_configs_move_or_are_dropped_with_a_warning(gpt2_style):
+    old = byte_level()
+    gpt2_style.add_tokens(["<turn>"], special_tokens=True)
+    was, now = old.get_vocab(), gpt2_style.get_vocab()
+    model = build(AutoModelForCausalLM, "gpt2", old, tokenizer_class="GPT2Tokenizer", turn_token_id=was["<turn>"])
+    settings = model.generation_config
+    settings.eos_token_id, settings.forced_eos_token_id = [was["<eos>"], was["<turn>"]], was["<eos>"]
+    settings.suppress_tokens, settings.bad_words_ids = [was["A"], was["Ċ"], was["ãģ"]], [[1, 2]]
+    with pytest.warns(UserWarning, match="(?=.*suppress_tokens)(?=.*bad_words_ids)"):
+        transfer_embeddings(model, old, gpt2_style)
+    assert (settings.eos_token_id, settings.forced_eos_token_id) == ([2, now["<turn>"]], 2)
+    assert (settings.suppress_tokens, settings.bad_words_ids) == ([now["A"], now["<BR>"]], None)
+    assert (model.config.turn_token_id, model.config.tokenizer_class) == (now["<turn>"], None)
+
+
+def test_between_two_swe_vocabularies(tiny_files, gpt2_style):
+    old = SWETokenizer(*tiny_files["v2"], dropout=1.0)
+    model = build(AutoModel, "gpt2", old).to(torch.bfloat16).requires_grad_(False)
+    before = rows(model)
+    weight = transfer_embeddings(model, old, gpt2_style).get_input_embeddings().weight
+    assert weight.dtype == torch.bfloat16 and not weight.requires_grad
+    for token in ("すもも", "<SP>", "<URL>", "<KIGOU>", "<|emoji2|>", "<0xE3>", "<|startoftext|>"):
+        assert torch.equal(weight[gpt2_style.get_vocab()[token]], before[old.get_vocab()[token]]), token
+
+
+def test_from_the_class_of_transformers_that_miscounts_its_rows(tiny_files, gpt2_style):
+    old = transformers.GPTNeoXJapaneseTokenizer(*map(str, tiny_files["v2"]))
+    ids = SWETokenizer(*tiny_files["v2"]).get_vocab()
+    model = build(AutoModelForCausalLM, "gpt_neox_japanese", old, vocab_size=len(ids))
+    before = rows(model)
+    transfer_embeddings(model, old, gpt2_style)
+    for token in ("慶応", "<BR>", "<0xE3>", "<|emoji1|>", "<|endoftext|>"):
+        assert torch.equal(rows(model)[gpt2_style.get_vocab()[token]], before[ids[token]]), token
+
+
+@pytest.mark.parametrize(("count", "remedy"), [(258, "trained with"), (2000, "trained with"), (None, "already fits")])
+def test_an_embedding_count_that_does_not_fit_leaves_the_model_whole(gpt2_style, count, remedy):
+    old = byte_level() if count else SWETokenizer.from_bundled("sce")
+    model = build(AutoModelForCausalLM, "gpt2", gpt2_style, vocab_size=count or len(gpt2_style))
+    before = rows(model)
+    with pytest.raises(
+        ValueError, match=f"{len(before):,} embeddings, but old_tokenizer has {len(old):,} ids.*{remedy}"
+    ):
+        transfer_embeddings(model, old, gpt2_style)
+    assert torch.equal(rows(model), before)
+
+
+def test_other_bad_input(tiny_files, gpt2_style, monkeypatch):
+    old = word_piece()
+    model = build(AutoModel, "roberta", old)
+    with pytest.raises(TypeError, match="The order is"):
+        transfer_embeddings(model, gpt2_style, old)
+    with pytest.raises(TypeError, match="loaded transformers model, not str"):
+        transfer_embeddings("gpt2", old, gpt2_style)
+    with pytest.raises(TypeError, match="own tokenizer, not str"):
+        transfer_embeddings(model, "gpt2", gpt2_style)
+    with pytest.raises(ValueError, match=r"positions from the pad id.*bundled"):
+        transfer_embeddings(model, old, SWETokenizer(*tiny_files["v2"]))
+    with pytest.raises(ValueError, match="several models"):
+        transfer_embeddings(build(AutoModel, "t5", old, d_ff=16), old, gpt2_style)
+    with pytest.raises(ValueError, match="offloaded"):
+        transfer_embeddings(model.to("meta"), old, gpt2_style)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ImportError, match=r"swe-tokenizer\[finetune\]"):
+        transfer_embeddings(model, old, gpt2_style)
