@@ -1,6 +1,7 @@
 """The manual's code runs and its links lead somewhere, and the package's imports point one way."""
 
 import ast
+import importlib.util
 import os
 import re
 import shlex
@@ -10,7 +11,7 @@ import sysconfig
 
 import pytest
 
-from support import ROOT
+from support import ROOT, require
 
 PAGES = sorted(path.relative_to(ROOT).as_posix() for pattern in ("*.md", "[!.]*/*.md") for path in ROOT.glob(pattern))
 BLOCK = re.compile(r"(<!-- not run: [^\n]+ -->\n+)?^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -27,6 +28,8 @@ RUNNABLE = {
 @pytest.mark.parametrize("page", RUNNABLE)
 def test_code_runs(page, tmp_path):
     """A page is one program, run in an empty folder."""
+    for module in re.findall(r"<!-- needs: (\w+) -->", (ROOT / page).read_text("utf-8")):
+        require(importlib.util.find_spec(module), f"needs the package {module}")
     shell = ["bash", "-euo", "pipefail", "-c"]
     program = "import subprocess as _shell\n" + "\n".join(
         code if language == "python" else f"_shell.run({[*shell, code]!r}, check=True)"
@@ -51,8 +54,12 @@ def test_readme_shows_what_the_command_prints(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_links(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", (ROOT / page).read_text("utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?://)([^)#]+)", prose)
-    assert [target for target in targets if not (ROOT / page).parent.joinpath(target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!https?://)([^)#]*)#?([^)]*)\)", prose):
+        path = (ROOT / page).parent / target if target else ROOT / page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall("^#+ (.+)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 def test_imports_point_one_way():

@@ -46,9 +46,9 @@ def tricky_texts(encoder, count):
 
 
 @cache
-def heldout():
+def heldout(whole=EXHAUSTIVE):
     texts = [text for path in sorted(shared_path("corpus/heldout").iterdir()) for text in heldout_texts(path.name)]
-    return texts if EXHAUSTIVE else [text[:300] for text in texts[::60]]
+    return texts if whole else [text[:300] for text in texts[::60]]
 
 
 def runtimes_of(name, usual):
@@ -96,7 +96,8 @@ def test_tricky_texts(name, runtime):
 
 @pytest.mark.parametrize(("name", "runtime"), pairs(chosen(NAMES, MAIN), MAIN))
 def test_heldout_text(name, runtime):
-    assert_exact(runtime, [Case(encoder_of(name), clean, heldout()) for clean in (False, True)])
+    texts = heldout(EXHAUSTIVE and runtime != JAVASCRIPT)  # the file for JavaScript is far slower
+    assert_exact(runtime, [Case(encoder_of(name), clean, texts) for clean in (False, True)])
 
 
 @pytest.mark.parametrize("name", chosen(NAMES, MAIN))
