@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from .checks import check_text, checked_ids
 from .edits import Span
 from .encoder import SWEEncoder
+from .rules import BYTE_TAGS
 
 _WHITESPACE = frozenset("\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000") | set(
     map(chr, range(0x2000, 0x200B))
@@ -49,6 +50,8 @@ class AddedTokens:
         """Add a str, an `AddedToken` or its saved dict. Return its entry if that changed, and `compile` afterwards."""
         vocabulary, content = self.encoder.vocabulary, content_of(token)
         check_text(content, "an added token")
+        if id_ is None and content in BYTE_TAGS and content in vocabulary.ids:
+            content = vocabulary.tokens[vocabulary.ids[content]]  # the byte's other name
         known = self.by_content.get(content)
         if not content or (known and isinstance(token, str) and id_ is None and (known.special or not special)):
             return None

@@ -331,3 +331,11 @@ def _map_parts(encode: Callable[[slice], T], parts: list[slice], num_threads: in
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def check_encoder(encoder: object) -> None:
+    if not isinstance(encoder, SWEEncoder):
+        raise TypeError(
+            f"encoder must be an SWEEncoder, not {type(encoder).__name__}; "
+            "use SWEEncoder.bundled(name), or a tokenizer's swe_encoder"
+        )

@@ -10,6 +10,7 @@ from .rules import END_TOKEN, START_TOKEN
 from .vocabulary import COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE
 
 CONFIG_FILE = "tokenizer_config.json"
+TOKENIZER_FILE = "tokenizer.json"
 
 FOLDER_VERSION = 1  # stored in tokenizer_config.json as "swe_format"
 
@@ -21,6 +22,7 @@ SETTINGS_FILES = {
     "tokenizer_config_file": CONFIG_FILE,
     "special_tokens_map_file": "special_tokens_map.json",
     "added_tokens_file": "added_tokens.json",
+    "tokenizer_file": TOKENIZER_FILE,
     "model_config_file": "config.json",
 }
 ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
@@ -119,6 +121,17 @@ def _saved_compat(config: dict[str, Any], model_config: dict[str, Any], source: 
     return _COMPAT_OF_MODEL.get(str(model_config.get("model_type")))
 
 
+def _exported_settings(exported: dict[str, Any], style: object, source: StrPath) -> dict[str, Any]:
+    """What the stock class of transformers 5 saves in tokenizer.json alone."""
+    try:
+        found: dict[str, Any] = {"added_tokens_decoder": {str(t["id"]): t for t in exported.get("added_tokens", ())}}
+        if style == "gpt2" and (frame := (exported.get("post_processor") or {}).get("single")):
+            found |= {"add_bos_token": "SpecialToken" in frame[0], "add_eos_token": "SpecialToken" in frame[-1]}
+    except (TypeError, LookupError, AttributeError):
+        raise ValueError(f"{Path(source, TOKENIZER_FILE)}: this file is damaged; save the folder again") from None
+    return found
+
+
 def read_settings(files: Mapping[str, StrPath | None], source: StrPath) -> tuple[dict[str, Any], str | None]:
     """Return the settings in the form of today's tokenizer_config.json, and `compat`. `files` is as SETTINGS_FILES."""
 
@@ -128,9 +141,13 @@ def read_settings(files: Mapping[str, StrPath | None], source: StrPath) -> tuple
     settings = config_in("tokenizer_config_file")
     names_its_class = "swe_format" in settings or settings.get("tokenizer_class")
     compat = _saved_compat(settings, {} if names_its_class else config_in("model_config_file"), source)
-    if "added_tokens_decoder" not in settings:  # older versions of transformers kept these in files of their own
-        settings |= config_in("special_tokens_map_file")
-        settings["added_tokens_decoder"] = {str(id_): token for token, id_ in config_in("added_tokens_file").items()}
+    if "added_tokens_decoder" not in settings:
+        settings = _exported_settings(config_in("tokenizer_file"), settings.get("style"), source) | settings
+        # Older versions of transformers kept these in files of their own.
+        added = {str(id_): token for token, id_ in config_in("added_tokens_file").items()}
+        settings |= config_in("special_tokens_map_file") | {
+            "added_tokens_decoder": added | settings["added_tokens_decoder"]
+        }
     _check_types(settings, source)
     if compat and "swe_format" not in settings:
         settings = _LEGACY_ROLES[compat] | settings | {"clean_up_tokenization_spaces": False}

@@ -1,5 +1,7 @@
 """A vocabulary file, read and checked: one row per id, each listing its spellings."""
 
+import re
+import warnings
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NoReturn, Self
@@ -13,6 +15,8 @@ from .rules import BUNDLED, BYTE_TAGS, BYTE_TOKENS, MAX_SPELLING, V1, V2, Rules
 GPT_NEOX_JAPANESE = "gpt_neox_japanese"  # the comma is a byte, and prices are found by another pattern
 GPTSAN_JAPANESE = "gptsan_japanese"  # that price pattern alone
 COMPATS = (GPT_NEOX_JAPANESE, GPTSAN_JAPANESE)
+
+_STRAY_SPACE = re.compile(r"(?:^|,)[ \t]|[ \t](?:,|$)")
 
 
 class Vocabulary:
@@ -121,7 +125,22 @@ class Vocabulary:
         for id_, row in enumerate(rows):
             if not row.strip(" \t"):
                 self.fail(id_, "an empty row; every id needs a spelling, and removing the row moves all later ids")
+        if " " in joined or "\t" in joined:
+            self._report_stray_spaces(rows)
         return tuple(rows)
+
+    def _report_stray_spaces(self, rows: list[str]) -> None:
+        """Spaces are tags by the time of matching. The original script loads such a piece, so only a tag is refused."""
+        spaced = [(id_, row) for id_, row in enumerate(rows) if _STRAY_SPACE.search(row)]
+        for id_, row in spaced:
+            if rules.is_tag(tag := row.strip()) and tag.endswith(">"):
+                self.fail(id_, f"{row!r:.60} has a space or tab beside the tag; remove it")
+        if spaced:
+            id_, row = spaced[0]
+            warnings.warn(
+                f"{self.source}, line {id_ + 1}: {row!r:.60} has a stray space or tab, so it may never match",
+                stacklevel=2,
+            )
 
     def _detect_rules(self) -> Rules:
         tags = {row.partition(",")[0]: id_ for id_, row in enumerate(self.rows) if row[0] == "<"}

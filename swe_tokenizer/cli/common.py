@@ -12,6 +12,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Controls, line separators, direction overrides and lone surrogates: all that could steer or break a terminal.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ESCAPED_BYTES = re.compile("[\udc80-\udcff]+")
 
 
 def _python_escape(char: str) -> str:
@@ -20,6 +21,10 @@ def _python_escape(char: str) -> str:
 
 def printable(text: str, escape: Callable[[str], str] = _python_escape) -> str:
     """Return `text` with each character that a terminal would act on written as an escape."""
+    # Under an ASCII locale, Python hands over a Japanese name as escaped bytes.
+    text = _ESCAPED_BYTES.sub(
+        lambda match: match[0].encode("utf-8", "surrogateescape").decode("utf-8", "surrogateescape"), text
+    )
     return _UNPRINTABLE.sub(lambda match: escape(match[0]), text)
 
 

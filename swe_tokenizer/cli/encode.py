@@ -38,7 +38,6 @@ _ORIGINAL_EMOJI = "./emoji.json"
 )
 @output_options
 @click.option("--restart", is_flag=True, help="Discard an interrupted run instead of resuming it.")
-@click.option("--quiet", "-q", is_flag=True, help="Show no progress or summary.")
 @click.option("--src_dir", metavar="DIR", help="As in the original script: encode every .txt file under DIR.")
 @click.option("--dst_file", metavar="PATH", help="As in the original script: write PATH, with .npz added if missing.")
 @click.option(

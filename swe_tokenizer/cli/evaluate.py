@@ -89,6 +89,8 @@ def command(
 
     find_sources(inputs)  # a mistyped path should fail now, not after the other inputs have been read
     named = catalog.BUNDLED + catalog.PUBLISHED
+    if emoji is not None and all(vocab in named for vocab in vocabs):
+        raise click.UsageError("--emoji is for a vocabulary file; a named vocabulary has its own")
     encoders = [load_encoder(vocab, None if vocab in named else emoji) for vocab in vocabs]
     for source in inputs:
         texts = read_texts(source, field=field, encoding=encoding)

@@ -8,11 +8,12 @@ from .common import Function
 
 
 def output_options(function: Function) -> Function:
-    """Add --combine and --force."""
+    """Add --combine, --force and --quiet."""
+    function = click.option("--quiet", "-q", is_flag=True, help="Show no progress or summary.")(function)
     function = click.option("--force", is_flag=True, help="Replace an output that is not an encoded corpus.")(function)
     return click.option(
         "--combine",
-        type=int,
+        type=click.IntRange(min=0),
         default=50_000,
         show_default=True,
         metavar="N",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import check_dropout
-from ..encoder import SWEEncoder
+from ..encoder import SWEEncoder, check_encoder
 from ..rules import END_TOKEN
 
 _STEP = 1 << 15
@@ -47,8 +47,7 @@ class BatchEncoder:
     split_special_tokens: bool
 
     def __post_init__(self) -> None:
-        if not isinstance(self.encoder, SWEEncoder):
-            raise TypeError(f"expected an SWEEncoder, such as SWEEncoder.bundled(), not {self.encoder!r:.60}")
+        check_encoder(self.encoder)
         if END_TOKEN not in self.encoder.vocabulary.ids:
             raise ValueError(f"the vocabulary has no {END_TOKEN} row to end documents; add one")
         if not isinstance(self.seed, int):

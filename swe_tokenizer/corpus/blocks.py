@@ -7,6 +7,7 @@ it arrives. That is what lets workers share a file and a second run find the sam
 import codecs
 import contextlib
 import json
+import logging
 import re
 import tempfile
 from collections.abc import Callable, Iterator
@@ -24,6 +25,9 @@ INPUT_FORMATS = ("text", "lines", "jsonl", "parquet")
 
 _JSON_OBJECT = re.compile(rb'\s*(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:.')
 _PARQUET = re.compile(rb"PAR1[\x15\x00]")
+_ARCHIVE = re.compile(rb"PK\x03\x04|.{257}ustar[\0 ]", re.DOTALL)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -93,6 +97,8 @@ def cut(
                     unread = source.size - len(head)
                 yield from _cut_parquet(file, path, reading.field, report, unread, advance)
                 return
+            if _ARCHIVE.match(head):
+                raise UnreadableError("this is a zip or tar archive; unpack it, and name the folder")
             transcoder = Transcoder(reading.encoding)
             chunks = _with_line_feeds(transcoder(chunks))
         except UnreadableError as error:
@@ -114,7 +120,7 @@ def _sniff(data: bytes, reading: Reading) -> str:
     """Tell JSON Lines from text by the first line, for a source whose name does not."""
     if not _JSON_OBJECT.match(data):
         return "text"
-    if not reading.prompt:
+    if not reading.prompt or reading.field != Reading.field:
         return "jsonl"
     # Someone who types JSON to see its tokens has not given a record with a missing field.
     with contextlib.suppress(ValueError, RecursionError):
@@ -141,8 +147,12 @@ def _cut_text(
         with memoryview(buffer) as view:
             data = bytes(view[:size])
         del buffer[:size]
+        if last:
+            data = data.removesuffix(b"\x1a")  # MS-DOS ended a file with Ctrl-Z
         if line == 1:
             data = data.removeprefix(codecs.BOM_UTF8)
+            if format == "text" and not reading.input_format and _JSON_OBJECT.match(data):
+                log.warning("%s looks like JSON but is read as text; for its records, name it *.jsonl", shown(path))
         format = format or _sniff(data, reading)
         blank = blank and (not data or (format != "text" and data.isspace()))
         ends = len(data) - len(data.replace(b"\n", b""))  # Twice as quick as count.

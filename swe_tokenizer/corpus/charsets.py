@@ -25,10 +25,18 @@ _ALIASES = {"windows-31j": "cp932", "x-sjis": "cp932", "cp51932": "euc_jp", "utf
 _CONTROL = re.compile("[\0-\x08\x0e-\x19\x1c-\x1f]")
 _CONTROL_BYTE = re.compile(_CONTROL.pattern.encode())
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
+_NOT_IN_EUC = re.compile(rb"[\x80-\x8d\x90-\xa0]")
 _JIS_ESCAPE = re.compile(rb"\x1b(?:\$[@B]|\$\([DOPQ]|\([IJ])")
-_UTF8_KANA = re.compile(rb"\xe3[\x81-\x83][\x80-\xbf]\xe3[\x81-\x83][\x80-\xbf]")
+_LINE = re.compile(rb"[^\r\n]+")
+# Shift_JIS is valid UTF-8 by chance when a rare kanji precedes punctuation, whose second byte then reads as a letter.
+_UTF8_SIGN = re.compile("[\u2000-\U0010ffff](?![@-~])|[a-z][À-ÿ]|[À-ÿ][a-z]")
+# What a kanji or two of EUC-JP give when they happen to be valid UTF-8: 年 is ǯ.
+_PHONETIC_STRAYS = re.compile("(?:[\0-\x7f]|(?<![a-z])[\u0180-\u036f](?![a-z]))*+")
 _KANA = re.compile("[ぁ-んァ-ヶ]")
 _BAD_BYTE = "\udcff"
+_FIRST_CELL = {"euc_jp": 0xA1, "iso2022_jp_ext": 0x21}  # the byte for row or cell 1 of the JIS table
+_VENDOR_ROWS = (13, 89, 90, 91, 92)
+_LEGACY = ("cp932", "shift_jis", "euc_jp")
 # Python's cp932 gives these for five bytes that Windows leaves undefined.
 _CP932_UNDEFINED = "\x80\uf8f0\uf8f1\uf8f2\uf8f3"
 
@@ -44,17 +52,24 @@ def codec_name(encoding: str) -> str:
 
 
 def _keep_going(error: UnicodeError) -> tuple[str, int]:
-    """Read NEC's and IBM's additions (①, ㈱), as browsers do, and mark any other bad byte."""
+    """Read NEC's and IBM's additions (①, 髙), as browsers do, and mark any other bad byte."""
     assert isinstance(error, UnicodeDecodeError)
     pair = bytes(error.object[error.start : error.start + 2])
     try:
         if error.encoding == "shift_jis" and len(text := pair.decode("cp932")) == 1:
             return text, error.start + len(pair)
-        if error.encoding == "euc_jp" and pair[0] == 0xAD:
-            return pair.decode("euc_jis_2004"), error.start + 2
+        if (first := _FIRST_CELL.get(error.encoding)) and len(pair) == 2:
+            row, cell = (byte - first + 1 for byte in pair)
+            if row in _VENDOR_ROWS and 1 <= cell <= 94:
+                return _as_shift_jis(row, cell).decode("cp932"), error.start + 2
     except UnicodeDecodeError:
         pass
     return _BAD_BYTE, error.end
+
+
+def _as_shift_jis(row: int, cell: int) -> bytes:
+    lead = (row + (0x101 if row <= 62 else 0x181)) // 2
+    return bytes([lead, cell + 0x3F + (cell >= 64) if row % 2 else cell + 0x9E])
 
 
 _ERRORS = "swe_tokenizer.keep_going"
@@ -112,13 +127,60 @@ def _wide_encoding(head: bytes) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
+def _is_evidently(encoding: str, data: bytes, final: bool) -> bool:
+    """Whether `data` is flawless in `encoding`, and holds what text in no other would give there."""
+    if _BAD_BYTE in (text := _decode(data, encoding, final)):
+        return False
+    if encoding == "utf-8":
+        return _UTF8_SIGN.search(text) is not None
+    return len(set(_KANA.findall(text))) >= 3 and _has_kana(text)
+
+
+def _starts_as_utf8(sample: bytes) -> bool:
+    """Whether the sample, or its first line beyond ASCII, is evidently UTF-8."""
+    line = next((match[0] for match in _LINE.finditer(sample) if not match[0].isascii()), b"")
+    return _is_evidently("utf-8", line, False) or _is_evidently("utf-8", sample, False)
+
+
 def _is_utf8(sample: bytes, final: bool) -> bool:
     """Whether `sample` is UTF-8, perhaps with damage that will be reported at its line."""
-    try:
-        return not codecs.utf_8_decode(sample, "strict", final)[0].isascii()
-    except UnicodeDecodeError:
-        text = _decode(sample, "utf-8", final)
-        return _UTF8_KANA.search(sample) is not None or _beyond_ascii(text) > 5 * text.count(_BAD_BYTE)
+    text = _decode(sample, "utf-8", final)
+    if _BAD_BYTE in text:
+        return _starts_as_utf8(sample) or _beyond_ascii(text) > 5 * text.count(_BAD_BYTE)
+    return not text.isascii() and not (
+        _PHONETIC_STRAYS.fullmatch(text) and _BAD_BYTE not in _decode(sample, "euc_jp", final)
+    )
+
+
+def _settle(sample: bytes, final: bool, given: str) -> str:
+    """The Japanese encoding that was `given`, unless `sample` is evidently in another."""
+    if _starts_as_utf8(sample):
+        return "utf-8"
+    other = "cp932" if given == "euc_jp" else "euc_jp"
+    return other if _is_evidently(other, sample, final) else given
+
+
+def _without_foreign_lines(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    """Spoil each line that is evidently in another encoding. It might decode without error, as mojibake."""
+
+    def check(match: re.Match[bytes]) -> bytes:
+        line = match[0]
+        try:
+            is_foreign = _UTF8_SIGN.search(line.decode()) is not None
+        except UnicodeDecodeError:
+            may_be_euc = encoding != "euc_jp" and not _NOT_IN_EUC.search(line)
+            is_foreign = may_be_euc and _is_evidently("euc_jp", line, True)
+        return b"\xff\xff" if is_foreign else line
+
+    rest = b""
+    for chunk in chunks:
+        data = rest + chunk
+        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        yield _LINE.sub(check, data[:end])
+        if len(rest := data[end:]) > 16 * SAMPLE:  # no line so long is valid in two encodings by chance
+            yield rest
+            rest = b""
+    yield _LINE.sub(check, rest)
 
 
 def _detect(sample: bytes, final: bool) -> str:
@@ -134,22 +196,24 @@ def _detect(sample: bytes, final: bool) -> str:
     if len(_CONTROL_BYTE.findall(sample)) > len(sample) / 100:
         raise UnreadableError(BINARY)
     valid = [name for name, text in texts.items() if _BAD_BYTE not in text]
+    if _BAD_BYTE not in (strays := _decode(sample, "utf-8", final)) and not strays.isascii():
+        texts["utf-8"] = strays
+        valid.append("utf-8")
     if valid == ["cp932"] and _is_shift_jis_without_kana(texts["cp932"]):
         return "cp932"
     if not valid:
         raise UnreadableError("this is not UTF-8, UTF-16, Shift_JIS or EUC-JP text; if it is text, give its --encoding")
     readings = " or ".join(f"--encoding {name} gives {texts[name][:12]!r}" for name in valid)
     raise UnreadableError(
-        f"the encoding is ambiguous: it is not UTF-8, and has too few kana to tell ({readings}); "
-        "give the right --encoding"
+        f"the encoding is ambiguous, with too few kana to tell ({readings}); give the right --encoding"
     )
 
 
 class Transcoder:
     """Turns a stream into UTF-8. An undecodable byte becomes one that is invalid in UTF-8 too.
 
-    A byte order mark, or UTF-8 with kana, overrules `encoding`, so that one value serves a
-    folder in which only some files need it. `self.encoding` is the one in use.
+    A byte order mark, or text that is evidently in another encoding, overrules `encoding`, so that one value
+    serves a folder in which only some files need it. `self.encoding` is the one in use.
     """
 
     def __init__(self, encoding: str | None) -> None:
@@ -163,12 +227,12 @@ class Transcoder:
             if head.startswith(mark):
                 rest = itertools.chain([next(chunks)[len(mark) :]], chunks)
                 return self._convert(rest, encoding)
-        utf8_kana = _UTF8_KANA.search(sample) is not None
-        if self._given in ("utf-16", "utf-32") and not utf8_kana:
+        is_utf8 = _starts_as_utf8(sample)
+        if self._given in ("utf-16", "utf-32") and not is_utf8:
             return self._convert(chunks, _wide_encoding(sample) or f"{self._given}-le")
-        if self._given not in (None, "cp932", "shift_jis", "euc_jp"):
-            return self._convert(chunks, "utf-8" if utf8_kana else self.encoding)
-        if not utf8_kana:
+        if self._given not in (None, *_LEGACY):
+            return self._convert(chunks, "utf-8" if is_utf8 else self.encoding)
+        if not is_utf8:
             odd = _CONTROL_BYTE.search(sample) or not (sample.isascii() or _is_utf8(sample, False))
             if odd and (wide := _wide_encoding(sample)):
                 return self._convert(chunks, wide)
@@ -202,7 +266,7 @@ class Transcoder:
             if ended or full or b"\n" in data:
                 sample = before.strip() + data[:SAMPLE]
                 if self._given and not sample.isascii():
-                    return data, "utf-8" if _UTF8_KANA.search(sample) else self._given
+                    return data, _settle(sample, ended, self._given)
                 try:
                     return data, _detect(sample, ended)
                 except UnreadableError:
@@ -216,13 +280,12 @@ class Transcoder:
         if encoding == "utf-8":
             yield from chunks
             return
-        legacy = encoding in ("cp932", "shift_jis", "euc_jp")
+        if encoding in _LEGACY:
+            chunks = _without_foreign_lines(chunks, encoding)
         decoder = codecs.getincrementaldecoder(encoding)(_ERRORS)
         for chunk in itertools.chain(filter(None, chunks), [b""]):
-            # Lines of UTF-8 joined to a Shift_JIS file often decode without error, as mojibake.
-            data = _UTF8_KANA.sub(b"\xff\xff", chunk) if legacy else chunk
             try:
-                text = decoder.decode(data, not chunk)
+                text = decoder.decode(chunk, not chunk)
             except UnicodeError as error:
                 raise UnreadableError(f"this is not {encoding} ({error}); check --encoding") from None
             if encoding == "cp932":

@@ -77,7 +77,8 @@ def encode_corpus(
     faults: list[BadInputError] = []
     report = faults.append if skip_bad else refuse
     is_output = _matcher([*target.files, workspace.path])
-    sources = find_sources(inputs, report, txt_only=txt_only, ignore=is_output)
+    ignored = is_output if target.replaces_corpus else _matcher([workspace.path])
+    sources = find_sources(inputs, report, txt_only=txt_only, ignore=ignored)
     for source in sources:
         if is_output(source.path):
             raise ValueError(f"{shown(source.path)} is both input and output; name another output")

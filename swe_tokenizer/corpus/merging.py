@@ -9,7 +9,7 @@ from typing import Any
 from ..files import StrPath
 from .output import DEFAULT_COMBINE, Output
 from .shards import SUFFIX, Shard
-from .sources import Inputs, shown
+from .sources import Inputs, as_paths, shown
 
 
 def merge_shards(
@@ -22,7 +22,9 @@ def merge_shards(
     `encode_corpus`.
     """
     target = Output(output, combine, force)
-    paths = [folders] if isinstance(folders, str | os.PathLike) else folders
+    paths = as_paths(folders)
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise ValueError("a folder is named twice, which would repeat its documents; name each once")
     shards = [shard for folder in paths for shard in _run_in(Path(folder))]
     if not shards:
         raise ValueError("no folder of shards was given")

@@ -35,7 +35,7 @@ def format_of(path: Path) -> str:
 
 def output_path(path: StrPath) -> Path:
     """A name without an extension is a prefix, as Megatron takes it, and gets .bin."""
-    if os.path.basename(path) in ("-", ".", "..", ""):
+    if os.path.basename(path).lower() in ("-", ".", "..", "", *(f".{format}" for format in FORMATS)):
         raise ValueError(f"{shown(path)}: the output must be a file name, such as corpus.bin")
     return Path(path) if Path(path).suffix else Path(path).with_suffix(".bin")
 
@@ -51,18 +51,21 @@ class Output:
             from . import arrow  # noqa: F401  (miss pyarrow now, not after the work)
         index = [megatron.index_path(self.path)] if self.format == "bin" else []
         self.files = [*index, self.path, manifest.manifest_path(self.path)]
+        self.replaces_corpus = self._is_ours()
         for file in filter(Path.exists, self.files):
             if not file.is_file():
                 raise ValueError(f"{shown(file)} is not a regular file; choose another output")
-            if not force and not self._is_ours():
+            if not force and not self.replaces_corpus:
                 raise ValueError(
-                    f"{shown(file)} exists and has no manifest of an encoded corpus; "
+                    f"{shown(file)} exists and has no manifest of an encoded corpus that describes it; "
                     "choose another output, or give --force to replace it"
                 )
 
     def _is_ours(self) -> bool:
-        with contextlib.suppress(ValueError):
-            return manifest.read_manifest(self.path) is not None
+        """Whether a manifest is there, and no other file has since been put in the place of its corpus."""
+        with contextlib.suppress(ValueError, OSError):
+            if record := manifest.read_manifest(self.path):
+                return not self.path.exists() or record.get("bytes") == self.path.stat().st_size
         return False
 
     def write(self, shards: Iterable[Shard], settings: dict[str, Any], scratch: Path) -> dict[str, Any]:
@@ -85,6 +88,7 @@ class Output:
             from . import parquet
 
             parquet.write(path, batches)
+        record["bytes"] = path.stat().st_size
         text = json.dumps(record, ensure_ascii=False, indent=2) + "\n"
         manifest.manifest_path(path).write_bytes(text.encode())
         for file in self.files:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from .blocks import Reading, cut
 from .documents import lines, parse
-from .sources import Inputs, find_sources, refuse
+from .sources import Inputs, as_paths, find_sources, refuse
 
 
 def read_texts(inputs: Inputs, *, field: str = "text", encoding: str | None = None) -> Iterator[str]:
@@ -14,10 +14,13 @@ def read_texts(inputs: Inputs, *, field: str = "text", encoding: str | None = No
     that end at line ends. JSON Lines and Parquet give `field` of each record. Compression and
     encoding are recognised from the content; `encoding` settles the files where that fails.
 
-    Raises ValueError, naming the file and the line, for input that cannot be read.
+    Raises ValueError, naming the file and the line, for input that cannot be read. An empty file is
+    that only if it was named: in a folder it is passed over.
     """
-    reading = Reading(field, encoding)
-    for source in find_sources(inputs):
+    paths = as_paths(inputs)
+    named = set(paths)
+    for source in find_sources(paths):
+        reading = Reading(field, encoding, allow_empty=source.path not in named)
         for block in cut(source, reading, refuse):
             if block.data:
                 yield from parse(block, field, refuse)
@@ -29,7 +32,9 @@ def read_lines(inputs: Inputs, *, field: str = "text", encoding: str | None = No
     A record of JSON Lines or Parquet counts as one line, whatever its text holds. An empty pipe
     has no lines. Otherwise as `read_texts`.
     """
-    for source in find_sources(inputs):
-        reading = Reading(field, encoding, allow_empty=source.size is None, prompt=True)
+    paths = as_paths(inputs)
+    named = set(paths)
+    for source in find_sources(paths):
+        reading = Reading(field, encoding, allow_empty=source.size is None or source.path not in named, prompt=True)
         for block in cut(source, reading, refuse):
             yield from (lines(block, refuse) if block.format == "text" else parse(block, field, refuse))

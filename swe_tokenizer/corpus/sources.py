@@ -3,6 +3,7 @@
 import logging
 import os
 import stat
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -76,6 +77,10 @@ def named_format(path: str) -> str | None:
     return FORMAT_OF_SUFFIX.get(suffix)
 
 
+def as_paths(inputs: Inputs) -> list[str]:
+    return [os.fspath(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+
+
 def find_sources(
     inputs: Inputs,
     report: Report = refuse,
@@ -88,17 +93,21 @@ def find_sources(
     `txt_only` takes from a folder what the original command took: every `*.txt`, hidden or not.
     `ignore` leaves out entries of a folder, such as the output being written there.
     """
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    paths = as_paths(inputs)
     if not paths:
         raise ValueError("no input was given; name a file or a folder, or - for standard input")
     sources = []
-    for path in (os.fspath(path) for path in paths):
+    for path in paths:
         is_folder = path != STDIN and os.path.isdir(path)
         for file in _files_in(path, report, txt_only, ignore) if is_folder else [path]:
             try:
                 sources.append(Source.at(file))
             except OSError as error:
                 report(bad_input(file, None, f"{error.strerror}; check the path"))
+    if len(paths) > 1:
+        counts = Counter(os.path.abspath(source.path) for source in sources)
+        if repeated := [path for path, count in counts.items() if count > 1]:
+            log.warning("%d file(s) will be read more than once, such as %s", len(repeated), shown(repeated[0]))
     return sources
 
 

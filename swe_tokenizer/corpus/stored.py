@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..encoder import SWEEncoder
+from ..encoder import SWEEncoder, check_encoder
 from ..files import StrPath
 from ..rules import END_TOKEN
 from . import megatron, npz
 from .batches import Ids, stored_type
 from .manifest import manifest_path, read_manifest
-from .output import format_of
+from .output import format_of, output_path
 from .sources import shown
 
 
@@ -28,7 +28,9 @@ def read_corpus(path: StrPath, encoder: SWEEncoder | None = None) -> Iterator[ND
 
     An .npz file does not record where documents end, so there every end token ends one.
     """
-    path = Path(path)
+    if encoder is not None:
+        check_encoder(encoder)
+    path = output_path(path)
     format = format_of(path)
     path.stat()
     manifest = read_manifest(path)

@@ -275,17 +275,19 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         filename_prefix: str | None = None,
         push_to_hub: bool = False,
         *,
-        portable: bool = False,
+        portable: bool | None = None,
         **kwargs: Any,
     ) -> tuple[str, ...]:
         """Write all that both classes need, and return the files' paths. A failure leaves earlier files whole.
 
         The folder loads as this class wherever the package has been imported. With `portable=True` it loads
-        anywhere, as the stock fast class of transformers. A `dropout` setting is not saved.
+        anywhere, as the stock fast class of transformers. A `dropout` setting is not saved. What `push_to_hub`
+        sends is portable unless `portable=False`.
         """
-        files = saving.save(self, save_directory, filename_prefix, portable)
+        files = saving.save(self, save_directory, filename_prefix, bool(portable))
         if push_to_hub:
             kwargs.pop("save_jinja_files", None)
+            kwargs["portable"] = portable is not False
             self.push_to_hub(kwargs.pop("repo_id", None) or Path(save_directory).resolve().name, **kwargs)
         return files
 

@@ -1,6 +1,5 @@
 """Converting a vocabulary, or the tokenizer of an existing model, into a checked folder that loads anywhere."""
 
-import json
 import re
 import tempfile
 from collections.abc import Iterable
@@ -10,12 +9,12 @@ from typing import Any, NamedTuple
 from tokenizers import Tokenizer
 
 from .. import catalog
-from ..export import ExportError, build_tokenizer_json
+from ..export import ExportError
 from ..export.checking import check_decoding, check_ids, vocabulary_texts
-from ..files import StrPath, staged_folder
-from ..settings import CONFIG_FILE, read_config
+from ..files import StrPath
+from ..settings import CONFIG_FILE, TOKENIZER_FILE
 from ..sources import EMOJI_FILE, VOCAB_FILE, locate
-from .saving import TOKENIZER_FILE, checksums
+from .saving import TARGET_KEY
 from .tokenizer import SWETokenizer
 
 _HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+(?<!\.txt)", re.ASCII)
@@ -48,8 +47,11 @@ def convert_tokenizer(
         raise TypeError(f"texts must be a list of texts, not the one str {texts!r:.60}")
     tokenizer, source_files = load_source(source, emoji, style, clean)
     _check_output(Path(output), source_files, force)
+    tokenizer.init_kwargs.pop(TARGET_KEY, None)
+    if target != "rust":
+        tokenizer.init_kwargs[TARGET_KEY] = target
     with tempfile.TemporaryDirectory() as trial:
-        _save(tokenizer, Path(trial), target)
+        tokenizer.save_pretrained(trial, portable=True)
         file = Tokenizer.from_file(str(Path(trial, TOKENIZER_FILE)))
 
     def encode(text: str) -> list[int]:
@@ -62,7 +64,7 @@ def convert_tokenizer(
         check_ids(file, encode, [*vocabulary_texts(tokenizer.swe_encoder), *tokenizer.get_added_vocab()])
     except ExportError as error:
         raise ExportError(f"{source} cannot be exported exactly, so nothing was written: {error}") from None
-    _save(tokenizer, Path(output), target)
+    tokenizer.save_pretrained(output, portable=True)
     return Conversion(len(tokenizer), checked)
 
 
@@ -94,18 +96,3 @@ def _check_output(output: Path, source_files: list[Path], force: bool) -> None:
         raise FileExistsError(
             f"{output} already has a {taken[0]}; give another folder, or --force to replace its tokenizer"
         )
-
-
-def _save(tokenizer: SWETokenizer, folder: Path, target: str) -> None:
-    encoder = tokenizer.swe_encoder
-    built = build_tokenizer_json(encoder, clean=tokenizer.do_clean_text, target=target)
-    tokenizer.save_pretrained(folder, portable=True)
-    if target == "rust":
-        return
-    content = json.loads((folder / TOKENIZER_FILE).read_bytes())
-    content |= {part: built[part] for part in ("normalizer", "pre_tokenizer", "decoder")}
-    exported = json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode()
-    config = read_config(folder / CONFIG_FILE) | {"swe_checksums": checksums(encoder, exported)}
-    with staged_folder(folder) as stage:
-        (stage / TOKENIZER_FILE).write_bytes(exported)
-        (stage / CONFIG_FILE).write_bytes((json.dumps(config, indent=2, ensure_ascii=False) + "\n").encode())

@@ -129,6 +129,10 @@ class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: igno
             return BatchEncoding({name: [] for name in self.model_input_names})
         firsts, seconds = batches.unzip(examples, kwargs.get("is_split_into_words", False))
         inputs = list(zip(firsts, seconds or [None] * len(firsts), strict=True))
+        limit, strategy = kwargs.get("max_length"), kwargs.get("truncation_strategy", "do_not_truncate")
+        framing = self.num_special_tokens_to_add(bool(seconds)) * kwargs.get("add_special_tokens", True)
+        if strategy != "do_not_truncate" and limit is not None and limit < framing:  # the backend would cut nothing
+            raise ValueError(f"max_length={limit} leaves no room for the {framing} special tokens; raise it")
         try:
             with self._lock.get():
                 self._refresh_frames()
@@ -139,6 +143,10 @@ class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: igno
             for text in _texts_in(inputs):  # the backend's own errors name no value
                 check_text(text)
             raise
+        except BaseException as error:
+            if type(error).__name__ not in ("Exception", "PanicException") or strategy == "do_not_truncate":
+                raise
+            raise ValueError(f"cannot truncate to max_length={limit}: {error}; raise it, or lower stride") from None
         if self._absorbed and output.encodings and any(map(self._absorbed.search, _texts_in(inputs))):
             self._repair_offsets(output, inputs, kwargs["split_special_tokens"])
         return output
@@ -171,7 +179,7 @@ class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: igno
                 (rows if is_single else rows[index])[:] = spans
             elif rows is not None:
                 for at, (_, end) in enumerate(spans):
-                    rows[index, at, 1] = end
+                    rows[index][at][1] = end
 
 
 def _texts_in(inputs: list[tuple[Any, Any]]) -> Iterable[Any]:

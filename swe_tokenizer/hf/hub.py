@@ -16,14 +16,13 @@ from huggingface_hub.utils._validators import validate_repo_id
 from ..export import ExportError
 from ..files import read_text
 from . import cards, saving
-from .transfer import fits
+from .transfer import VOCABULARY_KEY, fits
 
 if TYPE_CHECKING:
     from .base import SWETokenizerBase
 
 CARD_FILE = "README.md"
 _MODEL_CONFIG = "config.json"
-_TEMPLATE_FOLDER = "additional_chat_templates/"
 _LOG_IN = "run `hf auth login`, or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens"
 
 
@@ -168,20 +167,26 @@ def _download(api: HfApi, repo_id: str, revision: str | None, name: str) -> str:
 def _check_fit(tokenizer: "SWETokenizerBase", repo_id: str, model_config: str | None) -> None:
     """Replacing the tokenizer of a model that was made for another would break it for all its users."""
     try:
-        rows = json.loads(model_config or "{}").get("vocab_size")
+        rows, end, checksum = map(json.loads(model_config or "{}").get, ("vocab_size", "eos_token_id", VOCABULARY_KEY))
     except (ValueError, AttributeError):  # the model's file is not ours to judge
         return
     if isinstance(rows, int) and not fits(rows, len(tokenizer)):
-        raise ValueError(
-            f"the model in {repo_id} has {rows:,} embeddings, but this tokenizer has {len(tokenizer):,} ids, "
-            "so nothing was pushed. Fit the model with swe_tokenizer.hf.transfer_embeddings and push it first, "
-            "or choose another name"
-        )
+        problem = f"has {rows:,} embeddings, but this tokenizer has {len(tokenizer):,} ids"
+    elif checksum not in (None, tokenizer.swe_encoder.checksum):
+        problem = "was transferred to another vocabulary"
+    elif end in range(tokenizer.vocab_size) and end not in tokenizer.all_special_ids:
+        problem = f"has the eos_token_id {end}, which is the text {tokenizer.decode([end])!r} in this tokenizer"
+    else:
+        return
+    raise ValueError(
+        f"the model in {repo_id} {problem}, so nothing was pushed. Fit the model with "
+        "swe_tokenizer.hf.transfer_embeddings and push it first, or choose another name"
+    )
 
 
 def _superseded(existing: Collection[str], files: Collection[str]) -> list[str]:
     """An earlier tokenizer's files that loaders would read along with the new ones."""
-    ours = [name for name in existing if name in saving.SUPERSEDED or name.startswith(_TEMPLATE_FOLDER)]
+    ours = [name for name in existing if name in saving.SUPERSEDED or name.startswith(f"{saving.TEMPLATE_FOLDER}/")]
     return sorted(name for name in ours if name not in files)
 
 

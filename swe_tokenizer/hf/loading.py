@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 from ..encoder import SWEEncoder
 from ..files import read_text
-from ..settings import read_settings
+from ..settings import CONFIG_FILE, read_settings
 from ..sources import EMOJI_FILE, VOCAB_FILE
 from ..vocabulary import GPTSAN_JAPANESE
 from . import saving
@@ -65,7 +65,7 @@ def _chat_template(files: dict[str, str | None]) -> dict[str, Any]:
 
 def _check_agreement(path: Path, encoder: SWEEncoder, config: dict[str, Any]) -> None:
     """Refuse a tokenizer.json that gives other ids than the vocabulary: programs that read only it would go wrong."""
-    if config.get("swe_checksums") == saving.checksums(encoder, path.read_bytes()):
+    if config.get("swe_checksums") == saving.checksums(encoder, path.read_bytes(), config):
         return
     # Something was edited, or only laid out anew, so compare what the files do.
     if difference := _difference(path, encoder, config):
@@ -89,6 +89,13 @@ def _difference(path: Path, encoder: SWEEncoder, config: dict[str, Any]) -> str 
     recorded = config.get("swe_checksums")
     if isinstance(recorded, dict) and recorded.get("vocabulary") != encoder.checksum:
         return f"{VOCAB_FILE} or {EMOJI_FILE} has changed since {path.name} was made from them"
+    controls = {id_: token for token, id_ in vocabulary.control_ids.items()}
+    exported = {id_: token.content for id_, token in backend.get_added_tokens_decoder().items()}
+    if odd := (controls | exported).items() ^ (controls | saving.added_contents(config)).items():
+        id_, token = min(odd)
+        return f"only one of {path.name} and {CONFIG_FILE} gives {token!r:.60} the id {id_}"
+    if "style" not in config and backend.num_special_tokens_to_add(False):
+        return f"{path.name} adds special tokens to a text, and {CONFIG_FILE} has no style that says so"
 
     backend.no_padding()
     backend.no_truncation()

@@ -1,5 +1,6 @@
 """Which of another tokenizer's tokens say what each of ours says."""
 
+import copy
 import unicodedata
 from typing import Any
 
@@ -26,6 +27,9 @@ _BYTE_LEVEL = [chr(256 + _UNPRINTABLE_BYTES.index(b) if b in _UNPRINTABLE_BYTES 
 
 class _OldTokenizer:
     def __init__(self, tokenizer: Any) -> None:
+        if getattr(tokenizer, "do_clean_text", False):  # it would take 円 for a price
+            tokenizer = copy.deepcopy(tokenizer)
+            tokenizer.do_clean_text = False
         self._tokenizer = tokenizer
         self.ids: dict[str, int] = tokenizer.get_vocab()
         self._anchor = self._encode([_ANCHOR])[0]

@@ -6,16 +6,18 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..added import content_of
 from ..encoder import SWEEncoder
 from ..files import StrPath, staged_folder
-from ..settings import CONFIG_FILE, FOLDER_VERSION, ROLES, read_config
+from ..settings import CONFIG_FILE, FOLDER_VERSION, ROLES, TOKENIZER_FILE, read_config
 from ..sources import EMOJI_FILE, VOCAB_FILE
 from . import styles, versions
 
 if TYPE_CHECKING:
     from .base import SWETokenizerBase
 
-TOKENIZER_FILE = "tokenizer.json"
+TEMPLATE_FOLDER = "additional_chat_templates"
+TARGET_KEY = "swe_target"  # set by `convert --target js`, and kept by later saves
 _SHIM_MODULE = "tokenization_swe"
 # Files that an earlier save may have left, and that would contradict this one.
 SUPERSEDED = (
@@ -37,7 +39,7 @@ _UNSAVED = (
 _unexportable: set[str] = set()  # the reasons that have been warned of
 
 
-def export(tokenizer: "SWETokenizerBase", clean: bool) -> dict[str, Any]:
+def export(tokenizer: "SWETokenizerBase", clean: bool, target: str = "rust") -> dict[str, Any]:
     """The content of the tokenizer's tokenizer.json, except for what its style puts around a text."""
     from ..export import ExportError, build_tokenizer_json
 
@@ -49,7 +51,7 @@ def export(tokenizer: "SWETokenizerBase", clean: bool) -> dict[str, Any]:
                 "one id per string, and the vocabulary already uses one of the two; use SWETokenizer"
             )
     entries = [{"id": token.id, **token.flags} for token in sorted(added.by_content.values())]
-    return build_tokenizer_json(tokenizer.swe_encoder, clean=clean, added_tokens=entries)
+    return build_tokenizer_json(tokenizer.swe_encoder, clean=clean, added_tokens=entries, target=target)
 
 
 def save_vocabulary(encoder: SWEEncoder, folder: StrPath, prefix: str | None) -> tuple[str, ...]:
@@ -63,7 +65,7 @@ def save(tokenizer: "SWETokenizerBase", folder: StrPath, prefix: str | None, por
     config = _config(tokenizer, portable)
     if exported := _exported_file(tokenizer, portable):
         files[TOKENIZER_FILE] = exported
-        config["swe_checksums"] = checksums(tokenizer.swe_encoder, exported)
+        config["swe_checksums"] = checksums(tokenizer.swe_encoder, exported, config)
     if _model_overrules_class(folder):
         _add_auto_map(config, files)
     with staged_folder(folder) as stage:
@@ -71,15 +73,25 @@ def save(tokenizer: "SWETokenizerBase", folder: StrPath, prefix: str | None, por
         files[CONFIG_FILE] = (json.dumps(config, indent=2, sort_keys=True, ensure_ascii=False) + "\n").encode()
         _write(stage, files, prefix)
         written = sorted(file.relative_to(stage) for file in stage.rglob("*") if file.is_file())
-    for name in SUPERSEDED:
-        if (stale := Path(_prefixed(name, prefix))) not in written:
-            Path(folder, stale).unlink(missing_ok=True)
+    templates = Path(folder, _prefixed(TEMPLATE_FOLDER, prefix)).glob("*.jinja")
+    for stale in [*(Path(folder, _prefixed(name, prefix)) for name in SUPERSEDED), *templates]:
+        if stale.relative_to(folder) not in written:
+            stale.unlink(missing_ok=True)
     return tuple(str(Path(folder, name)) for name in written)
 
 
-def checksums(encoder: SWEEncoder, exported: bytes) -> dict[str, str]:
-    """What lets a later load see at once that tokenizer.json and the vocabulary are still the pair that was saved."""
-    return {"vocabulary": encoder.checksum, TOKENIZER_FILE: hashlib.sha256(exported).hexdigest()}
+def checksums(encoder: SWEEncoder, exported: bytes, config: dict[str, Any]) -> dict[str, str]:
+    """What lets a later load see at once that tokenizer.json still belongs to the vocabulary and the settings."""
+    settings = json.dumps([bool(config.get("do_clean_text")), sorted(added_contents(config).items())])
+    return {
+        "vocabulary": encoder.checksum,
+        "settings": hashlib.sha256(settings.encode()).hexdigest(),
+        TOKENIZER_FILE: hashlib.sha256(exported).hexdigest(),
+    }
+
+
+def added_contents(config: dict[str, Any]) -> dict[int, str]:
+    return {int(id_): content_of(token) for id_, token in config["added_tokens_decoder"].items()}
 
 
 def _prefixed(name: str, prefix: str | None) -> str:
@@ -100,7 +112,7 @@ def _exported_file(tokenizer: "SWETokenizerBase", portable: bool) -> bytes | Non
     from ..export import ExportError
 
     try:
-        content = export(tokenizer, tokenizer.do_clean_text)
+        content = export(tokenizer, tokenizer.do_clean_text, tokenizer.init_kwargs.get(TARGET_KEY, "rust"))
     except ExportError as error:
         if portable:
             raise
@@ -130,6 +142,14 @@ def _config(tokenizer: "SWETokenizerBase", portable: bool) -> dict[str, Any]:
     for role, token in named.items():
         if tokenizer._find_id(token) is None:
             raise ValueError(f"{role} is {token!r}, which has no id; add it with add_special_tokens before saving")
+        if token not in tokenizer._added.by_content:
+            warnings.warn(
+                f"{role} is the ordinary token {token!r}. Loading makes it special, which changes the ids of text "
+                "that holds it; choose a control token, or set it with add_special_tokens",
+                stacklevel=4,
+            )
+    if tokenizer.style == "bert":  # they have no effect there, and loading refuses them
+        config |= {"add_bos_token": False, "add_eos_token": False}
     if portable:  # the stock class knows only the special tokens that the configuration lists
         listed = [token for token in tokenizer.all_special_tokens if token not in named.values()]
     # A role that was unset stays unset.

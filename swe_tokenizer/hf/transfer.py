@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Model = TypeVar("Model")
 
+VOCABULARY_KEY = "swe_checksum"  # in a model's config: the vocabulary that its embeddings were transferred to
+
 # Models round their embedding count up for speed, so some rows may have no token.
 _MAX_SPARE_ROWS = 1023
 # A token of several pieces is rarer than any of them: its output bias is lowered by this for each piece past the first.
@@ -65,6 +67,7 @@ def transfer_embeddings(model: Model, old_tokenizer: PreTrainedTokenizerBase, ne
     _update_ids(target.config, new_tokenizer, moved)
     if getattr(target, "generation_config", None) is not None:
         _update_ids(target.generation_config, new_tokenizer, moved)
+    setattr(target.config, VOCABULARY_KEY, new_tokenizer.swe_encoder.checksum)
     if getattr(target.config, "tokenizer_class", None):
         target.config.tokenizer_class = None
     return model
@@ -78,6 +81,14 @@ def fits(rows: int, ids: int) -> bool:
 def _id_count(tokenizer: Any) -> int:
     """Not `len`, which counts strings in some classes and so can be less."""
     return int(max(tokenizer.get_vocab().values())) + 1
+
+
+def _checksum(tokenizer: Any) -> str | None:
+    """Of an SWE tokenizer's vocabulary, also where the stock class has loaded it from a portable folder."""
+    if isinstance(tokenizer, SWETokenizerBase):
+        return tokenizer.swe_encoder.checksum
+    checksum: str | None = tokenizer.init_kwargs.get("swe_checksums", {}).get("vocabulary")
+    return checksum
 
 
 def _check(model: Any, old_tokenizer: object, new_tokenizer: object) -> None:
@@ -102,6 +113,9 @@ def _check(model: Any, old_tokenizer: object, new_tokenizer: object) -> None:
         raise ValueError(
             "the model's embeddings are offloaded or quantized; load it without device_map or quantization"
         )
+    recorded = getattr(model.config, VOCABULARY_KEY, None)
+    if recorded == new_tokenizer.swe_encoder.checksum != _checksum(old_tokenizer):
+        raise ValueError("the model has already been transferred to new_tokenizer's vocabulary; use it as it is")
     rows, needed = len(weights["input"]), _id_count(old_tokenizer)
     if not fits(rows, needed):
         remedy = "pass the tokenizer that the model was trained with, without tokens added since"

@@ -63,9 +63,8 @@ def count_corpus(
     normalize = SWEEncoder(Vocabulary(every_fold), table.emoji).normalize
     heaviest = max(weights.values())
     total = Counts()
+    sources = {name: source for name, source in sources.items() if weights[name]}
     for name, source in sources.items():
-        if not weights[name]:
-            continue
         counts, size = Counts(), 0
         for text, times in _word_counts(name, source) if isinstance(source, Mapping) else _blocks(name, source):
             ready = rules.CONTROL_TOKEN.sub(" ", normalize(text))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ..encoder import SWEEncoder
+from ..encoder import SWEEncoder, check_encoder
 
 _LINE = re.compile("[^\r\n]+")
 
@@ -40,6 +40,7 @@ class Evaluation:
 
 def evaluate(encoder: SWEEncoder, texts: Iterable[str]) -> Evaluation:
     """Measure `encoder` on `texts`, without cleaning. Raises ValueError if they hold no line."""
+    check_encoder(encoder)
     return evaluate_each([encoder], texts)[0]
 
 

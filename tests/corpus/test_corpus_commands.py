@@ -166,3 +166,18 @@ def test_closed_pipes(tmp_path, encoder, vocab_file):
     decode = [*COMMAND, "decode", "a.bin", "--vocab", vocab_file]
     assert subprocess.run(decode, stdout=closed, stderr=subprocess.PIPE, check=False).stderr == b""
     os.close(closed)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["merge", "gone", "-o", "a.bin"], "Error: gone: No such file or directory\n"),
+        (["decode", "\udce8\udca1\udca8.bin"], "Error: 表.bin: No such file or directory\n"),
+        (["merge", "a", "a/", "-o", "a.bin"], "named twice"),
+        (["evaluate", "a.txt", "--emoji", "emoji.json"], "--emoji is for a vocabulary file"),
+    ],
+)
+def test_plain_errors(tmp_path, arguments, message):
+    write(tmp_path / "a.txt", "今日")
+    result = call(*arguments)
+    assert result.exit_code and message in result.stderr

@@ -260,16 +260,32 @@ def test_the_users_files_are_not_replaced(tmp_path, encoder):
     assert stored_ids(tmp_path / "theirs.bin") == expected_ids(encoder, ["今日"])
 
 
+def test_a_stale_manifest_does_not_give_away_a_file(tmp_path, encoder):
+    source = write(tmp_path / "a.txt", "今日")
+    encode_corpus(source, tmp_path / "a.npz", encoder)
+    write(tmp_path / "a.npz", "theirs")
+    with pytest.raises(ValueError, match=r"a\.npz exists.*--force"):
+        encode_corpus(source, tmp_path / "a.npz", encoder)
+
+
+def test_an_input_in_a_folder_is_never_the_output(tmp_path, encoder):
+    require_module("pyarrow")
+    write(tmp_path / "a.txt", "今日")
+    with pytest.raises(ValueError, match="both input and output"):
+        encode_corpus(tmp_path, write(tmp_path / "train.parquet", "theirs"), encoder, force=True)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"output": ".npz"}, "must be a file name"),
         ({"dropout": 2}, "dropout"),
         ({"seed": None}, "seed"),
         ({"workers": 0}, "at least 1"),
         ({"input_format": "csv"}, "unknown input format"),
         ({"output": "a.csv"}, r"\.bin, \.parquet or \.npz"),
         ({"output": "-"}, "must be a file name"),
-        ({"encoder": "swe-32k"}, "expected an SWEEncoder"),
+        ({"encoder": "swe-32k"}, "must be an SWEEncoder"),
         ({"encoder": make_encoder(tiny_rows()[:-1])}, r"no <\|endoftext\|> row"),
     ],
 )

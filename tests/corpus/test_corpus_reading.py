@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import os
+import shutil
 import subprocess
 import sys
 
@@ -302,3 +303,67 @@ def test_lines_are_given_while_the_pipe_is_open_and_nothing_heavy_is_imported(en
             child.stdin.flush()
             assert child.stdout.readline().decode().strip() == ascii(line)
         assert child.communicate()[0].strip() == b"set()"
+
+
+@pytest.mark.parametrize("given", ["cp932", "euc-jp"])
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *[(text, "utf-8") for text in ("人工知能", "Café", "第1章 東京の夜", "猫")],
+        *[("ありがとうございます。", encoding) for encoding in ("euc_jp", "cp932")],
+    ],
+)
+def test_evidence_overrules_the_option(tmp_path, given, text, encoding):
+    assert read(tmp_path / "a.txt", text.encode(encoding), encoding=given) == [text]
+
+
+@pytest.mark.parametrize("line", ["試読もできます!".encode("euc_jp"), "東京都港区".encode()])
+def test_a_line_in_another_encoding_is_reported_even_where_it_would_decode(tmp_path, line):
+    line.decode("cp932")
+    with pytest.raises(ValueError, match="line 4: this is not valid cp932"):
+        read(tmp_path / "a.txt", TEXT.encode("cp932") + line + b"\n" + TEXT.encode("cp932"))
+
+
+@pytest.mark.parametrize("line", ["試合の最後が縺れた。", "････", "諠、", "ｱｲ･ｱｲｳ･ｴｵｶ"])
+def test_shift_jis_that_resembles_another_encoding(tmp_path, line):
+    assert read(tmp_path / "a.txt", line.encode("cp932"), encoding="cp932") == [line]
+    assert read(tmp_path / "a.txt", (TEXT + line).encode("cp932")) == [TEXT + line]
+
+
+def test_a_kanji_of_euc_jp_that_is_valid_utf8_is_ambiguous(tmp_path):
+    with pytest.raises(ValueError, match=r"ambiguous.*euc_jp gives '1年3'.*utf-8 gives '1ǯ3'"):
+        read(tmp_path / "a.txt", "2011年3".encode("euc_jp"))
+    for text in ("© 2020", "α = 1", "həˈləʊ", "nǐ"):
+        assert read(tmp_path / "a.txt", text.encode()) == [text]
+
+
+def test_vendor_characters_in_euc_jp_and_mail(tmp_path):
+    assert read(tmp_path / "a.txt", b"\xfc\xe2" + "橋さんです".encode("euc_jp")) == ["髙橋さんです"]
+    assert read(tmp_path / "a.txt", b'\x1b$B-!$"|b\x1b(B') == ["①あ髙"]
+
+
+def test_a_final_ctrl_z_is_dropped(tmp_path):
+    assert read(tmp_path / "a.txt", TEXT.encode("cp932") + b"\x1a") == [TEXT]
+
+
+def test_json_is_not_taken_for_prose_in_silence(tmp_path, caplog):
+    read(tmp_path / "a.txt", GOOD)
+    assert "a.txt looks like JSON" in caplog.text
+    with pytest.raises(ValueError, match="no field 'bdy'"):
+        list(read_lines(write(tmp_path / "records", GOOD), field="bdy"))
+
+
+def test_an_empty_file_in_a_folder_is_passed_over_and_an_overlap_is_told(tmp_path, caplog):
+    write(tmp_path / "a.txt", "")
+    named = write(tmp_path / "b.txt", "あ")
+    assert list(read_texts(tmp_path)) == list(read_lines(tmp_path)) == ["あ"]
+    assert not caplog.text
+    assert list(read_texts([tmp_path, named])) == ["あ", "あ"]
+    assert "1 file(s) will be read more than once" in caplog.text
+
+
+@pytest.mark.parametrize("format", ["zip", "gztar"])
+def test_an_archive_of_files_is_named_as_that(tmp_path, format):
+    write(tmp_path / "in" / "a.txt", TEXT)
+    with pytest.raises(ValueError, match="zip or tar archive; unpack it"):
+        list(read_texts(shutil.make_archive(tmp_path / "packed", format, tmp_path / "in")))

@@ -192,3 +192,10 @@ def test_failed_fetch_says_where_to_put_the_file(mirror, tmp_path, content, mess
 def test_pinned_checksums_are_those_of_the_published_files(name):
     for path in published_files(name):
         assert hashlib.sha256(path.read_bytes()).hexdigest() == catalog._FILES[path.name][1]
+
+
+def test_stray_spaces_are_reported_at_their_line():
+    with pytest.warns(UserWarning, match="line 2: '慶, 𢙎' has a stray space"):
+        make_encoder(["慶応", "慶, 𢙎", *ROWS])
+    with pytest.raises(ValueError, match=r"line 7: '<\|swe:1\|> ' has a space"):
+        make_encoder([row + " " * (row == "<|swe:1|>") for row in tiny_rows("bundled")])

@@ -97,6 +97,8 @@ def test_the_javascript_target(tiny_files, tmp_path):
     expected = SWETokenizer(vocab, style="bert").encode(TEXT)
     assert found["ids"] == [expected]
     assert SWETokenizer.from_pretrained(out).encode(TEXT) == AutoTokenizer.from_pretrained(out).encode(TEXT) == expected
+    SWETokenizer.from_pretrained(out).save_pretrained(again := out.with_name("again"), portable=True)
+    assert (again / "tokenizer.json").read_bytes() == (out / "tokenizer.json").read_bytes()
 
 
 @pytest.mark.parametrize(("fault", "texts"), [("慶應", []), ("いろは", ["あ" * 500 + "いろは" + "う" * 500])])

@@ -154,7 +154,9 @@ def test_a_model_with_another_tokenizer_and_the_users_own_files(run, example, ti
     """Transfer and pretraining on Shift_JIS text, then a regression head on what that saved."""
     old = SWETokenizer(*tiny_files["v2"], style="bert")
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
-    transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=len(old), **sizes)).save_pretrained(tmp_path / "old")
+    transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=len(old), **sizes)).save_pretrained(
+        tmp_path / "old"
+    )
     old.save_pretrained(tmp_path / "old")
     (tmp_path / "文.txt").write_bytes("今日は雨なので傘を持って行きます。\r\n".encode("cp932") * 50)
     quick = ("--steps", 2, "--max-length", 32)
@@ -165,7 +167,9 @@ def test_a_model_with_another_tokenizer_and_the_users_own_files(run, example, ti
     result = run("sentence_pairs", "--model", tmp_path / "out", "--train", data, "--freeze", 1, *quick, output="pairs")
     model = result["trainer"].model
     assert -1 <= result["pearson"] <= 1 and model.config.num_labels == 1
-    assert result["trainer"].processing_class.encode(TEXT) == SWETokenizer.from_bundled("sce", style="bert").encode(TEXT)
+    assert result["trainer"].processing_class.encode(TEXT) == SWETokenizer.from_bundled("sce", style="bert").encode(
+        TEXT
+    )
     pretrained = transformers.AutoModel.from_pretrained(tmp_path / "out")
     assert torch.equal(model.get_input_embeddings().weight, pretrained.get_input_embeddings().weight)
 

@@ -244,3 +244,19 @@ def test_other_bad_input(tiny_files, gpt2_style, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(ImportError, match=r"swe-tokenizer\[finetune\]"):
         transfer_embeddings(model, old, gpt2_style)
+
+
+def test_a_second_transfer_is_refused_even_where_the_sizes_agree(gpt2_style, tiny_files):
+    old = SWETokenizer(*tiny_files["v2"])
+    old.add_tokens([f"<{number}>" for number in range(len(gpt2_style) - len(old))])
+    model = transfer_embeddings(build(AutoModelForCausalLM, "gpt2", old), old, gpt2_style)
+    with pytest.raises(ValueError, match="already been transferred"):
+        transfer_embeddings(model, old, gpt2_style)
+
+
+def test_the_old_tokenizers_cleaning_is_not_applied_to_pieces(gpt2_style, tiny_files):
+    old = SWETokenizerFast(*tiny_files["v2"], do_clean_text=True)
+    model = build(AutoModelForCausalLM, "gpt2", old)
+    before = rows(model)[old.convert_tokens_to_ids("円")]
+    assert torch.equal(rows(transfer_embeddings(model, old, gpt2_style))[gpt2_style.encode("円")[0]], before)
+    assert old.do_clean_text

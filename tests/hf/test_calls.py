@@ -228,3 +228,20 @@ def test_fast_class_names_the_class_that_has_dropout(tiny_files):
         with pytest.raises(ValueError, match="SWETokenizer can"):
             ask()
     assert tok("あ", dropout=0.0) == tok("あ")
+
+
+def test_ragged_numpy_offsets_cover_voicing_marks(make):
+    rows = make("bundled")(["ｶﾞ", "ｶﾞ、ｶﾞ"], return_offsets_mapping=True, return_tensors="np")["offset_mapping"]
+    assert [list(map(tuple, row)) for row in rows] == [[(0, 2)], [(0, 2), (2, 3), (3, 5)]]
+
+
+@pytest.mark.parametrize(
+    ("texts", "options"),
+    [
+        (["今日は"], {"max_length": 1, "truncation": True}),
+        (["あいうあいう", "あい"], {"max_length": 6, "truncation": "only_second"}),
+    ],
+)
+def test_an_impossible_truncation_is_a_value_error(make, texts, options):
+    with pytest.raises(ValueError, match="max_length"):
+        make(style="bert")(*texts, **options)

@@ -241,6 +241,15 @@ def test_a_model_that_does_not_fit_keeps_its_tokenizer(hub, push, rows):
     assert not hub.repos["me/a"].commits
 
 
+@pytest.mark.parametrize(
+    ("config", "cause"), [({"eos_token_id": 15}, "is the text ' '"), ({"swe_checksum": "0"}, "another vocabulary")]
+)
+def test_a_model_of_another_vocabulary_keeps_its_tokenizer(hub, push, config, cause):
+    hub.repos["me/a"] = Repo({"main": {"config.json": json.dumps(config).encode()}})
+    assert cause in one_error(push("me/a", "--vocab", "sce"))
+    assert not hub.repos["me/a"].commits
+
+
 def test_a_tokenizer_with_no_portable_form_creates_no_repository(hub, python):
     code = "from unittest import mock\nfrom swe_tokenizer import export\n"
     code += "with mock.patch.object(export, 'build_tokenizer_json', side_effect=export.ExportError('why')):\n"

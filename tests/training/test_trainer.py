@@ -227,3 +227,7 @@ def test_unusable_outputs_are_refused_before_training(tmp_path):
         train(unread(), output=tmp_path, force=True)
     with pytest.raises(NotADirectoryError, match="this is a file"):
         train(unread(), output=tmp_path / "tokenizer_config.json", force=True)
+
+
+def test_a_weight_of_zero_is_the_same_as_leaving_a_source_out():
+    assert train({"a": TEXTS, "b": ["ほかの文"]}, weights={"b": 0}).checksum == train({"a": TEXTS}).checksum
