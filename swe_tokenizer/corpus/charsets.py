@@ -29,7 +29,7 @@ _NOT_IN_EUC = re.compile(rb"[\x80-\x8d\x90-\xa0]")
 _JIS_ESCAPE = re.compile(rb"\x1b(?:\$[@B]|\$\([DOPQ]|\([IJ])")
 _LINE = re.compile(rb"[^\r\n]+")
 # Shift_JIS is valid UTF-8 by chance when a rare kanji precedes punctuation, whose second byte then reads as a letter.
-_UTF8_SIGN = re.compile("[\u2000-\U0010ffff](?![@-~])|[a-z][À-ÿ]|[À-ÿ][a-z]")
+_UTF8_SIGN = re.compile("[\u2000-\U0001ffff](?![@-~])|[a-z][À-ÿ]|[À-ÿ][a-z]")
 # What a kanji or two of EUC-JP give when they happen to be valid UTF-8: 年 is ǯ.
 _PHONETIC_STRAYS = re.compile("(?:[\0-\x7f]|(?<![a-z])[\u0180-\u036f](?![a-z]))*+")
 _KANA = re.compile("[ぁ-んァ-ヶ]")

@@ -331,6 +331,7 @@ def test_shift_jis_that_resembles_another_encoding(tmp_path, line):
 
 
 def test_a_kanji_of_euc_jp_that_is_valid_utf8_is_ambiguous(tmp_path):
+    assert read(tmp_path / "a.txt", (TEXT + "雍州").encode("euc_jp")) == [TEXT + "雍州"]
     with pytest.raises(ValueError, match=r"ambiguous.*euc_jp gives '1年3'.*utf-8 gives '1ǯ3'"):
         read(tmp_path / "a.txt", "2011年3".encode("euc_jp"))
     for text in ("© 2020", "α = 1", "həˈləʊ", "nǐ"):
