@@ -1,0 +1,11 @@
+"""Write the card of each bundled vocabulary: python model_cards/build.py"""
+
+from pathlib import Path
+
+from swe_tokenizer import SWETokenizer, catalog
+from swe_tokenizer.files import write_atomically
+from swe_tokenizer.hf.cards import make_card
+
+if __name__ == "__main__":
+    for name in catalog.BUNDLED:
+        write_atomically(Path(__file__).with_name(f"{name}.md"), make_card(SWETokenizer.from_bundled(name)))

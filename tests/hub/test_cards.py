@@ -1,0 +1,70 @@
+import json
+import re
+
+import pytest
+from huggingface_hub import ModelCard
+
+from support import ROOT, published_files
+from swe_tokenizer import SWETokenizer, catalog
+from swe_tokenizer.hf import cards
+
+
+def stored(name):
+    return (ROOT / "model_cards" / f"{name}.md").read_bytes().decode()
+
+
+def test_there_is_one_card_per_bundled_vocabulary():
+    assert {path.stem for path in (ROOT / "model_cards").glob("*.md")} == set(catalog.BUNDLED)
+
+
+@pytest.mark.parametrize("name", catalog.BUNDLED)
+def test_a_bundled_card_is_fresh_and_complete(name, capsys):
+    card = stored(name)
+    assert card == cards.make_card(SWETokenizer.from_bundled(name)), "stale: run python model_cards/build.py"
+
+    data = ModelCard(card).data
+    assert (data.language, data.license, data.library_name) == (["ja"], "mit", "transformers")
+    figures = json.loads((ROOT / "vocab/figures.json").read_bytes())["vocabularies"][name]
+    assert f"| Mean | {figures['mean_characters_per_token']:.3f} |" in card, "run benchmarks/compression.py --write"
+    assert "## 概要" in card and "| `慶應の髙橋` | `慶応の高橋` |" in card and "堺" not in card
+    credited = card.partition("## Training data and credits")[2]
+    assert credited.count("\n| ") == len((ROOT / "vocab/credits.tsv").read_bytes().splitlines()) + 1
+
+    code, output = re.findall("```(?:python|text)\n(.*?)```", card, re.DOTALL)
+    exec(code, {})
+    assert capsys.readouterr().out == output
+
+
+@pytest.mark.parametrize("rule_set", ["v1", "v2", "bundled"])
+def test_an_own_vocabulary_borrows_no_figures_licence_or_training_text(tiny_files, rule_set):
+    card = cards.make_card(SWETokenizer(*tiny_files[rule_set]), "me/swe-32k")
+    assert ModelCard(card).data.license is None
+    assert "None is recorded" in card and "Aozora" not in card
+    assert ("Typed tags" in card) == (rule_set != "bundled")
+    assert "Cleaning: " not in card
+
+
+def test_an_edited_bundled_vocabulary_keeps_only_the_credit_for_the_tables(tmp_path):
+    vocab_file, emoji_file = catalog.bundled_files("sce")
+    (tmp_path / "sce.txt").write_bytes(vocab_file.read_bytes().rstrip() + "\n今日".encode())
+    card = cards.make_card(SWETokenizer(tmp_path / "sce.txt", emoji_file), "me/a")
+    assert "None is recorded" in card and "Aozora" not in card and "Emojibase" in card
+
+
+def test_a_published_vocabulary_credits_its_author():
+    card = cards.make_card(SWETokenizer(*published_files("ja-swe8k")), "me/a")
+    assert "the original author's `ja-swe8k`" in card and "Aozora" not in card
+    assert ModelCard(card).data.license == "mit"
+
+
+def test_the_card_follows_the_settings_but_not_dropout():
+    card = cards.make_card(SWETokenizer.from_bundled("swe-8k", style="bert", do_clean_text=True, dropout=1.0), "me/a")
+    assert "['[CLS]', '今日', " in card and "| `https://example.com/` | `<URL>` |" in card
+
+
+def test_a_users_text_stays_text(tiny_files):
+    tags = ["a: b", "---\n# c", "日本語", "🍣"]
+    card = cards.make_card(SWETokenizer(*tiny_files["v2"], pad_token="`a|\n<b>"), "me/_a_", tags=tags)
+    assert ModelCard(card).data.tags[-4:] == tags
+    assert "| pad token | `` `a\\|\\n<b> ``, id " in card
+    assert "\n# me/\\_a\\_\n" in card
