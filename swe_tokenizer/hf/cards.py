@@ -63,7 +63,7 @@ def make_card(
     if bundled or published:
         metadata["license"] = "mit"
     sections = [
-        "\n".join(["---", *(f"{key}: {json.dumps(value)}" for key, value in metadata.items()), "---"]),
+        "\n".join(["---", *(f"{key}: {_yaml(value)}" for key, value in metadata.items()), "---"]),
         f"# {_plain(title)}",
         _introduction(tokenizer, bundled, published, figures),
         _usage(tokenizer, repo_id, bundled, portable),
@@ -251,3 +251,8 @@ def _credits(encoder: SWEEncoder, bundled: str | None, published: str | None) ->
 
 def _origin(origin: str) -> str:
     return f"<{origin}>" if re.fullmatch(r"https://\S+", origin) else _plain(origin)
+
+
+def _yaml(value: object) -> str:
+    """JSON is YAML, except that YAML does not join the two escapes that JSON writes for an emoji."""
+    return re.sub("[^ -~]", lambda match: f"\\U{ord(match[0]):08X}", json.dumps(value, ensure_ascii=False))
