@@ -219,18 +219,20 @@ class SWEEncoder:
         kept = {old for old, new in self._vocabulary.rules.rewrites.items() if rules.is_tag(new)}
         return Rewriter(rewrites._replace(chars={old: new for old, new in rewrites.chars.items() if old not in kept}))
 
-    def _encode_flat(
-        self, texts: list[str], *, clean: bool, dropout: float, seed: int, split_special_tokens: bool
-    ) -> "tuple[NDArray[np.int32], NDArray[np.intp]]":
-        """Return the ids of all `texts` in one array, and where each text's end. The corpus tools' hot path."""
-        import numpy as np
-
-        check_dropout(dropout, seed)
-        seeds = _stream_seeds(texts, dropout, seed)
-        ids, ends = self._matcher.encode_batch_int32(
-            *self._ready(texts, clean), not split_special_tokens, dropout, seeds
-        )
-        return np.frombuffer(ids, np.int32), np.frombuffer(ends, np.intp)
+    def _encode_documents(
+        self,
+        texts: list[str],
+        end_id: int,
+        wide: bool,
+        *,
+        clean: bool,
+        dropout: float,
+        seed: int,
+        split_special_tokens: bool,
+    ) -> tuple[bytes, bytes]:
+        """The corpus tools' hot path: `Matcher.encode_documents`, for texts and options that have been checked."""
+        batch = *self._ready(texts, clean), not split_special_tokens, dropout, _stream_seeds(texts, dropout, seed)
+        return self._matcher.encode_documents(batch, end_id, wide)
 
     def _ready(self, texts: list[str], clean: bool) -> tuple[list[str], bool]:
         """Return the texts for the matcher, and whether it still has to rewrite them."""

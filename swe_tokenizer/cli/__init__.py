@@ -1,5 +1,6 @@
 """The `swe-tokenizer` command. Each subcommand is the `command` of a module here, imported only when it is needed."""
 
+import gc
 import io
 import os
 import sys
@@ -61,4 +62,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper) and not (stream.isatty() and "あ".encode(stream.encoding, "ignore")):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.formatwarning = _format_warning
-    group(prog_name="swe-tokenizer")
+    # No command does linear algebra, and NumPy's idle threads would spin on the workers' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        group(prog_name="swe-tokenizer")
+    finally:
+        gc.freeze()  # or the interpreter would search the whole vocabulary for cycles on its way out

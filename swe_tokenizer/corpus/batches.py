@@ -81,19 +81,12 @@ class BatchEncoder:
         steps = np.flatnonzero(np.diff(sizes // _STEP)) + 1
         cuts = sorted({0, len(texts), *steps.tolist(), *long.tolist(), *(long + 1).tolist()})
         dtype = stored_type(id_type(len(self.encoder)))
-        parts, part_ends, position = [], [], 0
-        for start, stop in itertools.pairwise(cuts):
-            ids, ends = self._encode(texts[start:stop])
-            parts.append(np.insert(ids.astype(dtype), ends, self.end_id))
-            part_ends.append(ends + np.arange(position + 1, position + 1 + len(ends)))
-            position += len(parts[-1])
-        ids, ends = np.concatenate(parts, dtype=dtype), np.concatenate(part_ends, dtype=np.int64)
+        parts = [
+            self.encoder._encode_documents(texts[start:stop], self.end_id, dtype.itemsize > 2, **self._options)
+            for start, stop in itertools.pairwise(cuts)
+        ]
+        stored, counts = map(b"".join, zip(*parts, strict=True))
+        ids, ends = np.frombuffer(stored, dtype), np.frombuffer(counts, np.intp).cumsum(dtype=np.int64)
         if finished:
             return Batch(ids, ends, sizes, int(sizes[-1]))
         return Batch(ids[:-1], ends[:-1], sizes[:-1], int(sizes[-1]) - len(END_TOKEN))
-
-    def _encode(self, texts: list[str]) -> tuple[Ids, NDArray[np.int64]]:
-        if len(texts) > 1:
-            return self.encoder._encode_flat(texts, **self._options)
-        ids = self.encoder.encode_to_numpy(texts[0], **self._options)
-        return ids, np.array([len(ids)])

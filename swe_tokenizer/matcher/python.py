@@ -3,12 +3,11 @@
 import struct
 from array import array
 from collections.abc import Iterator
-from itertools import accumulate, chain
 
 from ..edits import Draft, Span
 from ..rules import is_tag
 from .rewriting import Rewriter
-from .tables import Tables
+from .tables import BatchArguments, Tables
 
 _MASK = 2**64 - 1
 _FIRST_OF_TWO = 0.7310585786300049  # e / (e + 1)
@@ -58,12 +57,10 @@ class PythonMatcher:
         pairs = zip(texts, seeds or [0] * len(texts), strict=True)
         return [self.encode(text, rewrite, controls, dropout, seed) for text, seed in pairs]
 
-    def encode_batch_int32(
-        self, texts: list[str], rewrite: bool, controls: bool, dropout: float, seeds: list[int] | None, /
-    ) -> tuple[bytearray, bytearray]:
-        encoded = self.encode_batch(texts, rewrite, controls, dropout, seeds)
-        ends = struct.pack(f"{len(encoded)}N", *accumulate(map(len, encoded)))
-        return bytearray(array("i", chain.from_iterable(encoded))), bytearray(ends)
+    def encode_documents(self, batch: BatchArguments, end_id: int, wide: bool, /) -> tuple[bytes, bytes]:
+        documents = [[*ids, end_id] for ids in self.encode_batch(*batch)]
+        stored = b"".join(struct.pack(f"<{len(ids)}{'i' if wide else 'H'}", *ids) for ids in documents)
+        return stored, struct.pack(f"{len(documents)}N", *map(len, documents))
 
     def decode(self, ids: list[int], /) -> str:
         decoded = self._tables.decoded

@@ -10,6 +10,8 @@ from typing import NamedTuple, Protocol
 from ..edits import Span
 from ..rules import Ranges
 
+BatchArguments = tuple[list[str], bool, bool, float, list[int] | None]  # those of Matcher.encode_batch
+
 
 class Rewrites(NamedTuple):
     chars: dict[str, str]  # one character -> its replacement, after CRLF has become CR
@@ -53,9 +55,7 @@ class Matcher(Protocol):
         self, texts: list[str], rewrite: bool, controls: bool, dropout: float, seeds: list[int] | None, /
     ) -> list[list[int]]: ...
 
-    def encode_batch_int32(
-        self, texts: list[str], rewrite: bool, controls: bool, dropout: float, seeds: list[int] | None, /
-    ) -> tuple[bytearray, bytearray]:
-        """The ids of all the texts in a row, and as size_t where each text's end."""
+    def encode_documents(self, batch: BatchArguments, end_id: int, wide: bool, /) -> tuple[bytes, bytes]:
+        """Each text's ids and then `end_id`, as little-endian uint16 or int32; and as size_t, how many each has."""
 
     def decode(self, ids: list[int], /) -> str: ...

@@ -81,7 +81,9 @@ def test_c_equals_python(rule_set):
         options = True, True, 0.5, [rng.getrandbits(64) for _ in texts]
         assert native.encode_batch(texts, *options) == python.encode_batch(texts, *options)
         options = True, False, 0.0, None
-        assert native.encode_batch_int32(texts, *options) == python.encode_batch_int32(texts, *options)
+        for ending in ((0x1234, False), (0x123456, True)):
+            batch = texts, *options
+            assert native.encode_documents(batch, *ending) == python.encode_documents(batch, *ending)
 
 
 @pytest.mark.parametrize("entangled", [False, True])

@@ -55,7 +55,8 @@ def one_input(raw):
         assert outcome(getattr(native, call), text, *options) == outcome(getattr(python, call), text, *options)
     assert outcome(native.rewrite, text, True) == outcome(python.rewrite, text, True)
     batch = [text, "", text[::-1]], *options[:3], [options[3]] * 3
-    assert outcome(native.encode_batch_int32, *batch) == outcome(python.encode_batch_int32, *batch)
+    documents = batch, 7, data.ConsumeBool()
+    assert outcome(native.encode_documents, *documents) == outcome(python.encode_documents, *documents)
     ids = data.ConsumeIntListInRange(data.ConsumeIntInRange(0, 20), -1, size)
     assert outcome(native.decode, ids) == outcome(python.decode, ids)
 

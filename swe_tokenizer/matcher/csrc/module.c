@@ -184,12 +184,38 @@ static bool encode_many(PyObject *self, PyObject *args, Job *job) {
     return ok;
 }
 
-static PyObject *encode_batch_int32(PyObject *self, PyObject *args) {
+/* Write `count` ids as little-endian integers of 2 or 4 bytes, and return where they end. */
+static unsigned char *store(unsigned char *restrict out, const uint32_t *restrict ids, size_t count, size_t width) {
+    if (width == 2) {
+        for (size_t i = 0; i < count; i++) {
+            out[2 * i] = (unsigned char)ids[i];
+            out[2 * i + 1] = (unsigned char)(ids[i] >> 8);
+        }
+    } else {
+        for (size_t i = 0; i < 4 * count; i++) out[i] = (unsigned char)(ids[i / 4] >> 8 * (i % 4));
+    }
+    return out + count * width;
+}
+
+static PyObject *encode_documents(PyObject *self, PyObject *args) {
     Job job = {0};
-    PyObject *result = NULL;
-    if (encode_many(self, args, &job)) {
-        PyObject *ids = PyByteArray_FromStringAndSize((char *)job.ids.items, (Py_ssize_t)(job.ids.count * sizeof(uint32_t)));
-        if (ids) result = pair(ids, PyByteArray_FromStringAndSize((char *)job.id_ends, (Py_ssize_t)(job.count * sizeof(size_t))));
+    PyObject *batch, *stored = NULL, *result = NULL;
+    unsigned int end_id;
+    int wide;
+    if (!PyArg_ParseTuple(args, "O!Ip", &PyTuple_Type, &batch, &end_id, &wide)) return NULL;
+    const size_t width = wide ? 4 : 2;
+    const uint32_t end = end_id;
+    if (encode_many(self, batch, &job))
+        stored = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)((job.ids.count + job.count) * width));
+    if (stored) {
+        unsigned char *out = (unsigned char *)PyBytes_AsString(stored);
+        for (size_t i = 0, start = 0; i < job.count; i++) {
+            size_t count = job.id_ends[i] - start;
+            out = store(store(out, job.ids.items + start, count, width), &end, 1, width);
+            start += count;
+            job.id_ends[i] = count + 1;
+        }
+        result = pair(stored, PyBytes_FromStringAndSize((char *)job.id_ends, (Py_ssize_t)(job.count * sizeof(size_t))));
     }
     job_free(&job);
     return result;
@@ -289,7 +315,7 @@ static PyMethodDef methods[] = {
     {"encode_int32", encode_int32, METH_VARARGS, NULL},
     {"encode_spans", encode_spans, METH_VARARGS, NULL},
     {"encode_batch", encode_batch, METH_VARARGS, NULL},
-    {"encode_batch_int32", encode_batch_int32, METH_VARARGS, NULL},
+    {"encode_documents", encode_documents, METH_VARARGS, NULL},
     {"decode", decode, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
