@@ -7,8 +7,8 @@
 #define HOLE UINT32_MAX  /* on the rest of that key */
 
 /* One table lookup per character; anything rarer than a plain replacement is behind one flag test.
- * Notes in `candidates` each position where a key could start. */
-static Status map_characters(const Engine *engine, Text *text, Vector *candidates) {
+ * Sets a bit of `candidates` for each position where a key could start. */
+static Status map_characters(const Engine *engine, Text *text, uint64_t *candidates) {
     const uint32_t *table = engine->chars;
     uint32_t *chars = text->chars, *starts = text->starts;
     size_t length = text->length, out = 0, settled = 0; /* nothing before `settled` composes again */
@@ -26,10 +26,10 @@ static Status map_characters(const Engine *engine, Text *text, Vector *candidate
                     settled = out--;
                     c = composed - 1;
                     entry = table[c];
-                    if (candidates->count && candidates->items[candidates->count - 1] == out) candidates->count--;
+                    candidates[out / 64] &= ~((uint64_t)1 << out % 64);
                 }
             }
-            if (entry & STARTS_KEY && !vector_push(candidates, (uint32_t)out)) return NO_MEMORY;
+            if (entry & STARTS_KEY) candidates[out / 64] |= (uint64_t)1 << out % 64;
         }
         chars[out++] = c;
     }
@@ -91,15 +91,31 @@ static void close_up(Text *text, size_t from) {
     text->length = out - 1;
 }
 
+/* The first set bit from `at` on, or at least `length`. */
+static size_t next_set(const uint64_t *bits, size_t at, size_t length) {
+    for (; at < length; at = at / 64 * 64 + 64) {
+        uint64_t rest = bits[at / 64] >> at % 64;
+        if (!rest) continue;
+#ifdef __GNUC__
+        return at + (size_t)__builtin_ctzll(rest);
+#else
+        for (; !(rest & 1); rest >>= 1) at++;
+        break;
+#endif
+    }
+    return at;
+}
+
 /* Running every key over the whole text in turn equals this: find all occurrences, and within each cluster of
  * overlapping ones take them by rank. A walk is at most MAX_KEY steps and the sort counts, so time is linear. */
-static Status replace_keys(const Engine *engine, Text *text, const Vector *candidates) {
+static Status replace_keys(const Engine *engine, Text *text, const uint64_t *candidates) {
     uint32_t *chars = text->chars;
     Vector found = {NULL, 0, 0};
     size_t first = SIZE_MAX, reach = 0; /* where the first occurrence starts, and where the latest cluster ends */
     Status status = OK;
-    for (size_t i = 0; i < candidates->count && status == OK; i++) {
-        uint32_t start = candidates->items[i], longest = NO_VALUE;
+    const size_t length = text->length;
+    for (size_t at = next_set(candidates, 0, length); at < length && status == OK; at = next_set(candidates, at + 1, length)) {
+        uint32_t start = (uint32_t)at, longest = NO_VALUE;
         if (start < reach && !engine->keys_in_order) continue;
         if (start >= reach && found.count) status = take_in_order(engine, chars, &found);
         Node node = engine->keys.root;
@@ -122,9 +138,9 @@ static Status replace_keys(const Engine *engine, Text *text, const Vector *candi
 }
 
 Status engine_rewrite(const Engine *engine, Text *text) {
-    Vector candidates = {NULL, 0, 0};
-    Status status = map_characters(engine, text, &candidates);
-    if (status == OK) status = replace_keys(engine, text, &candidates);
-    free(candidates.items);
+    uint64_t *candidates = calloc(text->length / 64 + 1, sizeof *candidates); /* a list could be as large as the text */
+    Status status = candidates ? map_characters(engine, text, candidates) : NO_MEMORY;
+    if (status == OK) status = replace_keys(engine, text, candidates);
+    free(candidates);
     return status;
 }
