@@ -164,6 +164,8 @@ def test_a_stopped_command_leaves_no_process_loses_nothing_and_resumes(tmp_path,
     arguments = ["encode", "-", "-o", str(out / "a.bin"), "--vocab", str(vocab_file)]
     shard = out / ".a.bin.partial" / "000000.shard"
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    # A shell's background job ignores Ctrl-C, and so would the command.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([*COMMAND, *arguments, "--workers", "2"], start_new_session=True, **pipes) as child:
         child.stdin.write(data[: 7 << 20])
         child.stdin.flush()
