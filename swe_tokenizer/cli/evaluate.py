@@ -63,7 +63,9 @@ def _print_table(records: list[dict[str, Any]]) -> None:
 @click.option(
     "--emoji", metavar="FILE", help="The emoji file of the vocabulary files.  [default: emoji.json beside each]"
 )
-@click.option("--losses", type=click.IntRange(0), default=5, show_default=True, help="How many losses to list.")
+@click.option(
+    "--losses", type=click.IntRange(0), metavar="N", default=5, show_default=True, help="How many losses to list."
+)
 @reading_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line, for each input and vocabulary.")
 def command(

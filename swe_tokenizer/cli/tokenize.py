@@ -22,7 +22,7 @@ _COLOURS = ("cyan", "yellow", "green", "magenta")
 @click.option("--ids", "ids_only", is_flag=True, help="Print only the ids, a line for each text.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON line for each text: text, tokens, ids and offsets.")
 @clean_option
-@click.option("--dropout", type=float, default=0.0, help="Subword dropout, from 0 to 1.")
+@click.option("--dropout", type=float, metavar="RATE", default=0.0, help="Subword dropout, from 0 to 1.")
 @click.option("--seed", type=int, help="Make the dropout repeatable.")
 @click.option("--split-special-tokens", is_flag=True, help="Read a typed control token as ordinary text.")
 @click.option("--file", "-f", "files", multiple=True, metavar="PATH", help="Tokenize the lines of this file or folder.")

@@ -246,13 +246,13 @@ def test_nothing_to_encode_is_an_error_even_with_skip_bad(tmp_path, encoder, out
 def test_the_users_files_are_not_replaced(tmp_path, encoder):
     source = write(tmp_path / "a.txt", "今日")
     write(tmp_path / "theirs.idx", "theirs")
-    write(tmp_path / "in.parquet", "theirs")
+    write(tmp_path / "in.npz", "theirs")
     write(tmp_path / ".b.bin.partial" / "notes", "theirs")
     before = contents(tmp_path)
     with pytest.raises(ValueError, match=r"theirs\.idx exists.*--force"):
         encode_corpus(source, tmp_path / "theirs.bin", encoder)
     with pytest.raises(ValueError, match="both input and output"):
-        encode_corpus(tmp_path / "in.parquet", tmp_path / "in.parquet", encoder, force=True)
+        encode_corpus(tmp_path / "in.npz", tmp_path / "in.npz", encoder, force=True)
     with pytest.raises(ValueError, match="in the way"):
         encode_corpus(source, tmp_path / "b.bin", encoder, restart=True)
     assert contents(tmp_path) == before
