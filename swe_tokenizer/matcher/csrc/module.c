@@ -185,7 +185,7 @@ static bool encode_many(PyObject *self, PyObject *args, Job *job) {
 }
 
 /* Write `count` ids as little-endian integers of 2 or 4 bytes, and return where they end. */
-static unsigned char *store(unsigned char *restrict out, const uint32_t *restrict ids, size_t count, size_t width) {
+static unsigned char *store(unsigned char *__restrict out, const uint32_t *__restrict ids, size_t count, size_t width) {
     if (width == 2) {
         for (size_t i = 0; i < count; i++) {
             out[2 * i] = (unsigned char)ids[i];
