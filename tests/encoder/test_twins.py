@@ -101,6 +101,17 @@ def test_encoder_equals_the_rules_as_written(backend, rule_set, entangled):
     assert 0 < literal < 25 or (entangled and literal)
 
 
+def test_encoder_equals_the_bundled_rules_as_written(backend):
+    rng = random.Random("bundled")
+    for _ in range(25):
+        rows, emoji = random_files(rng, "bundled")
+        encoder = make_encoder(rows, emoji)
+        written = reference.BundledRules(rows, emoji["emoji"])
+        for _ in range(25):
+            text, clean = random_text(rng, emoji)[:60], rng.random() < 0.3
+            assert encoder.encode(text, clean=clean) == written.encode(text, cleaning=clean), (text, emoji)
+
+
 @pytest.mark.parametrize("rule_set", ["v1", "v2", "bundled"])
 def test_every_call_agrees_and_offsets_tile_the_text(backend, rule_set):
     rng = random.Random(rule_set)
