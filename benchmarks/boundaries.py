@@ -12,7 +12,8 @@ from typing import Any
 
 from transformers import AutoTokenizer
 
-from swe_tokenizer import SWETokenizer, catalog
+from swe_tokenizer import SWETokenizer
+from swe_tokenizer.vocabulary import catalog
 
 PEER = "google-bert/bert-base-multilingual-cased"
 

@@ -16,10 +16,11 @@ from typing import Any
 
 import sentencepiece
 
-from swe_tokenizer import SWEEncoder, catalog
+from swe_tokenizer import SWEEncoder
+from swe_tokenizer.basics.files import write_atomically
 from swe_tokenizer.corpus import read_texts
-from swe_tokenizer.files import write_atomically
 from swe_tokenizer.training import evaluate
+from swe_tokenizer.vocabulary import catalog
 
 PUBLISHED = {
     "swe-32k": "ja-swe32kfix",

@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from swe_tokenizer.corpus import read_texts
-from swe_tokenizer.sources import locate
+from swe_tokenizer.saved.sources import locate
 
 SAMPLE_STEP = 40
 

@@ -20,7 +20,7 @@ from transformers.trainer_utils import get_last_checkpoint
 
 from swe_tokenizer.corpus import read_texts
 from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, transfer_embeddings
-from swe_tokenizer.sources import locate
+from swe_tokenizer.saved.sources import locate
 
 Record = dict[str, Any]
 

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from swe_tokenizer import SWETokenizer, catalog
-from swe_tokenizer.files import write_atomically
+from swe_tokenizer import SWETokenizer
+from swe_tokenizer.basics.files import write_atomically
 from swe_tokenizer.hf.cards import make_card
+from swe_tokenizer.vocabulary import catalog
 
 if __name__ == "__main__":
     for name in catalog.BUNDLED:

@@ -11,16 +11,16 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
 
-from . import catalog, rules
-from .checks import as_id_list, check_dropout, check_text, checked_ids
-from .collector import collector_paused
-from .edits import Draft, Span
-from .emoji import EmojiTable
-from .files import StrPath
+from . import rules
+from .basics.checks import as_id_list, check_dropout, check_text, checked_ids
+from .basics.collector import collector_paused
+from .basics.files import StrPath
 from .matcher import make_matcher
 from .matcher.building import build_rewrites, build_tables, marker, needs_literal_tags
 from .matcher.rewriting import Rewriter
-from .vocabulary import Vocabulary
+from .rules.edits import Draft, Span
+from .vocabulary import Vocabulary, catalog
+from .vocabulary.emoji import EmojiTable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -249,13 +249,13 @@ class SWEEncoder:
             draft = Draft(*self._matcher.rewrite(text, offsets))
         if not clean:
             return draft
-        from . import cleaning  # compiles its patterns on import
+        from .rules import cleaning
 
         return cleaning.clean(draft, self._vocabulary, self._written_cleaning_tags.__getitem__)
 
     @cached_property
     def _written_cleaning_tags(self) -> dict[str, str]:
-        from .cleaning import cleaning_tags
+        from .rules.cleaning import cleaning_tags
 
         tags = cleaning_tags(self._vocabulary)
         if missing := [tag for tag in tags if tag not in self._vocabulary.ids]:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, SupportsIndex
 
-from .checks import as_id_list, check_dropout, check_text, checked_ids
-from .edits import Draft
-from .emoji import EmojiTable
+from .basics.checks import as_id_list, check_dropout, check_text, checked_ids
 from .encoder import SWEEncoder
+from .rules.edits import Draft
 from .vocabulary import Vocabulary
+from .vocabulary.emoji import EmojiTable
 
 
 class SWEEncoder_ja:
@@ -63,7 +63,7 @@ class SWEEncoder_ja:
 
     def clean_text(self, content: str) -> str:
         """Return `content` with tags in place of URLs, addresses, telephone numbers, dates, prices and box drawing."""
-        from .cleaning import clean
+        from .rules.cleaning import clean
 
         check_text(content, "content")
         return clean(Draft(content), self._encoder.vocabulary).text

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from swe_tokenizer import SWEEncoder, rules
-from swe_tokenizer.emoji import EmojiTable
 from swe_tokenizer.vocabulary import Vocabulary
+from swe_tokenizer.vocabulary.emoji import EmojiTable
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("SWE_TEST_DATA") or ROOT.parent / "shared")

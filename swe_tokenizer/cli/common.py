@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from .. import catalog
+from ..vocabulary import catalog
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -14,8 +14,8 @@ from ..rules import END_TOKEN
 from .common import printable, vocab_options
 
 if TYPE_CHECKING:
-    from ..added import AddedTokens
     from ..encoder import SWEEncoder
+    from ..saved.added import AddedTokens
 
 _IDS = re.compile(r"[-+\d\s,\[\]]*")
 _CORPUS_SUFFIXES = (".bin", ".idx", ".parquet", ".npz")
@@ -32,7 +32,7 @@ def command(arguments: tuple[str, ...], vocab: str, emoji: str | None, as_json: 
 
     A CORPUS is a .bin, .parquet or .npz file made by `encode`; --vocab must be the one that made it.
     """
-    from ..sources import load_with_settings
+    from ..saved.sources import load_with_settings
 
     context = click.get_current_context()
     piped = arguments in ((), ("-",))

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 import click
 
-from ..checks import check_dropout
+from ..basics.checks import check_dropout
 from ..corpus.reading import read_lines
-from ..sources import load_with_settings
+from ..saved.sources import load_with_settings
 from .common import clean_option, printable, vocab_options
 from .reading_options import reading_options
 

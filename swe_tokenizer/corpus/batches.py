@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import check_dropout
+from ..basics.checks import check_dropout
 from ..encoder import SWEEncoder, check_encoder
 from ..rules import END_TOKEN
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from ..basics.files import StrPath
 from ..encoder import SWEEncoder, usable_cores
-from ..files import StrPath
 from . import blocks, shards
 from .batches import BatchEncoder
 from .blocks import Reading

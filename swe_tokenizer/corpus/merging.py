@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ..files import StrPath
+from ..basics.files import StrPath
 from .output import DEFAULT_COMBINE, Output
 from .shards import SUFFIX, Shard
 from .sources import Inputs, as_paths, shown

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..files import StrPath
+from ..basics.files import StrPath
 from ..rules import END_TOKEN
 from . import manifest, megatron, npz
 from .batches import Batch

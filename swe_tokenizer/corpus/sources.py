@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from ..files import StrPath
+from ..basics.files import StrPath
 
 Inputs = StrPath | Iterable[StrPath]
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..basics.files import StrPath
 from ..encoder import SWEEncoder, check_encoder
-from ..files import StrPath
 from ..rules import END_TOKEN
 from . import megatron, npz
 from .batches import Ids, stored_type

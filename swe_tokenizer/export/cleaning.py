@@ -1,8 +1,8 @@
 """Cleaning as normalizers. The V1 and V2 rules are restated so that a backtracking engine runs them in linear time."""
 
-from ..cleaning import bundled, prices, published
-from ..cleaning.published import DIGIT, YEAR
 from ..rules import V1
+from ..rules.cleaning import bundled, prices, published
+from ..rules.cleaning.published import DIGIT, YEAR
 from ..vocabulary import Vocabulary
 from .components import Component, TagWriter, replace, replace_text
 from .patterns import any_of, escape

@@ -1,8 +1,8 @@
 """The V1 and V2 rules as a normalizer and a pre-tokenizer. Tags are written out as text, as those rules have it."""
 
-from ..cleaning.published import NARROW
 from ..encoder import SWEEncoder
 from ..rules import BYTE_TOKENS, V1, is_tag
+from ..rules.cleaning.published import NARROW
 from ..vocabulary import Vocabulary
 from .cleaning import published_cleaning
 from .components import Component, TagWriter, map_characters, replace, replace_text

@@ -8,13 +8,14 @@ from typing import Any, ClassVar, Self
 
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
-from .. import catalog, rules
-from ..added import Added, AddedTokens, content_of
-from ..checks import as_id_list, check_text, checked_ids
+from .. import rules
+from ..basics.checks import as_id_list, check_text, checked_ids
+from ..basics.files import StrPath
 from ..encoder import SWEEncoder
-from ..files import StrPath
-from ..settings import CONFIG_FILE, ROLES
-from ..sources import EMOJI_FILE, VOCAB_FILE
+from ..saved.added import Added, AddedTokens, content_of
+from ..saved.settings import CONFIG_FILE, ROLES
+from ..saved.sources import EMOJI_FILE, VOCAB_FILE
+from ..vocabulary import catalog
 from . import loading, saving, styles, versions
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..edits import Span
+from ..rules.edits import Span
 from .styles import Frame
 
 

@@ -7,11 +7,12 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .. import catalog, rules
-from ..emoji import EmojiTable
+from .. import rules
+from ..basics.files import read_text
 from ..encoder import SWEEncoder
-from ..files import read_text
-from ..settings import read_config
+from ..saved.settings import read_config
+from ..vocabulary import catalog
+from ..vocabulary.emoji import EmojiTable
 
 if TYPE_CHECKING:
     from .base import SWETokenizerBase

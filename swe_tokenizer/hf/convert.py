@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer
 
-from .. import catalog
+from ..basics.files import StrPath
 from ..export import ExportError
 from ..export.checking import check_decoding, check_ids, vocabulary_texts
-from ..files import StrPath
-from ..settings import CONFIG_FILE, TOKENIZER_FILE
-from ..sources import EMOJI_FILE, VOCAB_FILE, locate
+from ..saved.settings import CONFIG_FILE, TOKENIZER_FILE
+from ..saved.sources import EMOJI_FILE, VOCAB_FILE, locate
+from ..vocabulary import catalog
 from .saving import TARGET_KEY
 from .tokenizer import SWETokenizer
 

@@ -12,9 +12,9 @@ from tokenizers import AddedToken, Tokenizer
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from .. import rules
-from ..added import Added
-from ..checks import check_dropout, check_text
-from ..files import StrPath
+from ..basics.checks import check_dropout, check_text
+from ..basics.files import StrPath
+from ..saved.added import Added
 from ..vocabulary import Vocabulary
 from . import batches, saving, styles, versions
 from .base import SWETokenizerBase

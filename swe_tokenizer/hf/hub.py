@@ -13,8 +13,8 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, co
 from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
 from huggingface_hub.utils._validators import validate_repo_id
 
+from ..basics.files import read_text
 from ..export import ExportError
-from ..files import read_text
 from . import cards, saving
 from .transfer import VOCABULARY_KEY, fits
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
+from ..basics.files import read_text
 from ..encoder import SWEEncoder
-from ..files import read_text
-from ..settings import CONFIG_FILE, read_settings
-from ..sources import EMOJI_FILE, VOCAB_FILE
+from ..saved.settings import CONFIG_FILE, read_settings
+from ..saved.sources import EMOJI_FILE, VOCAB_FILE
 from ..vocabulary import GPTSAN_JAPANESE
 from . import saving
 

@@ -6,11 +6,11 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..added import content_of
+from ..basics.files import StrPath, staged_folder
 from ..encoder import SWEEncoder
-from ..files import StrPath, staged_folder
-from ..settings import CONFIG_FILE, FOLDER_VERSION, ROLES, TOKENIZER_FILE, read_config
-from ..sources import EMOJI_FILE, VOCAB_FILE
+from ..saved.added import content_of
+from ..saved.settings import CONFIG_FILE, FOLDER_VERSION, ROLES, TOKENIZER_FILE, read_config
+from ..saved.sources import EMOJI_FILE, VOCAB_FILE
 from . import styles, versions
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ from transformers import BatchEncoding, PreTrainedTokenizer
 from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils import PaddingStrategy
 
-from ..added import Added
-from ..checks import check_dropout, checked_ids
-from ..collector import collector_paused
-from ..edits import Span
-from ..files import StrPath
+from ..basics.checks import check_dropout, checked_ids
+from ..basics.collector import collector_paused
+from ..basics.files import StrPath
+from ..rules.edits import Span
+from ..saved.added import Added
 from . import batches, styles, versions
 from .base import SWETokenizerBase
 from .batches import Batch, Side

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from .. import rules
-from ..edits import Draft
-from ..emoji import EmojiTable
+from ..rules.edits import Draft
 from ..vocabulary import Vocabulary
+from ..vocabulary.emoji import EmojiTable
 from .rewriting import Rewriter
 from .tables import Rewrites, Tables
 

@@ -4,8 +4,8 @@ import struct
 from array import array
 from collections.abc import Iterator
 
-from ..edits import Draft, Span
 from ..rules import is_tag
+from ..rules.edits import Draft, Span
 from .rewriting import Rewriter
 from .tables import BatchArguments, Tables
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from ..edits import Draft, spans_of
 from ..rules import character_class
+from ..rules.edits import Draft, spans_of
 from .tables import Rewrites
 
 

@@ -7,8 +7,8 @@ surrogate, which no valid text holds: so rewritten text never grows, and typed t
 
 from typing import NamedTuple, Protocol
 
-from ..edits import Span
 from ..rules import Ranges
+from ..rules.edits import Span
 
 BatchArguments = tuple[list[str], bool, bool, float, list[int] | None]  # those of Matcher.encode_batch
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from .. import catalog, rules
-from ..emoji import EmojiTable
-from ..files import read_text
+from .. import rules
+from ..basics.files import read_text
+from ..vocabulary import catalog
+from ..vocabulary.emoji import EmojiTable
 
 TABLE_VERSION = 1
 

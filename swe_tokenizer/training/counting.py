@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from .. import rules
-from ..checks import check_text
+from ..basics.checks import check_text
 from ..encoder import SWEEncoder
 from ..vocabulary import Vocabulary
 from .characters import RUN, Characters

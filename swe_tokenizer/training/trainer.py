@@ -9,12 +9,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..emoji import EmojiTable
+from ..basics.files import StrPath, staged_folder
 from ..encoder import SWEEncoder
-from ..files import StrPath, staged_folder
-from ..settings import CONFIG_FILE
-from ..sources import EMOJI_FILE, VOCAB_FILE
+from ..saved.settings import CONFIG_FILE
+from ..saved.sources import EMOJI_FILE, VOCAB_FILE
 from ..vocabulary import Vocabulary
+from ..vocabulary.emoji import EmojiTable
 from .characters import FIXED_ROWS, KANA, Characters
 from .counting import Source, count_corpus
 from .selection import STANDARD_FROM, STEPS, Candidates

@@ -5,8 +5,8 @@ import reference
 
 from support import TINY_EMOJI, make_encoder, tiny_rows
 from swe_tokenizer import SWEEncoder_ja
-from swe_tokenizer.cleaning import bundled, clean
-from swe_tokenizer.edits import Draft
+from swe_tokenizer.rules.cleaning import bundled, clean
+from swe_tokenizer.rules.edits import Draft
 from swe_tokenizer.vocabulary import Vocabulary
 
 ALPHABETS = {

@@ -7,7 +7,7 @@ import pytest
 
 from support import conformance_cases, heldout_texts, published_files, shared_path
 from swe_tokenizer import SWEEncoder, SWEEncoder_ja
-from swe_tokenizer.catalog import PUBLISHED
+from swe_tokenizer.vocabulary.catalog import PUBLISHED
 
 
 @pytest.mark.parametrize("name", PUBLISHED)

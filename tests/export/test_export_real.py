@@ -19,9 +19,10 @@ from runtimes import (
 )
 
 from support import conformance_cases, heldout_texts, published_encoder, shared_path
-from swe_tokenizer import SWEEncoder, catalog
+from swe_tokenizer import SWEEncoder
 from swe_tokenizer.export import build_tokenizer_json
 from swe_tokenizer.export.checking import vocabulary_texts
+from swe_tokenizer.vocabulary import catalog
 
 NAMES = catalog.BUNDLED + catalog.PUBLISHED
 MAIN = ("swe-32k", "ja-swe32kfix")

@@ -10,11 +10,11 @@ import atheris
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from support import TINY_EMOJI, tiny_rows
-from swe_tokenizer.emoji import EmojiTable
 from swe_tokenizer.matcher._native import NativeMatcher
 from swe_tokenizer.matcher.building import build_tables
 from swe_tokenizer.matcher.python import PythonMatcher
 from swe_tokenizer.vocabulary import Vocabulary
+from swe_tokenizer.vocabulary.emoji import EmojiTable
 
 PARTS = [*"あかカｶﾞﾟ\u3099應慶𠮷\ufe00\U000e0100🇬🇧🇯🇵😀(^_)m<>[]|a1 \t—─¡\U0010ffff", "<SP>", "[MASK]", "<|endoftext|>"]
 IN_TEXT_ONLY = [*"\r\n\0", "\ud800", "\udfff"]

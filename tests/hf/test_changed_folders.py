@@ -5,7 +5,7 @@ import json
 import pytest
 from transformers import AutoTokenizer
 
-from swe_tokenizer.sources import load_with_settings
+from swe_tokenizer.saved.sources import load_with_settings
 
 TEXT = "今日はすもも天気<x>100円"
 

@@ -5,8 +5,9 @@ import pytest
 from huggingface_hub import ModelCard
 
 from support import ROOT, published_files
-from swe_tokenizer import SWETokenizer, catalog
+from swe_tokenizer import SWETokenizer
 from swe_tokenizer.hf import cards
+from swe_tokenizer.vocabulary import catalog
 
 
 def stored(name):

@@ -9,9 +9,10 @@ import unicodedata
 import pytest
 
 from support import ROOT, heldout_texts, published_encoder, shared_path
-from swe_tokenizer import SWEEncoder, catalog, rules
+from swe_tokenizer import SWEEncoder, rules
 from swe_tokenizer.training import evaluate
 from swe_tokenizer.training.characters import FIXED_ROWS, Characters
+from swe_tokenizer.vocabulary import catalog
 
 SIZES = {"swe-32k": 32000, "swe-24k": 24000, "swe-16k": 16000, "swe-8k": 8000, "sce": 5600}
 

@@ -4,7 +4,8 @@ import unicodedata
 
 import pytest
 
-from swe_tokenizer import SWEEncoder, catalog
+from swe_tokenizer import SWEEncoder
+from swe_tokenizer.vocabulary import catalog
 
 
 @pytest.fixture(scope="module", params=catalog.BUNDLED)

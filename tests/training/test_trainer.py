@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swe_tokenizer import SWEEncoder, catalog
-from swe_tokenizer.sources import load_encoder
+from swe_tokenizer import SWEEncoder
+from swe_tokenizer.saved.sources import load_encoder
 from swe_tokenizer.training import counting, train_vocabulary
 from swe_tokenizer.training.characters import FIXED_ROWS, Characters
 from swe_tokenizer.training.lattice import Lattice, spell
+from swe_tokenizer.vocabulary import catalog
 
 TEXTS = [
     "今日は日曜日なので、東京でラーメンをたべました。",

@@ -12,12 +12,12 @@ import emoji_table
 import wordfreq
 from tqdm import tqdm
 
-from swe_tokenizer import catalog
+from swe_tokenizer.basics.files import write_atomically
 from swe_tokenizer.corpus import read_texts
-from swe_tokenizer.files import write_atomically
 from swe_tokenizer.training.characters import FIXED_ROWS, Characters
 from swe_tokenizer.training.counting import Source, count_corpus
 from swe_tokenizer.training.selection import Candidates
+from swe_tokenizer.vocabulary import catalog
 
 VERSIONS = {"@mandel59/mojidata": "1.8.1", "emojibase-data": "17.0.0", "wordfreq": "3.1.1"}
 SIZES = {"swe-32k": 32000, "swe-24k": 24000, "swe-16k": 16000, "swe-8k": 8000, "sce": 5600}

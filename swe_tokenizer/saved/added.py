@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from .checks import check_text, checked_ids
-from .edits import Span
-from .encoder import SWEEncoder
-from .rules import BYTE_TAGS
+from ..basics.checks import check_text, checked_ids
+from ..encoder import SWEEncoder
+from ..rules import BYTE_TAGS
+from ..rules.edits import Span
 
 _WHITESPACE = frozenset("\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000") | set(
     map(chr, range(0x2000, 0x200B))

@@ -4,8 +4,8 @@ import re
 import string
 from collections.abc import Iterator
 
+from .. import BLOCK_RANGE, DIGITS, character_class
 from ..edits import Span
-from ..rules import BLOCK_RANGE, DIGITS, character_class
 
 DIGIT = character_class(DIGITS)
 NARROW = {0x3000: 0x20} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # V1's first step

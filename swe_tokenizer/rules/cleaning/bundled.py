@@ -6,7 +6,7 @@ share. Every repeat that can fail is bounded, which keeps the search linear.
 
 import re
 
-from ..rules import BLOCK_RANGE, character_class
+from .. import BLOCK_RANGE, character_class
 
 _D = "[0-9０-９]"
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from .files import MAX_FILE_BYTES, write_atomically
+from ..basics.files import MAX_FILE_BYTES, write_atomically
 
 DEFAULT = "swe-32k"
 BUNDLED = ("swe-32k", "swe-24k", "swe-16k", "swe-8k", "sce")
@@ -29,7 +29,7 @@ PUBLISHED = tuple(name.removesuffix(".txt") for name in _FILES if name.endswith(
 
 def bundled_folder() -> Path:
     """Where the bundled files are: inside an installed package, or beside it in a clone."""
-    package = Path(__file__).parent
+    package = Path(__file__).parent.parent
     return package / "vocab" if (package / "vocab").is_dir() else package.parent / "vocab"
 
 

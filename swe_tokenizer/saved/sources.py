@@ -4,10 +4,10 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from . import catalog
+from ..basics.files import StrPath
+from ..encoder import SWEEncoder
+from ..vocabulary import catalog
 from .added import AddedTokens, content_of
-from .encoder import SWEEncoder
-from .files import StrPath
 from .settings import ROLES, SETTINGS_FILES, read_settings
 
 VOCAB_FILE = "vocab.txt"

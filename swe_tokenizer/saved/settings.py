@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
-from .files import StrPath, read_text
-from .rules import END_TOKEN, START_TOKEN
-from .vocabulary import COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE
+from ..basics.files import StrPath, read_text
+from ..rules import END_TOKEN, START_TOKEN
+from ..vocabulary import COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE
 
 CONFIG_FILE = "tokenizer_config.json"
 TOKENIZER_FILE = "tokenizer.json"

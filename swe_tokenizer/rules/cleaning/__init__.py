@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
+from ...vocabulary import Vocabulary
+from .. import BUNDLED, V1
 from ..edits import Draft, Span, spans_from, spans_of
-from ..rules import BUNDLED, V1
-from ..vocabulary import Vocabulary
 from . import bundled, prices, published
 
 Finder = Callable[[str], Iterator[Span]]

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NoReturn, Self
 
-from . import rules
-from .collector import collector_paused
-from .files import StrPath, read_text
-from .rules import BUNDLED, BYTE_TAGS, BYTE_TOKENS, MAX_SPELLING, V1, V2, Rules
+from .. import rules
+from ..basics.collector import collector_paused
+from ..basics.files import StrPath, read_text
+from ..rules import BUNDLED, BYTE_TAGS, BYTE_TOKENS, MAX_SPELLING, V1, V2, Rules
 
 # Tokenizer classes of transformers whose departures from the V2 rules can be asked for by name.
 GPT_NEOX_JAPANESE = "gpt_neox_japanese"  # the comma is a byte, and prices are found by another pattern

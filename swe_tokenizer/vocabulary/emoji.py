@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any, NoReturn, Self
 
-from .files import StrPath, read_text
-from .rules import EMOJI_TAG, MAX_SPELLING
+from ..basics.files import StrPath, read_text
+from ..rules import EMOJI_TAG, MAX_SPELLING
 
 _SHAPE = 'an emoji file is a JSON object of two objects, "emoji" and "emoji_inv"'
 

@@ -1,0 +1,1 @@
+"""What every layer needs and none owns: argument checks, small files, and the cycle collector."""

@@ -1,0 +1,1 @@
+"""A saved tokenizer's folder and its added tokens, without transformers."""
