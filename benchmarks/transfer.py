@@ -1,55 +1,41 @@
-"""Held-out loss with transferred embeddings against random ones, before and after the same short fine-tune.
+"""Held-out bits per character of distilgpt2 after the same CPU time, from its own tokenizer and from ours.
 
-    python benchmarks/transfer.py gpt2 TRAIN HELDOUT
-    python benchmarks/transfer.py bert TRAIN HELDOUT
+    python benchmarks/transfer.py TRAIN HELDOUT
 
 TRAIN and HELDOUT are folders of text files, one per source; docs/vocabularies.md says where ours come from.
+The time includes the transfer and the adaptation. It is CPU time, so other programs do not spoil the comparison.
 """
 
 import argparse
 import itertools
 import math
 import random
-import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 import transformers
-from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer, Trainer, TrainingArguments
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from swe_tokenizer import SWEEncoder, hf
 from swe_tokenizer.corpus import read_texts
-from swe_tokenizer.hf import SWETokenizer, transfer_embeddings
 
+MODEL = "distilbert/distilgpt2"
+STARTS = ("own", "adapted", "transferred", "random")
 PASSAGE = 100  # characters
-BLOCK = 64  # tokens in a training sequence
 MAX_CHARACTERS = 1_000_000  # read from each file
+TRAINING_PASSAGES = 1000  # from each file
+HELDOUT_PASSAGES = 30  # from each file
+BATCH = (4, 128)  # sequences, and tokens in each
+WARMUP = 0.1  # of the training time
 
 
-class Recipe(NamedTuple):
-    model: str
-    auto_class: Any
-    starts: tuple[str, ...]
-    steps: int
-    batch_size: int
-    learning_rate: float
-    heldout_passages: int  # from each file
-
-
-RECIPES = {
-    "gpt2": Recipe(
-        "distilbert/distilgpt2", AutoModelForCausalLM, ("transferred", "random", "original"), 240, 4, 5e-4, 30
-    ),
-    "bert": Recipe(
-        "google-bert/bert-base-multilingual-cased", AutoModelForMaskedLM, ("transferred", "random"), 100, 8, 1e-4, 50
-    ),
-}
-
-
-def sample_passages(folder: Path, per_file: int, tokenizer: SWETokenizer) -> list[str]:
-    """Only passages that decode unchanged: a tokenizer that loses text must not win bits per character by it."""
-    generator, sample = random.Random(0), []
+def sample_passages(folder: Path, per_file: int) -> list[str]:
+    """Only passages that swe-32k decodes unchanged: a vocabulary that loses text must not win bits by it."""
+    encoder, generator = SWEEncoder.bundled("swe-32k"), random.Random(0)
+    sample: list[str] = []
     for path in sorted(folder.iterdir()):
         text = ""
         for document in read_texts(path):
@@ -58,116 +44,98 @@ def sample_passages(folder: Path, per_file: int, tokenizer: SWETokenizer) -> lis
                 break
         passages = [text[start : start + PASSAGE] for start in range(0, len(text) - PASSAGE + 1, PASSAGE)]
         generator.shuffle(passages)
-        encoder = tokenizer.swe_encoder
-        sample += itertools.islice(
-            (each for each in passages if encoder.decode(encoder.encode(each)) == each), per_file
-        )
+        unchanged = (passage for passage in passages if encoder.decode(encoder.encode(passage)) == passage)
+        sample += itertools.islice(unchanged, per_file)
     generator.shuffle(sample)
     return sample
 
 
-def load(recipe: Recipe, start: str, ours: SWETokenizer) -> tuple[Any, Any]:
-    model, original = recipe.auto_class.from_pretrained(recipe.model), AutoTokenizer.from_pretrained(recipe.model)
-    if start == "original":
-        return model, original
-    transfer_embeddings(model, original, ours)
-    if start == "random":  # as the architecture initialises them; both models tie their heads
+def switch(model: Any, own: Any, start: str, passages: list[str], args: argparse.Namespace) -> Any:
+    """Prepare the model as `start` says, and return the tokenizer that it now goes with."""
+    if start == "own":
+        return own
+    ours = hf.SWETokenizer.from_bundled(args.vocab)
+    if start == "adapted":
+        hf.adapt_embeddings(model, own, ours, passages, steps=args.adapt_steps, bf16=args.bf16, progress=False)
+    else:
+        hf.transfer_embeddings(model, own, ours)
+    if start == "random":
         torch.nn.init.normal_(model.get_input_embeddings().weight, std=model.config.initializer_range)
-        if (bias := model.get_output_embeddings().bias) is not None:
-            torch.nn.init.zeros_(bias)
-    return model, ours
+    return ours
 
 
-def masked(ids: list[int], tokenizer: Any, generator: random.Random) -> dict[str, list[int]]:
-    """Hide 15% of the tokens behind [MASK]: the same ones for every model."""
-    hidden = set(generator.sample(range(len(ids)), round(0.15 * len(ids))))
-    inputs = [tokenizer.mask_token_id if at in hidden else id_ for at, id_ in enumerate(ids)]
-    labels = [id_ if at in hidden else -100 for at, id_ in enumerate(ids)]
-    return {"input_ids": [tokenizer.cls_token_id, *inputs, tokenizer.sep_token_id], "labels": [-100, *labels, -100]}
+def encode(tokenizer: Any, passage: str) -> list[int]:
+    """An end token comes first, so that every token of the passage is predicted."""
+    return [tokenizer.eos_token_id, *tokenizer.encode(passage, add_special_tokens=False)]
 
 
-def make_examples(style: str, tokenizer: Any, passages: list[str], block: int | None) -> list[dict[str, list[int]]]:
-    """One example per passage, or the passages joined and cut into blocks."""
-    rows = tokenizer(passages, add_special_tokens=False)["input_ids"]
-    if style == "gpt2":  # an end token comes first, so that every token of the passage is predicted
-        rows = [[tokenizer.eos_token_id, *row] for row in rows]
-    if block:
-        stream = list(itertools.chain.from_iterable(rows))
-        rows = [stream[start : start + block] for start in range(0, len(stream) - block + 1, block)]
-    generator = random.Random(0)
-    return [masked(row, tokenizer, generator) if style == "bert" else {"input_ids": row, "labels": row} for row in rows]
+def batches(tokenizer: Any, passages: list[str]) -> Iterator[torch.Tensor]:
+    ids = (id_ for passage in itertools.cycle(passages) for id_ in encode(tokenizer, passage))
+    while True:
+        yield torch.tensor(list(itertools.islice(ids, math.prod(BATCH)))).reshape(BATCH)
+
+
+def fine_tune(model: Any, data: Iterator[torch.Tensor], rate: float, seconds: float, *, bf16: bool) -> int:
+    """Train for so many CPU seconds, with a learning rate that rises and then falls to zero. Return the steps."""
+    optimizer = torch.optim.AdamW(model.train().parameters(), weight_decay=0.0, fused=True)
+    began, steps = time.process_time(), 0
+    while (spent := (time.process_time() - began) / seconds) < 1:
+        optimizer.param_groups[0]["lr"] = rate * min(spent / WARMUP, (1 - spent) / (1 - WARMUP))
+        ids = next(data)
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+            loss = model(ids, labels=ids).loss
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        steps += 1
+    return steps
 
 
 @torch.no_grad()
-def total_loss(model: Any, style: str, examples: list[dict[str, list[int]]], bf16: bool) -> tuple[float, int]:
-    """The summed loss in nats, and how many tokens were predicted."""
+def bits_per_character(model: Any, tokenizer: Any, passages: list[str], *, bf16: bool) -> float:
     model.eval()
-    total, count = 0.0, 0
-    with torch.autocast(model.device.type, torch.bfloat16, enabled=bf16):
-        for example in examples:
-            logits = model(torch.tensor([example["input_ids"]], device=model.device)).logits[0].float()
-            labels = torch.tensor(example["labels"], device=model.device)
-            if style == "gpt2":
-                logits, labels = logits[:-1], labels[1:]
-            total += torch.nn.functional.cross_entropy(logits, labels, reduction="sum").item()
-            count += int((labels >= 0).sum())
-    return total, count
-
-
-def fine_tune(model: Any, recipe: Recipe, examples: list[dict[str, list[int]]], bf16: bool) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        settings = TrainingArguments(
-            folder,
-            max_steps=recipe.steps,
-            per_device_train_batch_size=recipe.batch_size,
-            learning_rate=recipe.learning_rate,
-            warmup_steps=recipe.steps // 10,
-            bf16=bf16,
-            use_cpu=not torch.cuda.is_available(),
-            save_strategy="no",
-            report_to="none",
-        )
-        trainer = Trainer(model, settings, train_dataset=examples)
-        trainer.remove_callback(transformers.ProgressCallback)
-        trainer.remove_callback(transformers.PrinterCallback)
-        trainer.train()
+    nats = 0.0
+    with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        for passage in passages:
+            ids = torch.tensor(encode(tokenizer, passage))
+            logits = model(ids[None]).logits[0].float()
+            nats += torch.nn.functional.cross_entropy(logits[:-1], ids[1:], reduction="sum").item()
+    return nats / math.log(2) / sum(map(len, passages))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("style", choices=RECIPES)
-    parser.add_argument("train", type=Path, metavar="TRAIN")
-    parser.add_argument("heldout", type=Path, metavar="HELDOUT")
-    parser.add_argument("--steps", type=int, help="default: 240 for gpt2, 100 for bert")
-    parser.add_argument("--bf16", action="store_true", help="quicker on processors that have bfloat16")
-    arguments = parser.parse_args()
-    style, bf16 = arguments.style, arguments.bf16
-    recipe = RECIPES[style]._replace(steps=arguments.steps or RECIPES[style].steps)
+    add = parser.add_argument
+    add("train", type=Path, metavar="TRAIN")
+    add("heldout", type=Path, metavar="HELDOUT")
+    add("--vocab", default="swe-lossless-32k", help="default: %(default)s")
+    add("--starts", nargs="+", choices=STARTS, default=STARTS[:2], help="default: own adapted")
+    add("--learning-rates", nargs="+", type=float, default=[1.5e-4, 5e-4], help="default: 1.5e-4 5e-4")
+    add("--minutes", type=float, default=4, help="CPU minutes for each row (default: 4)")
+    add("--adapt-steps", type=int, default=30, help="default: 30")
+    add("--bf16", action="store_true", help="quicker on processors that have bfloat16")
+    args = parser.parse_args()
     transformers.logging.set_verbosity_error()
 
-    ours = SWETokenizer.from_bundled(style=style)
-    needed = 2 * recipe.steps * recipe.batch_size
-    train = sample_passages(arguments.train, -(-needed // len(list(arguments.train.iterdir()))), ours)
-    heldout = sample_passages(arguments.heldout, recipe.heldout_passages, ours)
+    train = sample_passages(args.train, TRAINING_PASSAGES)
+    heldout = sample_passages(args.heldout, HELDOUT_PASSAGES)
     characters = sum(map(len, heldout))
-    print(f"{recipe.model}, transformers {transformers.__version__}, swe-32k {ours.swe_encoder.checksum[:12]}")
-    print(f"{recipe.steps} steps of {recipe.batch_size} x {BLOCK} tokens; {characters:,} held-out characters\n")
-    columns = ["Embeddings", "Loss before", "Loss after"]
-    columns += ["Bits/character before", "Bits/character after", "Tokens/character"] if style == "gpt2" else []
-    print(f"| {' | '.join(columns)} | CPU minutes |\n|---{'|--:' * len(columns)}|")
-    for start in recipe.starts:
-        began = time.process_time()
+    print(f"{MODEL}, {args.vocab}, {args.minutes:g} CPU minutes a row, {characters:,} held-out characters\n")
+    print("| Start | Learning rate | Seconds to switch | Steps | Tokens per character | Bits per character |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for start, rate in itertools.product(args.starts, args.learning_rates):
         transformers.set_seed(0)
-        model, tokenizer = load(recipe, start, ours)
-        test = make_examples(style, tokenizer, heldout, None)
-        before, count = total_loss(model, style, test, bf16)
-        fine_tune(model, recipe, make_examples(style, tokenizer, train, BLOCK), bf16)
-        after, _ = total_loss(model, style, test, bf16)
-        cells = [before / count, after / count]
-        if style == "gpt2":
-            cells += [before / math.log(2) / characters, after / math.log(2) / characters, count / characters]
-        minutes = (time.process_time() - began) / 60
-        print(f"| {start} | {' | '.join(f'{cell:.2f}' for cell in cells)} | {minutes:.1f} |", flush=True)
+        model, own = AutoModelForCausalLM.from_pretrained(MODEL), AutoTokenizer.from_pretrained(MODEL)
+        began = time.process_time()
+        tokenizer = switch(model, own, start, train, args)
+        switching = time.process_time() - began
+        if switching >= args.minutes * 60:
+            raise SystemExit("The switch took all the time; raise --minutes or lower --adapt-steps")
+        steps = fine_tune(model, batches(tokenizer, train), rate, args.minutes * 60 - switching, bf16=args.bf16)
+        tokens = sum(len(encode(tokenizer, passage)) - 1 for passage in heldout)
+        bits = bits_per_character(model, tokenizer, heldout, bf16=args.bf16)
+        print(f"| {start} | {rate:g} | {switching:.0f} | {steps} | {tokens / characters:.2f} | {bits:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

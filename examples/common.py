@@ -39,6 +39,7 @@ def make_parser(description: str | None, name: str) -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--model", help="a model's name or folder (default: a tiny new model)")
     add("--vocab", help="a vocabulary's name, file or folder (default: the model's if it is SWE, else swe-32k)")
+    add("--own-tokenizer", action="store_true", help="keep the model's own tokenizer, to compare with")
     add("--train", type=Path, help="training data (default: built-in samples)")
     add("--eval", type=Path, help="held-out data (default: a share of the training data)")
     add("--eval-share", type=float, default=0.1, help="that share (default: 0.1)")
@@ -128,6 +129,8 @@ def split(args: argparse.Namespace, read: Callable[[Path], list[Record]], sample
 def load_tokenizer(args: argparse.Namespace, cls: Any, style: str) -> tuple[Any, Any]:
     """Return our tokenizer, and the model's old one if its embeddings must be transferred."""
     old = AutoTokenizer.from_pretrained(args.model) if args.model else None
+    if args.own_tokenizer:
+        return old, None
     is_swe = old is not None and (
         isinstance(old, SWETokenizer | SWETokenizerFast)
         or "swe_format" in old.init_kwargs  # a portable folder
@@ -214,6 +217,7 @@ def train(
         **grouping,
     )
     sample = random.Random(0).sample(heldout_set, min(len(heldout_set), LOSS_SAMPLE))
+    sample.sort(key=lambda example: len(example["input_ids"]))  # less padding
     trainer = Trainer(
         model,
         settings,
@@ -231,6 +235,7 @@ def train(
     trainer.train(resume_from_checkpoint=args.resume)
     after = heldout_loss()
     trainer.save_model()
-    tokenizer.save_pretrained(args.output, portable=True)
+    if not args.own_tokenizer:
+        tokenizer.save_pretrained(args.output, portable=True)
     print(f"Held-out loss: {before:.3f} before, {after:.3f} after. Saved in {args.output}")
     return {"trainer": trainer, "loss_before": before, "loss_after": after}

@@ -67,6 +67,12 @@ def encode(records: list[common.Record], tokenizer: Any, max_length: int, labels
     return examples
 
 
+def trim(found: common.Record, text: str) -> Entity:
+    """One of the pipeline's entities, without the space that its first token may begin with."""
+    start, end = found["start"], found["end"]
+    return end - len(text[start:end].lstrip()), end, found["entity_group"]
+
+
 def score(predicted: list[list[Entity]], gold: list[list[Entity]]) -> dict[str, float]:
     """An entity is right if its type and both ends are, so a gold span that cuts a token always counts as missed."""
     right = sum(len(set(ours) & set(theirs)) for ours, theirs in zip(predicted, gold, strict=True))
@@ -87,12 +93,12 @@ def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
     result = common.train(args, model, tokenizer, train_set, heldout_set, collator, group_by_length=True)
 
     # "first", "max" and "average" take words to end at spaces, and would make a Japanese sentence one word.
-    tokenizer = SWETokenizerFast.from_pretrained(args.output, model_max_length=args.max_length)
+    tokenizer = type(tokenizer).from_pretrained(args.output, model_max_length=args.max_length)
     options = {"aggregation_strategy": "simple", "stride": args.max_length // 4}
     finder = pipeline("token-classification", model=str(args.output), tokenizer=tokenizer, **options)
     with torch.autocast(finder.device.type, torch.bfloat16, enabled=args.bf16):
         found = [finder(record["text"]) for record in heldout]
-    predicted = [[(each["start"], each["end"], each["entity_group"]) for each in row] for row in found]
+    predicted = [[trim(each, record["text"]) for each in row] for record, row in zip(heldout, found, strict=True)]
     for record, entities in zip(heldout[:3], predicted, strict=False):
         print(repr(record["text"]), [(record["text"][start:end], kind) for start, end, kind in entities])
     scores = score(predicted, [entities_of(record) for record in heldout])
