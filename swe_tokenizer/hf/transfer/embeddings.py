@@ -1,4 +1,4 @@
-"""Moving a pretrained model from its own tokenizer to an SWE tokenizer."""
+"""Giving a model one embedding for each id of a new tokenizer."""
 
 import itertools
 import warnings
@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from transformers import PreTrainedTokenizerBase
 
-from .base import SWETokenizerBase
-from .pieces import Piece, find_pieces
+from ..base import SWETokenizerBase
+from .parts import Piece, find_pieces
 
 if TYPE_CHECKING:
     from torch import Tensor

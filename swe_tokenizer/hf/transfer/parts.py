@@ -4,8 +4,8 @@ import copy
 import unicodedata
 from typing import Any
 
-from .. import rules
-from .base import SWETokenizerBase
+from ... import rules
+from ..base import SWETokenizerBase
 
 # An id of the old tokenizer, or the name of something that it has no token for, such as an unknown character.
 Piece = int | str
