@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from swe_tokenizer.corpus import read_texts
-from swe_tokenizer.saved.sources import locate
+from swe_tokenizer.saved import locate
 
 SAMPLE_STEP = 40
 
@@ -64,7 +64,7 @@ def incumbent(vocab):
     """A function from JSON lines to its MB/s on them, not counting start-up or ids."""
     from transformers import GPTNeoXJapaneseTokenizer
 
-    tokenizer = GPTNeoXJapaneseTokenizer(*map(str, locate(vocab)[:2])).subword_tokenizer
+    tokenizer = GPTNeoXJapaneseTokenizer(*map(str, locate(vocab))).subword_tokenizer
 
     def measure(lines):
         texts = [json.loads(line)["text"] for line in lines]

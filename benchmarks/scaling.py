@@ -14,7 +14,7 @@ from pathlib import Path
 
 from texts import read_documents
 
-from swe_tokenizer.saved.sources import load_encoder
+from swe_tokenizer.saved import load_encoder
 
 UNITS = ("あ", "1", "1000万", "1,000", "2020/", "a", "a@", "<", " ", "🇬🇧🇯🇵", "o(^o^)", "𩸽")
 

@@ -20,7 +20,7 @@ from transformers.trainer_utils import get_last_checkpoint
 
 from swe_tokenizer.corpus import read_texts
 from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, transfer_embeddings
-from swe_tokenizer.saved.sources import locate
+from swe_tokenizer.saved import locate
 
 Record = dict[str, Any]
 
@@ -139,10 +139,10 @@ def load_tokenizer(args: argparse.Namespace, cls: Any, style: str) -> tuple[Any,
     if is_swe and not args.vocab:
         return cls.from_pretrained(args.model, style=style), None
     vocab = args.vocab or ("swe-32k" if args.model else "swe-8k")
-    vocab_file, emoji_file, compat = locate(vocab)
+    vocab_file, emoji_file = locate(vocab)
     if vocab_file.parent == Path(vocab):  # a saved folder has settings and added tokens of its own
         return cls.from_pretrained(vocab, style=style), old
-    return cls(vocab_file, emoji_file, style=style, compat=compat), old
+    return cls(vocab_file, emoji_file, style=style), old
 
 
 def head(labels: list[str]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import codecs
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -79,3 +79,12 @@ def staged_folder(folder: StrPath) -> Iterator[Path]:
         shutil.rmtree(stage, ignore_errors=True)
         if is_new and not any(target.iterdir()):
             target.rmdir()
+
+
+def write_files(folder: StrPath, files: Mapping[str, bytes]) -> tuple[str, ...]:
+    """Write all of `files`, which are named by their paths within `folder`, or none. Return their paths."""
+    with staged_folder(folder) as stage:
+        for name, content in files.items():
+            (stage / name).parent.mkdir(exist_ok=True)
+            (stage / name).write_bytes(content)
+    return tuple(str(Path(folder, name)) for name in files)

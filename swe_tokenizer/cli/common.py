@@ -29,7 +29,7 @@ def printable(text: str, escape: Callable[[str], str] = _python_escape) -> str:
 
 
 def vocab_options(function: Function) -> Function:
-    """Add --vocab and --emoji, which `sources.load_encoder` takes."""
+    """Add --vocab and --emoji, which `saved.load_source` takes."""
     function = click.option(
         "--emoji", metavar="FILE", help="The emoji file of a vocabulary file.  [default: emoji.json beside it]"
     )(function)

@@ -24,6 +24,7 @@ from .reading_options import reading_options
 @reading_options
 @click.option("--force", is_flag=True, help="Replace a tokenizer that the output folder already has.")
 def command(
+    *,
     vocab: str,
     emoji: str | None,
     output: str,

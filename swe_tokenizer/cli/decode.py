@@ -32,7 +32,7 @@ def command(arguments: tuple[str, ...], vocab: str, emoji: str | None, as_json: 
 
     A CORPUS is a .bin, .parquet or .npz file made by `encode`; --vocab must be the one that made it.
     """
-    from ..saved.sources import load_with_settings
+    from ..saved import load_source
 
     context = click.get_current_context()
     piped = arguments in ((), ("-",))
@@ -47,7 +47,7 @@ def command(arguments: tuple[str, ...], vocab: str, emoji: str | None, as_json: 
     if names and len(names) < len(arguments):
         raise click.UsageError("give ids or corpus files, not both")
 
-    tokenizer, _ = load_with_settings(vocab, emoji)
+    tokenizer = load_source(vocab, emoji).added_tokens()
     if names:
         vocab_given = context.get_parameter_source("vocab") is not ParameterSource.DEFAULT
         texts = (text for name in names for text in _documents(Path(name), tokenizer.encoder, vocab_given))

@@ -67,7 +67,7 @@ def command(
     the command to resume an interrupted run.
     """
     from ..corpus import encode_corpus
-    from ..saved.sources import load_encoder
+    from ..saved import load_encoder
 
     as_original = src_dir is not None
     vocab_given = click.get_current_context().get_parameter_source("vocab") is not ParameterSource.DEFAULT

@@ -86,7 +86,7 @@ def command(
 
     from ..corpus.reading import read_texts
     from ..corpus.sources import find_sources
-    from ..saved.sources import load_encoder
+    from ..saved import load_encoder
     from ..training.evaluation import evaluate_each
 
     find_sources(inputs)  # a mistyped path should fail now, not after the other inputs have been read

@@ -13,7 +13,7 @@ from .common import clean_option, printable, style_option, vocab_options
 @click.option("--private", is_flag=True, help="Create the repository as private, and refuse one that is public.")
 @click.option("--dry-run", is_flag=True, help="List the files and their sizes. Needs no token, and sends nothing.")
 def command(
-    repo: str, vocab: str, emoji: str | None, style: str | None, clean: bool | None, private: bool, dry_run: bool
+    *, repo: str, vocab: str, emoji: str | None, style: str | None, clean: bool | None, private: bool, dry_run: bool
 ) -> None:
     """Publish a tokenizer to REPO (NAME or OWNER/NAME) in one commit. It loads there without this package.
 
@@ -24,19 +24,20 @@ def command(
     swe-tokenizer push user/swe-32k-bert --style bert
     swe-tokenizer push user/my-tokenizer --vocab my-vocab.txt --private
     """
-    from ..hf import convert, hub
+    from ..hf.convert import load_tokenizer
+    from ..hf.hub.push import CARD_FILE, files_to_push, push
 
-    tokenizer, _ = convert.load_source(vocab, emoji, style, clean)
+    tokenizer, _ = load_tokenizer(vocab, emoji, style=style, do_clean_text=clean)
     if dry_run:
-        _list(hub.files_to_push(tokenizer, repo))
-        click.echo(f"Nothing was sent. A push would leave out {hub.CARD_FILE} if {repo} has one.", err=True)
+        _list(files_to_push(tokenizer, repo))
+        click.echo(f"Nothing was sent. A push would leave out {CARD_FILE} if {repo} has one.", err=True)
         return
-    pushed = hub.push(tokenizer, repo, private=private or None)
+    pushed = push(tokenizer, repo, private=private or None)
     _list(pushed.files)
     for name in pushed.removed:
         click.echo(f"Removed {printable(name)}, which belonged to the earlier tokenizer.", err=True)
-    if hub.CARD_FILE not in pushed.files:
-        click.echo(f"Kept the repository's {hub.CARD_FILE}.", err=True)
+    if CARD_FILE not in pushed.files:
+        click.echo(f"Kept the repository's {CARD_FILE}.", err=True)
     click.echo(printable(str(pushed.commit.commit_url)))
 
 

@@ -9,7 +9,7 @@ import click
 
 from ..basics.checks import check_dropout
 from ..corpus.reading import read_lines
-from ..saved.sources import load_with_settings
+from ..saved import load_source
 from .common import clean_option, printable, vocab_options
 from .reading_options import reading_options
 
@@ -54,8 +54,9 @@ def command(
     if texts and files:
         raise click.UsageError("give texts or --file, not both")
     check_dropout(dropout)
-    tokenizer, folder_cleans = load_with_settings(vocab, emoji)
-    clean = folder_cleans if clean is None else clean
+    saved = load_source(vocab, emoji)
+    tokenizer = saved.added_tokens()
+    clean = saved.cleans if clean is None else clean
     options = {"clean": clean, "dropout": dropout, "seed": seed, "split_special_tokens": split_special_tokens}
     lines: Iterable[str] = (
         map(_argument_text, texts) if texts else read_lines(files or ["-"], field=field, encoding=encoding)

@@ -1,30 +1,24 @@
-"""What SWETokenizer and SWETokenizerFast share: their settings, token strings, decoding, saving and loading."""
+"""What SWETokenizer and SWETokenizerFast share: their settings, token strings and decoding."""
 
 from collections.abc import Iterable, Mapping
 from itertools import filterfalse
-from json import JSONDecodeError
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
-from transformers import BatchEncoding, PreTrainedTokenizerBase
+from transformers import BatchEncoding
 
 from .. import rules
 from ..basics.checks import as_id_list, check_text, checked_ids
 from ..basics.files import StrPath
 from ..encoder import SWEEncoder
 from ..saved.added import Added, AddedTokens, content_of
-from ..saved.settings import CONFIG_FILE, ROLES
-from ..saved.sources import EMOJI_FILE, VOCAB_FILE
+from ..saved.layout import EMOJI_FILE
+from ..saved.settings import ROLES
 from ..vocabulary import catalog
-from . import loading, saving, styles, versions
+from . import styles, versions
 
 
-class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
-    vocab_files_names: ClassVar[dict[str, str]] = {
-        "vocab_file": VOCAB_FILE,
-        "emoji_file": EMOJI_FILE,
-        "model_config_file": "config.json",  # only read, to recognise the folders of transformers' own SWE classes
-    }
+class SWETokenizerBase(versions.TokenizerOfAnyVersion):
     add_bos_token = False
     add_eos_token = False
     do_clean_text: bool
@@ -43,10 +37,10 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         if style == "bert" and (self.add_bos_token or self.add_eos_token):
             raise ValueError("add_bos_token and add_eos_token are for style='gpt2'; style='bert' adds [CLS] and [SEP]")
 
-        self._added = AddedTokens(self.swe_encoder)
+        self.swe_added = AddedTokens(self.swe_encoder)
         roles |= {role: options.pop(role) for role in ROLES if role in options}
         saved = options.pop("added_tokens_decoder", None) or {}
-        self._added.restore(saved, set(map(content_of, roles.values())))
+        self.swe_added.restore(saved, set(map(content_of, roles.values())))
         extra = options.pop("extra_special_tokens", None) or {}
         named = {name: options.pop(name) for name in sorted(options) if _is_named_token(name, options[name])}
         named |= options.pop("model_specific_special_tokens", None) or {}
@@ -54,8 +48,8 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         listed = [*(options.pop("additional_special_tokens", None) or ()), *(() if isinstance(extra, dict) else extra)]
         named = {name: token for name, token in named.items() if token}
         for token in (*filter(None, roles.values()), *listed, *named.values()):
-            self._added.add(token, special=True)
-        self._added.compile()
+            self.swe_added.add(token, special=True)
+        self.swe_added.compile()
 
         options.update({role: content_of(token) for role, token in roles.items() if token})
         options.update(
@@ -101,14 +95,14 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
 
     @property
     def vocab_size(self) -> int:
-        return self._added.rows
+        return self.swe_added.rows
 
     def __len__(self) -> int:
-        return self._added.size
+        return self.swe_added.size
 
     def get_vocab(self) -> dict[str, int]:
         """One string per id. `convert_tokens_to_ids` also takes the other spellings, and bytes as `<|byte65|>`."""
-        added = {token.content: token.id for token in self._added.by_content.values()}
+        added = {token.content: token.id for token in self.swe_added.by_content.values()}
         return self.swe_encoder.vocabulary.token_ids | added
 
     @property
@@ -126,15 +120,9 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         )
         return tokens
 
-    def _find_id(self, token: str) -> int | None:
-        if added := self._added.by_content.get(token):
-            return added.id
-        vocabulary = self.swe_encoder.vocabulary
-        return vocabulary.token_ids.get(token, vocabulary.ids.get(token))
-
     def _convert_token_to_id(self, token: str) -> Any:
-        id_ = self._find_id(token)
-        return self._find_id(self.unk_token) if id_ is None and self.unk_token else id_
+        id_ = self.swe_added.find_id(token)
+        return self.swe_added.find_id(self.unk_token) if id_ is None and self.unk_token else id_
 
     _convert_token_to_id_with_added_voc = _convert_token_to_id
 
@@ -148,7 +136,7 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
             return self._convert_id_to_token(ids)
         skipped = self._special_ids() if skip_special_tokens else ()
         listed = checked_ids(as_id_list(ids), len(self))
-        return [self._added.token(id_) for id_ in listed if id_ not in skipped]
+        return [self.swe_added.token(id_) for id_ in listed if id_ not in skipped]
 
     # Added and special tokens
 
@@ -157,11 +145,11 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         changed = []
         try:
             for token in new_tokens or ():
-                if entry := self._added.add(token, special=special_tokens):
+                if entry := self.swe_added.add(token, special=special_tokens):
                     changed.append(entry)
         finally:
             if changed:
-                self._added.compile()
+                self.swe_added.compile()
                 self._adopt(changed)
         return len(self) - size
 
@@ -172,14 +160,14 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
     @property
     def all_special_tokens(self) -> list[str]:
         """The tokens with a role, then every other control token and special added token."""
-        listed, named = versions.special_tokens_of(self)
-        return list(dict.fromkeys([*named.values(), *listed, *self._added.special]))
+        listed, named = self.listed_and_named_tokens()
+        return list(dict.fromkeys([*named.values(), *listed, *self.swe_added.special]))
 
     def _special_ids(self) -> set[int | None]:
         """The ids of `all_special_tokens`. Roles can be assigned at any time, so they are looked up for each call."""
-        listed, named = versions.special_tokens_of(self)
-        others = {*listed, *named.values()} - self._added.special.keys()
-        return {*self._added.special.values(), *map(self._find_id, others)}
+        listed, named = self.listed_and_named_tokens()
+        others = {*listed, *named.values()} - self.swe_added.special.keys()
+        return {*self.swe_added.special.values(), *map(self.swe_added.find_id, others)}
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
         first, second = styles.frames(self)
@@ -248,14 +236,14 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
             special = self._special_ids()
             plain = token_ids if set(map(type, token_ids)) <= {int} else checked_ids(token_ids, len(self))
             token_ids = list(filterfalse(special.__contains__, plain))
-        text = self._added.decode(token_ids)
+        text = self.swe_added.decode(token_ids)
         if clean_up_tokenization_spaces is None:
             clean_up_tokenization_spaces = self.clean_up_tokenization_spaces
         return self.clean_up_tokenization(text) if clean_up_tokenization_spaces else text
 
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
         """Return the text of `tokens`. A string that is no token stands for itself."""
-        return self._added.join(token if (id_ := self._find_id(token)) is None else id_ for token in tokens)
+        return self.swe_added.join(token if (id_ := self.swe_added.find_id(token)) is None else id_ for token in tokens)
 
     # Chat templates
 
@@ -266,76 +254,6 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         output: Any = super().apply_chat_template(*args, **kwargs)
         _mask_whole_characters(output)
         return output
-
-    # Saving and loading
-
-    def save_pretrained(
-        self,
-        save_directory: StrPath,
-        legacy_format: bool | None = None,
-        filename_prefix: str | None = None,
-        push_to_hub: bool = False,
-        *,
-        portable: bool | None = None,
-        **kwargs: Any,
-    ) -> tuple[str, ...]:
-        """Write all that both classes need, and return the files' paths. A failure leaves earlier files whole.
-
-        The folder loads as this class wherever the package has been imported. With `portable=True` it loads
-        anywhere, as the stock fast class of transformers. A `dropout` setting is not saved. What `push_to_hub`
-        sends is portable unless `portable=False`.
-        """
-        files = saving.save(self, save_directory, filename_prefix, bool(portable))
-        if push_to_hub:
-            kwargs.pop("save_jinja_files", None)
-            kwargs["portable"] = portable is not False
-            self.push_to_hub(kwargs.pop("repo_id", None) or Path(save_directory).resolve().name, **kwargs)
-        return files
-
-    def push_to_hub(self, repo_id: str, *, portable: bool = True, **kwargs: Any) -> Any:
-        """Publish the tokenizer and a card in one commit, and return the commit's URL. An existing README is kept.
-
-        The repository is created if need be, and loads without this package unless `portable=False`. The other
-        options are those of transformers: `private`, `token`, `commit_message`, `commit_description`, `revision`,
-        `create_pr` and `tags`. A push that would break the repository's model, or that is `private` to a public
-        repository, is refused.
-        """
-        from . import hub
-
-        for only_for_models in ("max_shard_size", "safe_serialization", "use_temp_dir"):
-            kwargs.pop(only_for_models, None)
-        return hub.push(self, repo_id, portable=portable, **kwargs).commit
-
-    def save_vocabulary(self, save_directory: StrPath, filename_prefix: str | None = None) -> tuple[str, ...]:
-        """Write vocab.txt and emoji.json alone."""
-        return saving.save_vocabulary(self.swe_encoder, save_directory, filename_prefix)
-
-    @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: StrPath, *init_inputs: Any, **kwargs: Any) -> Self:
-        """Load a folder or Hub repository saved by either class, by GPTNeoXJapaneseTokenizer or by GPTSAN's class."""
-        kwargs["_as_saved"] = kwargs.get("_from_auto", False)
-        try:
-            tokenizer: Self = super().from_pretrained(pretrained_model_name_or_path, *init_inputs, **kwargs)
-        except (JSONDecodeError, UnicodeDecodeError) as error:  # from transformers, which reads this file first
-            raise ValueError(
-                f"{Path(pretrained_model_name_or_path, CONFIG_FILE)}: not JSON in UTF-8: {error}"
-            ) from None
-        return tokenizer
-
-    @classmethod
-    def _from_pretrained(
-        cls, resolved_vocab_files: dict[str, str | None], pretrained_model_name_or_path: str, *_: Any, **kwargs: Any
-    ) -> Any:
-        as_saved = kwargs.pop("_as_saved", False)
-        saved_class, options = loading.read_folder(resolved_vocab_files, str(pretrained_model_name_or_path), kwargs)
-        # AutoTokenizer adds or strips "Fast" as it sees fit, so the class that it called may not be the one that saved.
-        ours = {each.__name__: each for each in SWETokenizerBase.__subclasses__()}
-        chosen: Any = ours.get(saved_class, cls) if as_saved and cls in ours.values() else cls
-        try:
-            return chosen(**options)
-        except ValueError as error:
-            error.args = (f"{pretrained_model_name_or_path}: {error}",)
-            raise
 
 
 def _is_named_token(name: str, value: object) -> bool:

@@ -1,7 +1,6 @@
 """Converting a vocabulary, or the tokenizer of an existing model, into a checked folder that loads anywhere."""
 
 import re
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,10 +10,9 @@ from tokenizers import Tokenizer
 from ..basics.files import StrPath
 from ..export import ExportError
 from ..export.checking import check_decoding, check_ids, vocabulary_texts
-from ..saved.settings import CONFIG_FILE, TOKENIZER_FILE
-from ..saved.sources import EMOJI_FILE, VOCAB_FILE, locate
-from ..vocabulary import catalog
-from .saving import TARGET_KEY
+from ..saved.layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
+from ..saved.lookup import is_folder, locate
+from .saving import TARGET_KEY, to_folder
 from .tokenizer import SWETokenizer
 
 _HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+(?<!\.txt)", re.ASCII)
@@ -45,14 +43,12 @@ def convert_tokenizer(
     """
     if isinstance(texts, str):
         raise TypeError(f"texts must be a list of texts, not the one str {texts!r:.60}")
-    tokenizer, source_files = load_source(source, emoji, style, clean)
-    _check_output(Path(output), source_files, force)
+    tokenizer, source_files = load_tokenizer(source, emoji, style=style, do_clean_text=clean)
+    _check_output(Path(output), source_files, force=force)
     tokenizer.init_kwargs.pop(TARGET_KEY, None)
     if target != "rust":
         tokenizer.init_kwargs[TARGET_KEY] = target
-    with tempfile.TemporaryDirectory() as trial:
-        tokenizer.save_pretrained(trial, portable=True)
-        file = Tokenizer.from_file(str(Path(trial, TOKENIZER_FILE)))
+    file = Tokenizer.from_buffer(to_folder(tokenizer, portable=True).exported)
 
     def encode(text: str) -> list[int]:
         ids: list[int] = tokenizer.encode(text, split_special_tokens=False, verbose=False)
@@ -68,22 +64,21 @@ def convert_tokenizer(
     return Conversion(len(tokenizer), checked)
 
 
-def load_source(
-    source: StrPath, emoji: StrPath | None, style: str | None, clean: bool | None
-) -> tuple[SWETokenizer, list[Path]]:
-    """Return the tokenizer that `convert_tokenizer`'s arguments name, and the local files that belong to it."""
-    given = {"style": style, "do_clean_text": clean}
-    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    path = Path(source)
-    is_folder = source not in catalog.BUNDLED + catalog.PUBLISHED and path.is_dir()
-    if is_folder or (isinstance(source, str) and _HUB_ID.fullmatch(source) and not path.exists()):
-        own = ([] if emoji is None else [Path(emoji)]) + (list(path.iterdir()) if is_folder else [])
-        return SWETokenizer.from_pretrained(source, **options, **({} if emoji is None else {"emoji_file": emoji})), own
-    vocab_file, emoji_file, _ = locate(source, emoji)
-    return SWETokenizer(vocab_file, emoji_file, **options), [vocab_file, emoji_file]
+def load_tokenizer(source: StrPath, emoji: StrPath | None, **given: Any) -> tuple[SWETokenizer, list[Path]]:
+    """Return the tokenizer that `source` names, and its local files. An option that is None keeps a saved value."""
+    options = {name: value for name, value in given.items() if value is not None}
+    is_hub_id = isinstance(source, str) and _HUB_ID.fullmatch(source) and not Path(source).exists()
+    if not is_folder(source) and not is_hub_id:
+        files = locate(source, emoji)
+        return SWETokenizer(*files, **options), list(files)
+    own_files = [] if is_hub_id else list(Path(source).iterdir())
+    if emoji is not None:
+        options["emoji_file"] = emoji
+        own_files.append(Path(emoji))
+    return SWETokenizer.from_pretrained(source, **options), own_files
 
 
-def _check_output(output: Path, source_files: list[Path], force: bool) -> None:
+def _check_output(output: Path, source_files: list[Path], *, force: bool) -> None:
     if output.exists() and not output.is_dir():
         raise NotADirectoryError(f"{output}: this is a file; give a folder to write into")
     for file in source_files if output.exists() else ():

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import threading
+import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NoReturn
@@ -16,8 +17,9 @@ from ..basics.checks import check_dropout, check_text
 from ..basics.files import StrPath
 from ..saved.added import Added
 from ..vocabulary import Vocabulary
-from . import batches, saving, styles, versions
-from .base import SWETokenizerBase
+from . import batches, styles, versions
+from .exported import exported_json
+from .stored import StoredTokenizer
 
 
 class _Uncopied:
@@ -46,7 +48,7 @@ class _CallLock:
         return self._by_process.setdefault(os.getpid(), threading.RLock())
 
 
-class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: ignore[misc]
+class SWETokenizerFast(StoredTokenizer, PreTrainedTokenizerFast):  # type: ignore[misc]
     """The same ids as `SWETokenizer`, from the `tokenizers` library, with the same arguments except `dropout`.
 
     Choose it for `word_ids` (one word per piece), `char_to_token`, overflow windows and the spans of the
@@ -72,7 +74,7 @@ class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: igno
         self._refresh_frames()
 
     def _build_backend(self, clean: bool) -> Tokenizer:
-        return Tokenizer.from_str(json.dumps(saving.export(self, clean)))
+        return Tokenizer.from_str(json.dumps(exported_json(self.swe_added, clean=clean)))
 
     def _refresh_frames(self) -> None:
         """Bring the backend's post-processor up to date with the special tokens, which users may reassign."""
@@ -80,6 +82,14 @@ class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: igno
             shell = {"model": {"type": "BPE", "vocab": {}, "merges": []}, "post_processor": styles.post_processor(self)}
             self._tokenizer.post_processor = Tokenizer.from_str(json.dumps(shell)).post_processor
             self._frames = frames
+
+    def _warn_of_unsaved_changes(self) -> None:
+        self._refresh_frames()
+        if json.loads(self._tokenizer.post_processor.__getstate__()) != styles.post_processor(self):
+            warnings.warn(
+                "the post-processor set on backend_tokenizer is not saved; use style, add_bos_token or add_eos_token",
+                stacklevel=3,
+            )
 
     @property
     def do_clean_text(self) -> bool:
@@ -159,7 +169,7 @@ class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: igno
         options = {"clean": self._cleans, "split_special_tokens": split_special_tokens}
         ends: dict[str, dict[int, int]] = {}
         for text in filter(self._absorbed.search, _texts_in(inputs)) if self._absorbed else ():
-            ends[text] = dict(self._added.encode(text, True, options)[1])
+            ends[text] = dict(self.swe_added.encode(text, True, options)[1])
         encodings = output.encodings or []
         rows = output.get("offset_mapping")
         is_single = isinstance(rows, list) and not (rows and isinstance(rows[0], list))

@@ -16,8 +16,8 @@ from ..basics.files import StrPath
 from ..rules.edits import Span
 from ..saved.added import Added
 from . import batches, styles, versions
-from .base import SWETokenizerBase
 from .batches import Batch, Side
+from .stored import StoredTokenizer
 
 
 class _Spans(NamedTuple):
@@ -30,7 +30,7 @@ class _Spans(NamedTuple):
         return next((index for index, (start, end) in enumerate(self.offsets) if start <= position < end), None)
 
 
-class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):  # type: ignore[misc]
+class SWETokenizer(StoredTokenizer, PreTrainedTokenizer):  # type: ignore[misc]
     """Japanese Sub-Word Encoding on the native encoder. It loses what `SWEEncoder` loses.
 
     Args:
@@ -60,7 +60,7 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):  # type: ignore[misc]
         self.do_clean_text = bool(do_clean_text)
         self._configure(vocab_file, emoji_file, style, kwargs)
         super().__init__(**kwargs)
-        self._adopt(self._added.by_content.values())
+        self._adopt(self.swe_added.by_content.values())
         styles.frames(self)  # fails now, not at the first call, if the style lacks a token
 
     def _adopt(self, tokens: Iterable[Added]) -> None:
@@ -193,8 +193,8 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):  # type: ignore[misc]
         if len(texts) > 1 and not offsets and set(map(type, texts)) == {str}:
             # One native call for the batch, and a second look only at the texts that hold an added token.
             ids = self.swe_encoder.encode_batch(texts, **options)
-            for index in compress(count(), map(self._added.pattern.search, texts)):
-                ids[index] = self._added.encode(texts[index], False, options)[0]
+            for index in compress(count(), map(self.swe_added.pattern.search, texts)):
+                ids[index] = self.swe_added.encode(texts[index], False, options)[0]
             return Side(ids, None)
         encoded = [
             (None, None) if text is None and may_lack else self._encode_input(text, are_words, offsets, options)
@@ -207,13 +207,13 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):  # type: ignore[misc]
     ) -> tuple[list[int], list[Span]]:
         """Encode a text, or its words. As in transformers, a list of ids or of token strings is taken as it is."""
         if not isinstance(text, list | tuple):
-            return self._added.encode(text, offsets, options)
+            return self.swe_added.encode(text, offsets, options)
         if is_words:
-            words = [self._added.encode(word, offsets, options) for word in text]
+            words = [self.swe_added.encode(word, offsets, options) for word in text]
             return [id_ for ids, _ in words for id_ in ids], [span for _, spans in words for span in spans]
         if offsets:
             raise ValueError("offsets need a text, not its ids or tokens")
-        ids = [self._find_id(token) if isinstance(token, str) else token for token in text]
+        ids = [self.swe_added.find_id(token) if isinstance(token, str) else token for token in text]
         if None in ids:
             raise ValueError(f"{text[ids.index(None)]!r:.60} is no token; for words, pass is_split_into_words=True")
         return checked_ids(ids, len(self)), []

@@ -3,7 +3,7 @@
 from typing import Any
 
 import transformers
-from transformers import AutoTokenizer, PretrainedConfig
+from transformers import AutoTokenizer, PretrainedConfig, PreTrainedTokenizerBase
 from transformers.models.auto import tokenization_auto
 
 IS_V5 = int(transformers.__version__.partition(".")[0]) >= 5
@@ -18,9 +18,6 @@ OVERRULING_MODEL_TYPES = {"qwen2", "modernbert", "modernbert-decoder", "phi3", "
 
 # The one name for the stock fast class that both versions read.
 GENERIC_CLASS = "PreTrainedTokenizerFast"
-
-# Settings that only some versions have, saved when they are set.
-OPTIONAL_SETTINGS = ("response_template", "chat_control_tokens", "sanitize_control_tokens")
 
 
 class SWEConfig(PretrainedConfig):  # type: ignore[misc]
@@ -44,11 +41,20 @@ def extra_token_arguments(listed: list[str], named: dict[str, str]) -> dict[str,
     return {"additional_special_tokens": listed, "extra_special_tokens": named}
 
 
-def special_tokens_of(tokenizer: Any) -> tuple[list[str], dict[str, str]]:
-    """A tokenizer's unnamed special tokens, and its named ones with the standard roles among them."""
-    named = dict(tokenizer._special_tokens_map)
-    listed = tokenizer._extra_special_tokens if IS_V5 else named.pop("additional_special_tokens")
-    return [str(token) for token in listed or ()], {name: str(token) for name, token in named.items() if token}
+class TokenizerOfAnyVersion(PreTrainedTokenizerBase):  # type: ignore[misc]
+    """The base class of transformers, with one way to read what its versions keep in different places."""
+
+    def listed_and_named_tokens(self) -> tuple[list[str], dict[str, str]]:
+        """The unnamed special tokens, and the named ones with the standard roles among them."""
+        named = dict(self._special_tokens_map)
+        listed = self._extra_special_tokens if IS_V5 else named.pop("additional_special_tokens")
+        return [str(token) for token in listed or ()], {name: str(token) for name, token in named.items() if token}
+
+    def optional_settings(self) -> dict[str, Any]:
+        """The settings that are saved only when they are set. Most of them exist only in some versions."""
+        names = ("response_template", "chat_control_tokens", "sanitize_control_tokens")
+        settings = {name: getattr(self, name, None) for name in names} | {"processor_class": self._processor_class}
+        return {name: value for name, value in settings.items() if value}
 
 
 def encode_sanitized_chat(tokenizer: Any, chat: str) -> list[int]:

@@ -1,1 +1,6 @@
 """A saved tokenizer's folder and its added tokens, without transformers."""
+
+from .folder import SavedFolder
+from .lookup import load_encoder, load_source, locate
+
+__all__ = ["SavedFolder", "load_encoder", "load_source", "locate"]

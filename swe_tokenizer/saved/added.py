@@ -127,6 +127,12 @@ class AddedTokens:
                 ids += encoder.encode(text[start:end], **options)
         return ids, spans
 
+    def find_id(self, token: str) -> int | None:
+        if added := self.by_content.get(token):
+            return added.id
+        vocabulary = self.encoder.vocabulary
+        return vocabulary.token_ids.get(token, vocabulary.ids.get(token))
+
     def token(self, id_: int) -> str:
         return self.by_id[id_].content if id_ in self.by_id else self.encoder.vocabulary.tokens[id_]
 

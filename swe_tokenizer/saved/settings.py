@@ -1,30 +1,19 @@
 """A saved folder's settings, read and checked, whichever class and version of transformers wrote them."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
 from ..basics.files import StrPath, read_text
 from ..rules import END_TOKEN, START_TOKEN
 from ..vocabulary import COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE
-
-CONFIG_FILE = "tokenizer_config.json"
-TOKENIZER_FILE = "tokenizer.json"
+from .layout import ADDED_TOKENS_FILE, CONFIG_FILE, MODEL_CONFIG_FILE, SPECIAL_TOKENS_FILE, TOKENIZER_FILE
 
 FOLDER_VERSION = 1  # stored in tokenizer_config.json as "swe_format"
 
 _COMPAT_OF_CLASS = {"GPTNeoXJapaneseTokenizer": GPT_NEOX_JAPANESE, "GPTSanJapaneseTokenizer": GPTSAN_JAPANESE}
 _COMPAT_OF_MODEL = {"gpt_neox_japanese": GPT_NEOX_JAPANESE, "gptsan-japanese": GPTSAN_JAPANESE}
 
-# The files that can hold settings, under the keys that transformers gives them.
-SETTINGS_FILES = {
-    "tokenizer_config_file": CONFIG_FILE,
-    "special_tokens_map_file": "special_tokens_map.json",
-    "added_tokens_file": "added_tokens.json",
-    "tokenizer_file": TOKENIZER_FILE,
-    "model_config_file": "config.json",
-}
 ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 
 # What the classes of transformers assume where a folder of theirs is silent.
@@ -132,23 +121,17 @@ def _exported_settings(exported: dict[str, Any], style: object, source: StrPath)
     return found
 
 
-def read_settings(files: Mapping[str, StrPath | None], source: StrPath) -> tuple[dict[str, Any], str | None]:
-    """Return the settings in the form of today's tokenizer_config.json, and `compat`. `files` is as SETTINGS_FILES."""
-
-    def config_in(key: str) -> dict[str, Any]:
-        return read_config(path) if (path := files.get(key)) else {}
-
-    settings = config_in("tokenizer_config_file")
+def read_settings(folder: Path) -> dict[str, Any]:
+    """Return the settings in the form of today's tokenizer_config.json, always with `compat` and the added tokens."""
+    settings = read_config(folder / CONFIG_FILE)
     names_its_class = "swe_format" in settings or settings.get("tokenizer_class")
-    compat = _saved_compat(settings, {} if names_its_class else config_in("model_config_file"), source)
+    compat = _saved_compat(settings, {} if names_its_class else read_config(folder / MODEL_CONFIG_FILE), folder)
     if "added_tokens_decoder" not in settings:
-        settings = _exported_settings(config_in("tokenizer_file"), settings.get("style"), source) | settings
-        # Older versions of transformers kept these in files of their own.
-        added = {str(id_): token for token, id_ in config_in("added_tokens_file").items()}
-        settings |= config_in("special_tokens_map_file") | {
-            "added_tokens_decoder": added | settings["added_tokens_decoder"]
-        }
-    _check_types(settings, source)
+        settings = _exported_settings(read_config(folder / TOKENIZER_FILE), settings.get("style"), folder) | settings
+        added = {str(id_): token for token, id_ in read_config(folder / ADDED_TOKENS_FILE).items()}
+        added |= settings["added_tokens_decoder"]
+        settings |= read_config(folder / SPECIAL_TOKENS_FILE) | {"added_tokens_decoder": added}
+    _check_types(settings, folder)
     if compat and "swe_format" not in settings:
         settings = _LEGACY_ROLES[compat] | settings | {"clean_up_tokenization_spaces": False}
-    return settings, compat
+    return settings | {"compat": compat}

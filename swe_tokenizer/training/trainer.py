@@ -11,8 +11,7 @@ from tqdm import tqdm
 
 from ..basics.files import StrPath, staged_folder
 from ..encoder import SWEEncoder
-from ..saved.settings import CONFIG_FILE
-from ..saved.sources import EMOJI_FILE, VOCAB_FILE
+from ..saved.layout import CONFIG_FILE, EMOJI_FILE, VOCAB_FILE
 from ..vocabulary import Vocabulary
 from ..vocabulary.emoji import EmojiTable
 from .characters import FIXED_ROWS, KANA, Characters

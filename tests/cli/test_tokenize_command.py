@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from support import make_encoder, tiny_rows
 from swe_tokenizer.cli import group
-from swe_tokenizer.saved.sources import load_encoder
+from swe_tokenizer.saved import load_encoder
 
 ENCODER = make_encoder(tiny_rows())
 

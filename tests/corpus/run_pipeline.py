@@ -10,7 +10,7 @@ from datatrove.executor import LocalPipelineExecutor, RayPipelineExecutor
 from datatrove.pipeline.readers import JsonlReader
 
 from swe_tokenizer.corpus.datatrove import SWEShardWriter
-from swe_tokenizer.saved.sources import load_encoder
+from swe_tokenizer.saved import load_encoder
 
 
 def run_on_ray(pipeline, home):

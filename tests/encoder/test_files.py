@@ -13,7 +13,7 @@ import pytest
 from support import TINY_EMOJI, make_encoder, published_files, tiny_rows, write_tiny_files
 from swe_tokenizer import SWEEncoder
 from swe_tokenizer.basics import files
-from swe_tokenizer.saved.sources import load_encoder
+from swe_tokenizer.saved import load_encoder
 from swe_tokenizer.vocabulary import catalog
 
 ROWS = tiny_rows()

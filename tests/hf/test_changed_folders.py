@@ -5,7 +5,7 @@ import json
 import pytest
 from transformers import AutoTokenizer
 
-from swe_tokenizer.saved.sources import load_with_settings
+from swe_tokenizer.saved import load_source
 
 TEXT = "今日はすもも天気<x>100円"
 
@@ -24,7 +24,7 @@ def test_the_stock_class_may_add_tokens_and_save_in_place(cls, make, tmp_path, o
     stock.save_pretrained(tmp_path)
     ours = cls.from_pretrained(tmp_path)
     assert (ours.encode(TEXT), len(ours)) == (stock.encode(TEXT), len(stock))
-    assert load_with_settings(tmp_path)[0].size == len(stock)
+    assert load_source(tmp_path).added_tokens().size == len(stock)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoTokenizer, GPTNeoXJapaneseTokenizer
 from support import TINY_EMOJI, conformance_cases, published_files, tiny_rows, write_tiny_files
 from swe_tokenizer import SWETokenizer, SWETokenizerFast
 from swe_tokenizer.export import ExportError
-from swe_tokenizer.saved.sources import load_encoder
+from swe_tokenizer.saved import load_encoder
 
 TEXT = "ますもも SP,慶應 é😀 100円 <x>[MASK]<|endoftext|>"
 

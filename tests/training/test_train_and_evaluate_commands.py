@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from support import make_encoder, tiny_rows
 from swe_tokenizer import SWEEncoder
 from swe_tokenizer.cli import group
-from swe_tokenizer.saved.sources import load_encoder
+from swe_tokenizer.saved import load_encoder
 from swe_tokenizer.training import evaluate, train_vocabulary
 
 LINES = ["今日は日曜日なので、東京でラーメンをたべました。", "明日は大阪でうどんとたこ焼きをたべたいです。"]

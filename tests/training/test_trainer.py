@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swe_tokenizer import SWEEncoder
-from swe_tokenizer.saved.sources import load_encoder
+from swe_tokenizer.saved import load_encoder
 from swe_tokenizer.training import counting, train_vocabulary
 from swe_tokenizer.training.characters import FIXED_ROWS, Characters
 from swe_tokenizer.training.lattice import Lattice, spell

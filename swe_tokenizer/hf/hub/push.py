@@ -1,28 +1,25 @@
 """Publishing a tokenizer and its card to the Hugging Face Hub, in one commit."""
 
-import json
 import re
 import tempfile
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants, get_token
 from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
 from huggingface_hub.utils._validators import validate_repo_id
 
-from ..basics.files import read_text
-from ..export import ExportError
-from . import cards, saving
-from .transfer import VOCABULARY_KEY, fits
-
-if TYPE_CHECKING:
-    from .base import SWETokenizerBase
+from ...export import ExportError
+from ...saved.layout import MODEL_CONFIG_FILE, is_superseded
+from ...saved.settings import read_config
+from .. import saving
+from ..base import SWETokenizerBase
+from ..transfer import VOCABULARY_KEY, fits
+from .cards import make_card
 
 CARD_FILE = "README.md"
-_MODEL_CONFIG = "config.json"
 _LOG_IN = "run `hf auth login`, or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens"
 
 
@@ -33,32 +30,30 @@ class Pushed(NamedTuple):
 
 
 def files_to_push(
-    tokenizer: "SWETokenizerBase",
+    tokenizer: SWETokenizerBase,
     repo_id: str,
+    *,
     portable: bool = True,
     tags: Sequence[str] = (),
-    model_config: str | None = None,
+    model_type: str | None = None,
 ) -> dict[str, bytes]:
-    """The files of a push to a new repository. `model_config` is the config.json that they will stand beside."""
+    """The files of a push to a new repository. `model_type` is that of the model that they will stand beside."""
     _check_name(repo_id)
-    if model_config is None and tokenizer.name_or_path and Path(tokenizer.name_or_path, _MODEL_CONFIG).is_file():
-        # The tokenizer came from a model's folder, and that model may well be pushed next.
-        model_config = read_text(Path(tokenizer.name_or_path, _MODEL_CONFIG), "model configuration")
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, _MODEL_CONFIG).write_bytes((model_config or "{}").encode())
-        try:
-            saved = [Path(file) for file in saving.save(tokenizer, folder, None, portable)]
-        except ExportError as error:
-            raise ExportError(
-                f"this tokenizer has no exact portable form, so nothing was pushed: {error}. "
-                "push_to_hub(..., portable=False) publishes it for those who have this package"
-            ) from None
-        files = {file.relative_to(folder).as_posix(): file.read_bytes() for file in saved}
-    return {CARD_FILE: cards.make_card(tokenizer, repo_id, portable=portable, tags=tags).encode(), **files}
+    try:
+        saved = saving.to_folder(tokenizer, portable=portable)
+    except ExportError as error:
+        raise ExportError(
+            f"this tokenizer has no exact portable form, so nothing was pushed: {error}. "
+            "push_to_hub(..., portable=False) publishes it for those who have this package"
+        ) from None
+    if model_type is None and tokenizer.name_or_path:  # its own model may well be pushed next
+        model_type = saving.model_type_in(tokenizer.name_or_path)
+    card = make_card(tokenizer, repo_id, portable=portable, tags=tags)
+    return {CARD_FILE: card.encode(), **saving.beside_model(saved, model_type).files()}
 
 
 def push(
-    tokenizer: "SWETokenizerBase",
+    tokenizer: SWETokenizerBase,
     repo_id: str,
     *,
     portable: bool = True,
@@ -70,18 +65,19 @@ def push(
     create_pr: bool = False,
     tags: Sequence[str] | None = None,
 ) -> Pushed:
-    """See `SWETokenizerBase.push_to_hub`."""
+    """See `StoredTokenizer.push_to_hub`."""
     _check_name(repo_id)
-    secret = _find_token(token)
+    secret = _find_token(token=token)
     tags = [tags] if isinstance(tags, str) else tags or ()
-    files_to_push(tokenizer, repo_id, portable, tags)  # what cannot be saved must not leave an empty repository behind
+    # What cannot be saved must not leave an empty repository behind.
+    files_to_push(tokenizer, repo_id, portable=portable, tags=tags)
     api = HfApi(token=secret)
 
     with _explained(repo_id, secret, "Nothing was pushed"):
         repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
         is_exposed = bool(private) and _is_public(api, repo_id)
         base, existing = _list_files(api, repo_id, revision)
-        model_config = _download(api, repo_id, base, _MODEL_CONFIG) if _MODEL_CONFIG in existing else None
+        model_config = _model_config(api, repo_id, base) if MODEL_CONFIG_FILE in existing else {}
     if is_exposed:
         raise ValueError(
             f"{repo_id} exists and is public, so nothing was pushed; "
@@ -89,12 +85,12 @@ def push(
         )
     _check_fit(tokenizer, repo_id, model_config)
 
-    files = files_to_push(tokenizer, repo_id, portable, tags, model_config)
+    files = files_to_push(tokenizer, repo_id, portable=portable, tags=tags, model_type=model_config.get("model_type"))
     if CARD_FILE in existing:
         del files[CARD_FILE]
         if tags:
             warnings.warn(f"{repo_id} keeps its {CARD_FILE}, so add the tags there yourself", stacklevel=3)
-    removed = _superseded(existing, files)
+    removed = sorted(name for name in existing if is_superseded(name) and name not in files)
     operations: list[CommitOperationAdd | CommitOperationDelete] = [
         *(CommitOperationAdd(name, content) for name, content in files.items()),
         *map(CommitOperationDelete, removed),
@@ -132,7 +128,7 @@ def _check_name(repo_id: str) -> None:
         )
 
 
-def _find_token(token: str | bool | None) -> str:
+def _find_token(*, token: str | bool | None) -> str:
     secret = token.strip() if isinstance(token, str) else None if token is False else get_token()
     if not secret:
         raise PermissionError(f"pushing needs a Hugging Face token, and none was found; {_LOG_IN}")
@@ -158,18 +154,18 @@ def _list_files(api: HfApi, repo_id: str, revision: str | None) -> tuple[str | N
         return _list_files(api, repo_id, None)
 
 
-def _download(api: HfApi, repo_id: str, revision: str | None, name: str) -> str:
+def _model_config(api: HfApi, repo_id: str, revision: str | None) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as cache:
-        path = api.hf_hub_download(repo_id, name, revision=revision, cache_dir=cache)
-        return Path(path).read_bytes().decode(errors="replace")
+        path = api.hf_hub_download(repo_id, MODEL_CONFIG_FILE, revision=revision, cache_dir=cache)
+        try:
+            return read_config(path)
+        except ValueError:  # the model's file is not ours to judge
+            return {}
 
 
-def _check_fit(tokenizer: "SWETokenizerBase", repo_id: str, model_config: str | None) -> None:
+def _check_fit(tokenizer: SWETokenizerBase, repo_id: str, model_config: dict[str, Any]) -> None:
     """Replacing the tokenizer of a model that was made for another would break it for all its users."""
-    try:
-        rows, end, checksum = map(json.loads(model_config or "{}").get, ("vocab_size", "eos_token_id", VOCABULARY_KEY))
-    except (ValueError, AttributeError):  # the model's file is not ours to judge
-        return
+    rows, end, checksum = map(model_config.get, ("vocab_size", "eos_token_id", VOCABULARY_KEY))
     if isinstance(rows, int) and not fits(rows, len(tokenizer)):
         problem = f"has {rows:,} embeddings, but this tokenizer has {len(tokenizer):,} ids"
     elif checksum not in (None, tokenizer.swe_encoder.checksum):
@@ -182,12 +178,6 @@ def _check_fit(tokenizer: "SWETokenizerBase", repo_id: str, model_config: str | 
         f"the model in {repo_id} {problem}, so nothing was pushed. Fit the model with "
         "swe_tokenizer.hf.transfer_embeddings and push it first, or choose another name"
     )
-
-
-def _superseded(existing: Collection[str], files: Collection[str]) -> list[str]:
-    """An earlier tokenizer's files that loaders would read along with the new ones."""
-    ours = [name for name in existing if name in saving.SUPERSEDED or name.startswith(f"{saving.TEMPLATE_FOLDER}/")]
-    return sorted(name for name in ours if name not in files)
 
 
 @contextmanager

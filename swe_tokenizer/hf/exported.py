@@ -1,0 +1,19 @@
+"""The tokenizer.json of a tokenizer and its added tokens."""
+
+from typing import Any
+
+from ..saved.added import AddedTokens
+
+
+def exported_json(added: AddedTokens, *, clean: bool, target: str = "rust") -> dict[str, Any]:
+    """The file's content, except for what the tokenizer's style puts around a text."""
+    from ..export import ExportError, build_tokenizer_json
+
+    for token in added.by_content.values():
+        if token.id != added.encoder.vocabulary.token_ids.get(token.content, max(token.id, added.rows)):
+            raise ExportError(
+                f"the added token {token.content!r} has id {token.id}, but tokenizer.json allows one string per id and "
+                "one id per string, and the vocabulary already uses one of the two; use SWETokenizer"
+            )
+    entries = [{"id": token.id, **token.flags} for token in sorted(added.by_content.values())]
+    return build_tokenizer_json(added.encoder, clean=clean, added_tokens=entries, target=target)

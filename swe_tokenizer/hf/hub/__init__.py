@@ -1,0 +1,1 @@
+"""Publishing a tokenizer and its card on the Hugging Face Hub."""

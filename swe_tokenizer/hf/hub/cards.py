@@ -1,0 +1,145 @@
+"""A tokenizer's Hub card. Its examples are run on the tokenizer, and its figures are tied to a checksum."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import ModelCard, ModelCardData
+
+from ...basics.files import read_text
+from ...encoder import SWEEncoder
+from ...saved.settings import read_config
+from ...vocabulary import EmojiTable, catalog
+from ..base import SWETokenizerBase
+
+_TEMPLATE = Path(__file__).with_name("card_template.md")
+_FIGURES_VERSION = 1
+_TAGS = ("tokenizer", "japanese", "swe-tokenizer")
+_SAMPLE = "今日は東京で桜を見ました。"
+_RULE_NAMES = {"bundled": "swe-tokenizer's own, version 1", "v2": "the original V2", "v1": "the original V1"}
+_DOMAINS = {
+    "conversation_multiparty": "Chat (Multi-Relational Multi-Party Chat Corpus)",
+    "encyclopedia_jsquad": "Wikipedia (JSQuAD's contexts)",
+    "literature_old_orthography": "Literature in old orthography (Aozora Bunko)",
+    "news_blog_ud": "News and blogs (UD Japanese GSD and PUD)",
+}
+# Texts that some rule set changes. A card lists those that its own tokenizer does.
+_LOSSES = (
+    ("Old and variant kanji", "慶應の髙橋"),
+    ("Different words taken for variants", "堺市の西瓜"),
+    ("Enclosed characters", "①と㊑"),
+    ("Half-width katakana", "ｶﾞｲﾄﾞ"),
+    ("Full-width letters and digits", "ＡＢＣ１２３"),
+    ("Decomposed kana", "か\u3099"),
+    ("Variation selectors after kanji", "葛\U000e0100"),
+    ("Emoji", "😂🍣🐶"),
+    ("Kaomoji", "(*^^*)"),
+    ("Common symbols", "25℃±2"),
+    ("Rare symbols", "⨁⟲"),
+    ("Box drawing", "┌─┐"),
+    ("Full-width spaces", "姓\u3000名"),
+    ("Dashes", "A—B"),
+    ("Line ends", "一\r\n二"),
+    ("Typed tags", "<SP>"),
+    ("Cleaning: addresses", "https://example.com/"),
+    ("Cleaning: dates and prices", "2024年1月15日に500円"),
+)
+
+
+def make_card(
+    tokenizer: SWETokenizerBase, repo_id: str | None = None, *, portable: bool = True, tags: Sequence[str] = ()
+) -> str:
+    """Return the README.md of `tokenizer` at `repo_id`. With no repository, it must be a bundled vocabulary."""
+    encoder = tokenizer.swe_encoder
+    bundled, published = _bundled_name(encoder), catalog.published_name(encoder.vocabulary.text)
+    if not (title := repo_id or bundled):
+        raise ValueError("the card of a vocabulary that is not bundled needs the name of its repository")
+    figures = _figures(bundled, encoder)
+    metadata = ModelCardData(language=["ja"], library_name="transformers", tags=[*_TAGS, *tags])
+    metadata.license = "mit" if bundled or published else None
+    card = ModelCard.from_template(
+        metadata,
+        str(_TEMPLATE),
+        plain=_plain,
+        code=_code,
+        tokenizer=tokenizer,
+        title=title,
+        repo_id=repo_id,
+        portable=portable,
+        bundled=bundled,
+        published=published,
+        size=f"{len(tokenizer):,}",
+        rules=_RULE_NAMES[encoder.vocabulary.rules.name],
+        sample=_SAMPLE,
+        ids=tokenizer.encode(_SAMPLE, dropout=0.0, verbose=False),
+        figures=figures,
+        peers=_peers(figures or {}),
+        domains=_DOMAINS,
+        variants=sum(len(row) - 1 for row in encoder.vocabulary.spellings),
+        emoji=encoder.emoji,
+        losses=_losses(encoder, clean=tokenizer.do_clean_text),
+        credits=[] if published else _credits(encoder, bundled),
+    )
+    return str(card.content)
+
+
+def _bundled_name(encoder: SWEEncoder) -> str | None:
+    """Which bundled vocabulary this is, by content: a user's file may have any name."""
+    for name in catalog.BUNDLED:
+        if read_text(catalog.bundled_files(name)[0], "vocabulary file").rstrip("\n") == encoder.vocabulary.text:
+            return name if _has_bundled_emoji(encoder) else None
+    return None
+
+
+def _has_bundled_emoji(encoder: SWEEncoder) -> bool:
+    return EmojiTable.read(catalog.bundled_files(catalog.DEFAULT)[1]).text == encoder.emoji.text
+
+
+def _figures(name: str | None, encoder: SWEEncoder) -> dict[str, Any] | None:
+    stored = read_config(catalog.bundled_folder() / "figures.json")
+    entry = stored["vocabularies"].get(name) if stored.get("version") == _FIGURES_VERSION else None
+    return entry if entry and entry["checksum"] == encoder.checksum else None
+
+
+def _plain(text: str) -> str:
+    """Write text so that Markdown shows it as it is."""
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
+
+
+def _code(text: str) -> str:
+    """Write any text as code within a table's cell, with what cannot be seen as escapes."""
+    seen = "".join(
+        char if char.isprintable() and unicodedata.category(char) != "Mn" else char.encode("unicode_escape").decode()
+        for char in text
+    )
+    fence = "`" * (max(map(len, re.findall("`+", seen)), default=0) + 1)
+    space = " " * ("`" in seen)
+    return fence + space + seen.replace("|", "\\|") + space + fence
+
+
+def _peers(figures: dict[str, Any]) -> dict[str, Any]:
+    """The figures of the tokenizers that were measured beside ours, by their column's heading."""
+    peers = {}
+    if "published" in figures:
+        peers[f"The original author's {figures['published']['name']}"] = figures["published"]
+    if "sentencepiece" in figures:
+        peers["A sentencepiece unigram model of the same size"] = figures["sentencepiece"]
+    return peers
+
+
+def _losses(encoder: SWEEncoder, *, clean: bool) -> list[tuple[str, str, str]]:
+    results = [(kind, text, encoder.decode(encoder.encode(text, clean=clean))) for kind, text in _LOSSES]
+    return [(kind, text, decoded) for kind, text, decoded in results if decoded != text]
+
+
+def _credits(encoder: SWEEncoder, bundled: str | None) -> list[dict[str, str]]:
+    """Every source for a bundled vocabulary. For a trained one, only those of our variant and emoji tables."""
+    lines = read_text(catalog.bundled_folder() / "credits.tsv", "credits file").splitlines()
+    sources = list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
+    if bundled:
+        return sources
+    uses_our_tables = encoder.vocabulary.folds and _has_bundled_emoji(encoder)
+    return [source for source in sources if uses_our_tables and source["origin"].startswith("npm")]

@@ -1,0 +1,132 @@
+"""Saving, pushing and loading, for both classes."""
+
+import warnings
+from json import JSONDecodeError
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from ..basics.files import StrPath, write_files
+from ..saved import SavedFolder, layout
+from ..saved.folder import vocabulary_files
+from ..vocabulary import GPTSAN_JAPANESE
+from . import saving
+from .base import SWETokenizerBase
+
+# Keys of a configuration, and arguments of `from_pretrained`, that are about the load and not about the tokenizer.
+_NOT_OPTIONS = (
+    *("tokenizer_class", "auto_map", "swe_format", "swe_checksums", "init_inputs", "backend", "is_local", "compat"),
+    *("tokenizer_file", "special_tokens_map_file", "vocab_file", "emoji_file", "special_tokens_pattern", "use_fast"),
+    *("token", "use_auth_token", "cache_dir", "local_files_only", "trust_remote_code", "from_slow", "device_map"),
+    *("files_loaded", "_commit_hash", "_is_local"),
+)
+
+
+class StoredTokenizer(SWETokenizerBase):
+    """Replaces the saving and loading of transformers, which differ by version, with those of `SavedFolder`."""
+
+    # What transformers fetches from the Hub for us, beside the files that every tokenizer has.
+    vocab_files_names: ClassVar[dict[str, str]] = {
+        "vocab_file": layout.VOCAB_FILE,
+        "emoji_file": layout.EMOJI_FILE,
+        "model_config_file": layout.MODEL_CONFIG_FILE,
+    }
+
+    def save_pretrained(
+        self,
+        save_directory: StrPath,
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+        push_to_hub: bool = False,
+        *,
+        portable: bool | None = None,
+        **kwargs: Any,
+    ) -> tuple[str, ...]:
+        """Write all that both classes need, and return the files' paths. A failure leaves earlier files whole.
+
+        The folder loads as this class wherever the package has been imported. With `portable=True` it loads
+        anywhere, as the stock fast class of transformers. A `dropout` setting is not saved. What `push_to_hub`
+        sends is portable unless `portable=False`.
+        """
+        self._warn_of_unsaved_changes()
+        saved = saving.to_folder(self, portable=bool(portable))
+        saved = saving.beside_model(saved, saving.model_type_in(Path(save_directory)))
+        files = saved.write(save_directory, _with_dash(filename_prefix))
+        if push_to_hub:
+            kwargs.pop("save_jinja_files", None)
+            kwargs["portable"] = portable is not False
+            self.push_to_hub(kwargs.pop("repo_id", None) or Path(save_directory).resolve().name, **kwargs)
+        return files
+
+    def push_to_hub(self, repo_id: str, *, portable: bool = True, **kwargs: Any) -> Any:
+        """Publish the tokenizer and a card in one commit, and return the commit's URL. An existing README is kept.
+
+        The repository is created if need be, and loads without this package unless `portable=False`. The other
+        options are those of transformers: `private`, `token`, `commit_message`, `commit_description`, `revision`,
+        `create_pr` and `tags`. A push that would break the repository's model, or that is `private` to a public
+        repository, is refused.
+        """
+        from .hub.push import push
+
+        self._warn_of_unsaved_changes()
+        for only_for_models in ("max_shard_size", "safe_serialization", "use_temp_dir"):
+            kwargs.pop(only_for_models, None)
+        return push(self, repo_id, portable=portable, **kwargs).commit
+
+    def _warn_of_unsaved_changes(self) -> None:
+        """For a class whose state can be changed in ways that a folder does not record."""
+
+    def save_vocabulary(self, save_directory: StrPath, filename_prefix: str | None = None) -> tuple[str, ...]:
+        """Write vocab.txt and emoji.json alone."""
+        files = vocabulary_files(self.swe_encoder)
+        return write_files(save_directory, {_with_dash(filename_prefix) + name: files[name] for name in files})
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: StrPath, *init_inputs: Any, **kwargs: Any) -> Self:
+        """Load a folder or Hub repository saved by either class, by GPTNeoXJapaneseTokenizer or by GPTSAN's class."""
+        kwargs["_as_saved"] = kwargs.get("_from_auto", False)
+        try:
+            tokenizer: Self = super().from_pretrained(pretrained_model_name_or_path, *init_inputs, **kwargs)
+        except (JSONDecodeError, UnicodeDecodeError) as error:  # from transformers, which reads this file first
+            config_file = Path(pretrained_model_name_or_path, layout.CONFIG_FILE)
+            raise ValueError(f"{config_file}: not JSON in UTF-8: {error}") from None
+        return tokenizer
+
+    @classmethod
+    def _from_pretrained(cls, found: dict[str, str | None], source: StrPath, *_: Any, **given: Any) -> Any:
+        """Called by transformers with the local path, or None, of each file. They are all in one folder."""
+        as_saved = given.pop("_as_saved", False)
+        folder = next((Path(path).parent for path in found.values() if path), Path(source))
+        replacements = {name: given[name] for name in ("vocab_file", "emoji_file", "compat") if name in given}
+        saved = SavedFolder.read(folder, replacements)
+        if saved.settings["compat"] == GPTSAN_JAPANESE and "swe_format" not in saved.settings:
+            warnings.warn(
+                f"{source}: GPTSAN's own class wraps each text as <|startoftext|>prefix<|segmenter|>text. This one "
+                "keeps its ids but adds nothing, so type those two tokens where the model expects them.",
+                stacklevel=4,
+            )
+
+        # AutoTokenizer adds or strips "Fast" as it sees fit, so the class that it called may not be the one that saved.
+        ours = {each.__name__: each for each in StoredTokenizer.__subclasses__()}
+        chosen: Any = cls
+        if as_saved and cls in ours.values():
+            chosen = ours.get(str(saved.settings.get("tokenizer_class")), cls)
+        try:
+            options = _constructor_options(saved, given)
+            return chosen(folder / layout.VOCAB_FILE, **options, _encoder=saved.encoder, name_or_path=str(source))
+        except ValueError as error:
+            error.args = (f"{source}: {error}",)
+            raise
+
+
+def _with_dash(filename_prefix: str | None) -> str:
+    return f"{filename_prefix}-" if filename_prefix else ""
+
+
+def _constructor_options(saved: SavedFolder, given: dict[str, Any]) -> dict[str, Any]:
+    options = dict(saved.settings)
+    if given.get("style", options.get("style")) != options.get("style"):
+        options.pop("model_input_names", None)
+    if saved.templates:
+        is_single = list(saved.templates) == ["default"]
+        options["chat_template"] = saved.templates["default"] if is_single else saved.templates
+    return {name: value for name, value in (options | given).items() if name not in (*_NOT_OPTIONS, "name_or_path")}

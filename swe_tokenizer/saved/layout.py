@@ -1,0 +1,20 @@
+"""The names of the files in a tokenizer's folder. docs/saving.md says what each holds."""
+
+VOCAB_FILE = "vocab.txt"
+EMOJI_FILE = "emoji.json"
+TOKENIZER_FILE = "tokenizer.json"
+CONFIG_FILE = "tokenizer_config.json"
+TEMPLATE_FILE = "chat_template.jinja"
+TEMPLATE_FOLDER = "additional_chat_templates"
+CLASS_FILE = "tokenization_swe.py"
+
+# These are only read. The first is the model's; older versions of transformers kept settings in the others.
+MODEL_CONFIG_FILE = "config.json"
+SPECIAL_TOKENS_FILE = "special_tokens_map.json"
+ADDED_TOKENS_FILE = "added_tokens.json"
+
+
+def is_superseded(name: str) -> bool:
+    """Whether loaders would apply this file of an earlier tokenizer to a new one that does not replace it."""
+    is_template = name == TEMPLATE_FILE or (name.startswith(f"{TEMPLATE_FOLDER}/") and name.endswith(".jinja"))
+    return is_template or name in (TOKENIZER_FILE, CLASS_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
