@@ -48,7 +48,7 @@ def command(
     """
     from tqdm import tqdm
 
-    from ..corpus.reading import read_texts
+    from ..corpus.read import read_texts
     from ..hf.convert import convert_tokenizer
 
     texts = read_texts(inputs, field=field, encoding=encoding) if inputs else ()

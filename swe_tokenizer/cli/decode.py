@@ -27,7 +27,7 @@ _CORPUS_SUFFIXES = (".bin", ".idx", ".parquet", ".npz")
 @click.argument("arguments", nargs=-1, metavar="[ID... | CORPUS...]")
 @vocab_options
 @click.option("--json", "as_json", is_flag=True, help='Print JSON Lines: {"text": ...} for each line or document.')
-def command(arguments: tuple[str, ...], vocab: str, emoji: str | None, as_json: bool) -> None:
+def command(*, arguments: tuple[str, ...], vocab: str, emoji: str | None, as_json: bool) -> None:
     """Print the text of the IDs, of each line of ids on standard input, or of each document in a CORPUS.
 
     A CORPUS is a .bin, .parquet or .npz file made by `encode`; --vocab must be the one that made it.
@@ -50,9 +50,9 @@ def command(arguments: tuple[str, ...], vocab: str, emoji: str | None, as_json: 
     tokenizer = load_source(vocab, emoji).added_tokens()
     if names:
         vocab_given = context.get_parameter_source("vocab") is not ParameterSource.DEFAULT
-        texts = (text for name in names for text in _documents(Path(name), tokenizer.encoder, vocab_given))
+        texts = (text for name in names for text in _documents(Path(name), tokenizer.encoder, vocab_given=vocab_given))
     elif piped:
-        from ..corpus.reading import read_lines
+        from ..corpus.read import read_lines
 
         texts = (
             _decode(line, tokenizer, f"standard input, line {number}: ")
@@ -81,9 +81,9 @@ def _decode(line: str, tokenizer: "AddedTokens", place: str) -> str:
     return tokenizer.decode(list(map(int, words)))
 
 
-def _documents(path: Path, encoder: "SWEEncoder", vocab_given: bool) -> Iterator[str]:
+def _documents(path: Path, encoder: "SWEEncoder", *, vocab_given: bool) -> Iterator[str]:
     from ..corpus import read_corpus
-    from ..corpus.manifest import manifest_path
+    from ..corpus.formats.manifest import manifest_path
 
     if path.suffix == ".idx":
         path = path.with_suffix(".bin")

@@ -49,6 +49,7 @@ _ORIGINAL_EMOJI = "./emoji.json"
 @click.option("--tmp_dir", metavar="DIR", expose_value=False, help="Accepted for old scripts, and not used.")
 @click.option("--tmpsilze", metavar="N", expose_value=False, help="Accepted for old scripts, and not used.")
 def command(
+    *,
     inputs: tuple[str, ...],
     output: str | None,
     vocab: str,

@@ -84,8 +84,8 @@ def command(
     """
     from tqdm import tqdm
 
-    from ..corpus.reading import read_texts
-    from ..corpus.sources import find_sources
+    from ..corpus.read import read_texts
+    from ..corpus.read.inputs import find_sources
     from ..saved import load_encoder
     from ..training.evaluation import evaluate_each
 

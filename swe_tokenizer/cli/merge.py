@@ -9,7 +9,7 @@ from .output_options import output_options, print_summary
 @click.argument("folders", nargs=-1, required=True, metavar="FOLDER...")
 @click.option("--output", "-o", required=True, metavar="PATH", help="NAME.bin, NAME.parquet or NAME.npz.")
 @output_options
-def command(folders: tuple[str, ...], output: str, combine: int, force: bool, quiet: bool) -> None:
+def command(*, folders: tuple[str, ...], output: str, combine: int, force: bool, quiet: bool) -> None:
     """Join the shards that the datatrove step wrote in each FOLDER. Every task must have finished."""
     from ..corpus import merge_shards
 

@@ -22,8 +22,8 @@ def output_options(function: Function) -> Function:
 
 
 def print_summary(output: str, manifest: dict[str, Any]) -> None:
-    from ..corpus.output import output_path
-    from ..corpus.sources import shown
+    from ..corpus.faults import shown
+    from ..corpus.formats.output import output_path
 
     skipped = f"; skipped {manifest['skipped']:,}, listed above" if manifest["skipped"] else ""
     counts = f"{manifest['documents']:,} document(s), {manifest['tokens']:,} tokens"

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import click
 
 from ..basics.checks import check_dropout
-from ..corpus.reading import read_lines
+from ..corpus.read import read_lines
 from ..saved import load_source
 from .common import clean_option, printable, vocab_options
 from .reading_options import reading_options

@@ -58,8 +58,8 @@ def command(
     Each INPUT is one source: a file, a folder, or - for standard input. A source's share of the vocabulary follows
     the square root of its size, so that a large one does not drown the others.
     """
-    from ..corpus.reading import read_texts
-    from ..corpus.sources import find_sources
+    from ..corpus.read import read_texts
+    from ..corpus.read.inputs import find_sources
     from ..training import train_vocabulary
 
     find_sources(inputs)  # a mistyped path should fail now, not after the other inputs have been read

@@ -4,19 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .encoding import encode_corpus
+    from .formats.stored import read_corpus
     from .merging import merge_shards
-    from .reading import read_texts
-    from .stored import read_corpus
+    from .read import read_texts
+    from .run import encode_corpus
 
 __all__ = ["encode_corpus", "merge_shards", "read_corpus", "read_texts"]
 
 # Loaded on first use, so that reading text does not pay for NumPy.
 _MODULES = {
-    "encode_corpus": "encoding",
+    "encode_corpus": "run",
     "merge_shards": "merging",
-    "read_corpus": "stored",
-    "read_texts": "reading",
+    "read_corpus": "formats.stored",
+    "read_texts": "read",
 }
 
 

@@ -12,9 +12,9 @@ except ImportError as error:
     raise ImportError("the pipeline step needs datatrove: run `pip install datatrove`") from error
 
 from ..encoder import SWEEncoder
-from . import blocks
-from .batches import BatchEncoder
-from .shards import ShardWriter, shard_name
+from .formats.ids import BatchEncoder
+from .formats.shards import ShardWriter, shard_name
+from .read import blocks
 
 __all__ = ["SWEShardWriter"]
 
@@ -41,7 +41,9 @@ class SWEShardWriter(PipelineStep):  # type: ignore[misc]
     ) -> None:
         super().__init__()
         self.output_folder = get_datafolder(output_folder)
-        self.encode = BatchEncoder(encoder, clean, dropout, seed, split_special_tokens)
+        self.encode = BatchEncoder(
+            encoder, clean=clean, dropout=dropout, seed=seed, split_special_tokens=split_special_tokens
+        )
 
     def run(self, data: Iterable[Any] | None, rank: int = 0, world_size: int = 1) -> None:
         temporary = f".{shard_name(rank)}.{uuid.uuid4().hex}"

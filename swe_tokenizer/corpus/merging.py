@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..basics.files import StrPath
-from .output import DEFAULT_COMBINE, Output
-from .shards import SUFFIX, Shard
-from .sources import Inputs, as_paths, shown
+from .faults import shown
+from .formats.output import DEFAULT_COMBINE, Output
+from .formats.shards import SUFFIX, Shard
+from .read.inputs import Inputs, as_paths
 
 
 def merge_shards(
@@ -21,7 +22,7 @@ def merge_shards(
     and options. The shards are left as they are. `output`, `combine` and `force` are as for
     `encode_corpus`.
     """
-    target = Output(output, combine, force)
+    target = Output(output, combine=combine, force=force)
     paths = as_paths(folders)
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise ValueError("a folder is named twice, which would repeat its documents; name each once")

@@ -6,12 +6,12 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from .output import log
-from .workers import Advance
+from .formats.output import log
+from .read.streams import Advance
 
 
 @contextlib.contextmanager
-def progress_bar(total: int | None, visible: bool) -> Iterator[Advance]:
+def progress_bar(total: int | None, *, visible: bool) -> Iterator[Advance]:
     """Gives the function that counts input bytes. Into a log file goes a line every ten seconds."""
     if not visible:
         yield lambda size: None

@@ -1,136 +1,108 @@
-"""Worker processes that never outlive their parent, and whose death is an error, not a hang."""
+"""Do jobs in a pool of processes that end with their parent, and give the results in order."""
 
-import contextlib
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
-from multiprocessing.connection import Connection, wait
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent import futures
+from multiprocessing import connection
+from pathlib import Path
 from typing import Any
 
-Advance = Callable[[int], object]
-Work = Callable[[Any, Advance], None]
-"""Does one job, telling of its progress."""
+from ..basics.interrupts import interrupts_held
+from .read.streams import Advance
 
-# Forked workers share the loaded vocabulary, and need no __main__ guard in the caller.
-_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+Work = Callable[[Any, Advance], int]
 
-
-@contextlib.contextmanager
-def interrupts_held() -> Iterator[None]:
-    """Put off Ctrl-C to the end of the block."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    held = []
-    before = signal.signal(signal.SIGINT, lambda number, frame: held.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
-        if held:
-            signal.raise_signal(signal.SIGINT)
+_worker: tuple[Work, Advance]
 
 
-def run_in_order(work: Work, jobs: Iterable[Any], workers: int, advance: Advance) -> Generator[int, None, None]:
-    """Do `jobs` and yield their numbers in order. A job that is None is already done.
+def run_in_order(
+    work: Work, jobs: Iterable[Any], workers: int, scratch: Path, advance: Advance
+) -> Generator[int, None, None]:
+    """Yield `work(job, advance)` for each job. The earliest job's error is the one raised.
 
-    The earliest job's error is the one raised, so it does not depend on the number of workers.
-    Closing the generator ends the workers.
+    Closing the generator ends the workers at once. Whatever is large reaches them as a file in `scratch`:
+    a write to a pipe never ends if the process at the other end has died.
     """
     if workers == 1 or multiprocessing.current_process().daemon:
-        for number, job in enumerate(jobs):
-            if job is not None:
-                work(job, advance)
-            yield number
+        yield from (work(job, advance) for job in jobs)
         return
-    context: Any = multiprocessing.get_context(_START_METHOD)
-    processes = {}
-    try:
-        for _ in range(workers):
-            ours, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=(work, theirs), daemon=True)
-            with interrupts_held(), theirs:
-                process.start()
-                processes[ours] = process
-        yield from _deal(enumerate(jobs), processes, advance)
-    finally:
-        with interrupts_held():
-            for process in processes.values():
-                process.kill()
-            for connection, process in processes.items():
-                process.join()
-                connection.close()
+    # Forked workers share the loaded vocabulary, and need no __main__ guard in the caller.
+    forks = sys.platform == "linux" and multiprocessing.get_start_method(allow_none=True) != "spawn"
+    context = multiprocessing.get_context("fork" if forks else "spawn")
+    ours, theirs = context.Pipe()
+    setup = (work if forks else _store(work, scratch / "work"), theirs)
+    pool = futures.ProcessPoolExecutor(workers, context, _start_worker, setup)
+    pending: deque[futures.Future[int]] = deque()
+    children, started = set(), False
 
-
-def _deal(jobs: Iterator[tuple[int, Any]], processes: dict[Connection, Any], advance: Advance) -> Iterator[int]:
-    idle = list(processes)
-    busy: dict[Connection, int] = {}
-    outcomes: dict[int, Exception | None] = {}
-    due, failed = 0, False
-
-    def died(connection: Connection) -> ChildProcessError:
-        processes[connection].join(5)
-        code = processes[connection].exitcode or 0
-        how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
-        return ChildProcessError(f"a worker {how}; if memory ran out, use fewer --workers")
-
-    def listen(timeout: float | None) -> None:
-        nonlocal failed
-        for connection in filter(wait(list(busy), timeout).__contains__, list(busy)):
-            try:
-                message = connection.recv()
-            except (EOFError, OSError):
-                raise died(connection) from None
-            if isinstance(message, int):
-                advance(message)
-            else:
-                outcomes[busy.pop(connection)] = message
-                failed = failed or message is not None
-                idle.append(connection)
-
-    # One job is always ready, and idle workers are served before results are handed on.
-    waiting = next(jobs, None)
-    while waiting or busy or outcomes:
-        if waiting and not failed and (idle or waiting[1] is None):
-            number, job = waiting
-            if job is None:
-                outcomes[number] = None
-            else:
-                connection = idle.pop()
-                try:
-                    connection.send(job)
-                except OSError:
-                    raise died(connection) from None
-                busy[connection] = number
-            waiting = next(jobs, None)
-        elif due in outcomes:
-            if error := outcomes.pop(due):
-                raise error
-            yield due
-            due += 1
-            listen(0)
-        else:
-            listen(None)
-
-
-def _serve(work: Work, connection: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    with contextlib.suppress(EOFError, ConnectionError):
+    def results(*, most_running: int) -> Iterable[int]:
         while True:
-            job = connection.recv()
-            try:
-                work(job, connection.send)
-            except Exception as error:
-                connection.send(error)
-            else:
-                connection.send(None)
+            running = [future for future in pending if not future.done()]
+            while ours.poll():
+                advance(ours.recv())
+            while pending and pending[0].done():
+                yield pending.popleft().result()
+            if len(running) <= most_running:
+                return
+            futures.wait(running, 0.2, futures.FIRST_COMPLETED)
+
+    try:
+        with interrupts_held():
+            first = pool.submit(os.getpid)
+        started = bool(first.result())
+        for number, job in enumerate(jobs):
+            pending.append(pool.submit(_do_job, _store(job, scratch / f"job{number}")))
+            children.update(multiprocessing.active_children())
+            yield from results(most_running=workers + 1)
+        yield from results(most_running=0)
+    except futures.BrokenExecutor:
+        if not started and not forks:
+            raise RuntimeError(
+                "the workers could not start. Each imports your script, so put the call under "
+                '`if __name__ == "__main__":`, or pass workers=1'
+            ) from None
+        pool.shutdown()  # It ends the other workers with SIGTERM.
+        signals = {-code for child in children if (code := child.exitcode or 0) < 0} - {signal.SIGTERM}
+        how = f"was killed by signal {signals.pop()}" if signals else "died"
+        raise ChildProcessError(f"a worker {how}; if memory ran out, use fewer --workers") from None
+    finally:
+        with interrupts_held(), ours, theirs:
+            ours.send("stop")
+            pool.shutdown()
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _store(value: object, path: Path) -> Path:
+    with path.open("wb") as file:
+        pickle.dump(value, file)
+    return path
+
+
+def _load(path: Path) -> Any:
+    with path.open("rb") as file:
+        return pickle.load(file)
+
+
+def _start_worker(work: Work | Path, pipe: Any) -> None:
+    global _worker
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_when_told_or_orphaned, args=[pipe], daemon=True).start()
+    _worker = (_load(work) if isinstance(work, Path) else work), pipe.send
+
+
+def _exit_when_told_or_orphaned(pipe: Any) -> None:
+    parent: Any = multiprocessing.parent_process()
+    connection.wait([pipe, parent.sentinel])
+    os._exit(1)
+
+
+def _do_job(path: Path) -> int:
+    work, advance = _worker
+    job = _load(path)
+    path.unlink()
+    return work(job, advance)

@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 from typing import IO, Any
 
-from .shards import SUFFIX, Shard, shard_name
-from .sources import shown
+from .faults import shown
+from .formats.shards import SUFFIX, Shard, shard_name
 
 _OURS = re.compile(r"\d+\.shard|plan\.json")
 
@@ -24,7 +24,7 @@ class Workspace:
         self.scratch = self.path / "scratch"
         """Files still being written. Nothing here is needed to resume."""
 
-    def open(self, plan: dict[str, Any], restart: bool) -> None:
+    def open(self, plan: dict[str, Any], *, restart: bool) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         names = os.listdir(self.path)
         if names and "lock" not in names:
@@ -78,8 +78,8 @@ class Workspace:
             return None
         return shard
 
-    def close(self, keep_shards: bool) -> bool:
-        """Let go of the folder. Returns whether anything is left to resume from."""
+    def close(self, *, keep_shards: bool) -> bool:
+        """Unlock the folder, and remove it unless it has shards to keep. Returns whether it is kept."""
         shutil.rmtree(self.scratch, ignore_errors=True)
         with self._lock:
             if keep_shards and self.has_shards():

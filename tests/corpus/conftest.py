@@ -1,7 +1,7 @@
 import pytest
 
 from support import make_encoder, tiny_rows, write_tiny_files
-from swe_tokenizer.corpus import blocks, streams
+from swe_tokenizer.corpus.read import blocks, streams
 
 
 @pytest.fixture(scope="session")

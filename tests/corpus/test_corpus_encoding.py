@@ -10,7 +10,9 @@ from corpus_support import contents, expected_ids, json_lines, sample_texts, sto
 
 from support import heldout_texts, make_encoder, published_encoder, require_module, shared_path, tiny_rows
 from swe_tokenizer import SWEEncoder
-from swe_tokenizer.corpus import batches, encode_corpus, jobs, megatron
+from swe_tokenizer.corpus import encode_corpus, jobs
+from swe_tokenizer.corpus.formats import ids as batches
+from swe_tokenizer.corpus.formats import megatron
 
 TEXTS = sample_texts(120)
 LONG = "".join(f"{text}\n" for text in sample_texts(80, seed=1))
@@ -147,7 +149,7 @@ def test_datasets_loads_the_parquet(tmp_path, encoder):
 
 
 def test_a_document_too_long_for_a_parquet_row_goes_on_in_the_next(tmp_path, encoder, mixed, monkeypatch):
-    pq, parquet = require_module("pyarrow.parquet"), require_module("swe_tokenizer.corpus.parquet")
+    pq, parquet = require_module("pyarrow.parquet"), require_module("swe_tokenizer.corpus.formats.parquet")
     monkeypatch.setattr(parquet, "ROW_GROUP", 50)
     monkeypatch.setattr(parquet, "MAX_ROW", 60)
     folder, texts = mixed

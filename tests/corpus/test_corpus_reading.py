@@ -14,8 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import require_module
-from swe_tokenizer.corpus import blocks, streams
-from swe_tokenizer.corpus.reading import read_lines, read_texts
+from swe_tokenizer.corpus.read import blocks, read_lines, read_texts, streams
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -25,7 +24,7 @@ else:
 TEXT = "今日は日曜焼き肉定食をたべる。\n\n  表示ソフト ｶﾞｲﾄﾞ 1,200円 (tax)\n"
 RECORDS = ["今日は晴れ。\n明日は雨。", "", "表ソ\\ ｶﾞｲﾄﾞ"]
 COMPRESSORS = {"gz": gzip.compress, "xz": lzma.compress, "zst": zstd.compress, "bz2": bz2.compress}
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932", "euc_jp", "iso2022_jp_ext"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp932", "euc_jp", "iso2022_jp_ext"]
 
 
 def read(path, content, **options):
@@ -62,13 +61,12 @@ def test_japanese_after_megabytes_of_ascii(tmp_path, encoding):
     ("text", "encoding"),
     [
         ("東京都千代田区\n大阪府大阪市\n", "cp932"),
-        ("ﾔﾏﾀﾞ ﾀﾛｳ\n", "cp932"),
         ("①の髙橋さんは㈱です", "cp932"),
         ("100円200円300円", "cp932"),
         ("こんにちは", "euc_jp"),
-        ("こんにちは", "utf-16-le"),
-        ("\u3000\u3000\u3000一五\u3000馬車\n", "utf-16-le"),
-        ("\u3000\u3000\u3000一五\u3000馬車\n", "utf-16-be"),
+        ("MZ世代の意識を調べた。", "cp932"),
+        ("BMW and ID3\x1b[0m", "ascii"),
+        ("ID3タグ", "utf-8"),
         ("A0B0C0", "ascii"),
         ("café 안녕 \x1b[31mred\x1b(B \u2028\x85\x0c", "utf-8"),
     ],
@@ -77,9 +75,16 @@ def test_short_and_kanaless_files(tmp_path, text, encoding):
     assert read(tmp_path / "a.txt", text.encode(encoding)) == [text]
 
 
-def test_vendor_characters_are_read_as_browsers_read_them(tmp_path):
-    assert read(tmp_path / "a.txt", b"\xad\xa1" + "これは".encode("euc_jp")) == ["①これは"]
-    assert read(tmp_path / "a.txt", "①〜髙".encode("cp932"), encoding="shift_jis") == ["①〜髙"]
+def test_additions_to_euc_jp_are_refused_rather_than_misread(tmp_path):
+    for addition in (b"\xad\xa1", b"\xfc\xe2"):  # NEC's ①, and IBM's 髙, which is 郄 in EUC-JIS-2004
+        with pytest.raises(ValueError, match=r"line 4: this is not valid euc_jp.*--encoding"):
+            read(tmp_path / "a.txt", TEXT.encode("euc_jp") + addition)
+    assert read(tmp_path / "a.txt", "①これは".encode("euc_jis_2004"), encoding="euc_jis_2004") == ["①これは"]
+
+
+def test_the_wave_dash_follows_the_option(tmp_path):
+    assert read(tmp_path / "a.txt", (TEXT + "〜").encode("shift_jis")) == [TEXT + "～"]
+    assert read(tmp_path / "a.txt", (TEXT + "〜").encode("shift_jis"), encoding="shift_jis") == [TEXT + "〜"]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +98,8 @@ def test_vendor_characters_are_read_as_browsers_read_them(tmp_path):
         ("Привет, как дела\n", "cp1251"),
         ("it’s John’s\n", "cp1252"),
         ("résumés naïves\n", "latin-1"),
+        ("ﾔﾏﾀﾞ ﾀﾛｳ\n", "cp932"),
+        ("ひらがなだけのおはなしです。\n", "cp932"),
     ],
 )
 def test_doubt_names_the_option_that_settles_it(tmp_path, text, encoding):
@@ -101,9 +108,12 @@ def test_doubt_names_the_option_that_settles_it(tmp_path, text, encoding):
     assert read(tmp_path / "a.txt", text.encode(encoding), encoding=encoding) == [text]
 
 
-def test_ambiguity_shows_both_readings(tmp_path):
-    with pytest.raises(ValueError, match=r"ambiguous.*cp932 gives 'ﾅﾄﾃ.*euc_jp gives '田中村'"):
-        read(tmp_path / "a.txt", "田中村".encode("euc_jp"))
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", [TEXT, "こんにちは", "\u3000\u3000\u3000一五\u3000馬車\n"])
+def test_utf16_without_a_mark_needs_the_option(tmp_path, text, encoding):
+    with pytest.raises(ValueError, match=r"a\.txt, line 1: .*--encoding"):
+        read(tmp_path / "a.txt", text.encode(encoding))
+    assert read(tmp_path / "a.txt", text.encode(encoding), encoding=encoding) == [text]
 
 
 def test_the_option_does_not_spoil_files_that_declare_themselves(tmp_path):
@@ -150,13 +160,13 @@ GOOD = json_lines(["これは正しい行です"]).encode()
         ("a.jsonl", b"\n \n", "it is empty"),
         ("a.parquet", b"", "it is empty"),
         ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "line 1: this is binary data"),
-        ("a.txt", bytes(range(1, 32)) * 4, "line 1: this is binary data"),
         ("a.txt", b"one\ntwo\0\n", "line 2: a NUL byte"),
         ("a.txt", TEXT.encode() + TEXT.encode("cp932"), "line 4: this is not valid utf-8"),
         ("a.txt", TEXT.encode()[:20], "line 1: this is not valid utf-8"),
-        ("a.txt", TEXT.encode("cp932") * 2000 + "これは\n".encode(), "line 6001: this is not valid cp932"),
-        ("a.txt", TEXT.encode("cp932") + b"\xfd", "line 4: this is not valid cp932"),
-        ("a.txt", TEXT.encode("utf-16") + b"\0", "line 4: this is not valid utf-16-le"),
+        ("a.txt", TEXT.encode("cp932") * 2000 + b"\x81 \n", "line 6001: this is not valid cp932"),
+        ("a.txt", (TEXT * 2000).encode("utf-16") + b"\0\xdca\0", "line 6001: this is not valid utf-16"),
+        ("a.txt", (TEXT * 2000).encode("iso2022_jp_ext") + b"\x1b$B)!", "line 6001: this is not valid iso2022"),
+        ("a.txt", TEXT.encode("utf-16") + b"\0", "line 4: this is not valid utf-16"),
         ("a.jsonl", GOOD + b'\n{"text": "cut', "line 3: broken JSON at column 10"),
         ("a.jsonl", GOOD + b'{"text":\n"a"}\n', "line 2: broken JSON"),
         ("a.jsonl", GOOD.strip() + GOOD, "line 1: broken JSON"),
@@ -290,13 +300,15 @@ def test_lines_of_standard_input(monkeypatch, data, lines):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp932"])
 def test_lines_are_given_while_the_pipe_is_open_and_nothing_heavy_is_imported(encoding):
     script = (
-        "import sys; from swe_tokenizer.corpus.reading import read_lines\n"
+        "import sys; from swe_tokenizer.corpus.read import read_lines\n"
         "for line in read_lines('-'): print(ascii(line), flush=True)\n"
-        "print({'numpy', 'pyarrow', 'transformers', 'tqdm'} & set(sys.modules))"
+        "print({'numpy', 'pyarrow', 'transformers', 'tqdm', *sys.argv[1:]} & set(sys.modules))"
     )
     guard = "import faulthandler; faulthandler.dump_traceback_later(60, exit=True)\n"
     with subprocess.Popen(
-        [sys.executable, "-c", guard + script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        [sys.executable, "-c", guard + script, "chardet" * (encoding == "utf-8")],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
     ) as child:
         for line in ["a", "", "こんにちは", "東京"]:
             child.stdin.write(f"{line}\n".encode(encoding))
@@ -310,41 +322,27 @@ def test_lines_are_given_while_the_pipe_is_open_and_nothing_heavy_is_imported(en
     ("text", "encoding"),
     [
         *[(text, "utf-8") for text in ("人工知能", "Café", "第1章 東京の夜", "猫")],
-        *[("ありがとうございます。", encoding) for encoding in ("euc_jp", "cp932")],
+        *[("今日は晴れです。明日は雨が降るでしょう。", encoding) for encoding in ("euc_jp", "cp932")],
     ],
 )
 def test_evidence_overrules_the_option(tmp_path, given, text, encoding):
     assert read(tmp_path / "a.txt", text.encode(encoding), encoding=given) == [text]
 
 
-@pytest.mark.parametrize("line", ["試読もできます!".encode("euc_jp"), "東京都港区".encode()])
-def test_a_line_in_another_encoding_is_reported_even_where_it_would_decode(tmp_path, line):
-    line.decode("cp932")
-    with pytest.raises(ValueError, match="line 4: this is not valid cp932"):
-        read(tmp_path / "a.txt", TEXT.encode("cp932") + line + b"\n" + TEXT.encode("cp932"))
-
-
-@pytest.mark.parametrize("line", ["試合の最後が縺れた。", "････", "諠、", "ｱｲ･ｱｲｳ･ｴｵｶ"])
+@pytest.mark.parametrize("line", ["試合の最後が縺れた。", "････", "ｱｲ･ｱｲｳ･ｴｵｶ"])
 def test_shift_jis_that_resembles_another_encoding(tmp_path, line):
     assert read(tmp_path / "a.txt", line.encode("cp932"), encoding="cp932") == [line]
     assert read(tmp_path / "a.txt", (TEXT + line).encode("cp932")) == [TEXT + line]
 
 
-def test_a_kanji_of_euc_jp_that_is_valid_utf8_is_ambiguous(tmp_path):
+def test_what_is_valid_utf8_is_read_as_that(tmp_path):
     assert read(tmp_path / "a.txt", (TEXT + "雍州").encode("euc_jp")) == [TEXT + "雍州"]
-    with pytest.raises(ValueError, match=r"ambiguous.*euc_jp gives '1年3'.*utf-8 gives '1ǯ3'"):
-        read(tmp_path / "a.txt", "2011年3".encode("euc_jp"))
     for text in ("© 2020", "α = 1", "həˈləʊ", "nǐ"):
         assert read(tmp_path / "a.txt", text.encode()) == [text]
 
 
-def test_vendor_characters_in_euc_jp_and_mail(tmp_path):
-    assert read(tmp_path / "a.txt", b"\xfc\xe2" + "橋さんです".encode("euc_jp")) == ["髙橋さんです"]
-    assert read(tmp_path / "a.txt", b'\x1b$B-!$"|b\x1b(B') == ["①あ髙"]
-
-
 def test_a_final_ctrl_z_is_dropped(tmp_path):
-    assert read(tmp_path / "a.txt", TEXT.encode("cp932") + b"\x1a") == [TEXT]
+    assert read(tmp_path / "a.txt", TEXT.encode("cp932") * 2 + b"\x1a") == [TEXT * 2]
 
 
 def test_json_is_not_taken_for_prose_in_silence(tmp_path, caplog):

@@ -10,6 +10,7 @@ import pytest
 from corpus_support import COMMAND, contents, expected_ids, json_lines, run, sample_texts, stored_ids, write
 
 from support import make_encoder, tiny_rows
+from swe_tokenizer import SWEEncoder
 from swe_tokenizer.corpus import encode_corpus, jobs, merge_shards
 
 TEXTS = sample_texts(150)
@@ -19,16 +20,16 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, signals 
 @pytest.fixture
 def watched(monkeypatch, small_blocks):
     """Lists the jobs that are done, and interrupts the run the first time that job 3 comes up."""
-    done, pending, original = [], {3}, jobs.JobEncoder.__call__
+    done, pending, original = [], {3}, jobs.JobEncoder.write
 
-    def work(self, job, advance):
+    def work(self, job, *arguments):
         if job.number in pending:
             pending.clear()
             raise KeyboardInterrupt
         done.append(job.number)
-        original(self, job, advance)
+        original(self, job, *arguments)
 
-    monkeypatch.setattr(jobs.JobEncoder, "__call__", work)
+    monkeypatch.setattr(jobs.JobEncoder, "write", work)
     return done
 
 
@@ -119,16 +120,39 @@ def test_a_pipe_resumes_only_with_the_same_content(tmp_path, encoder, watched, m
 
 def test_a_file_that_changes_during_the_run_is_refused(tmp_path, encoder, monkeypatch):
     source, original = write(tmp_path / "a.txt", "今日"), jobs.JobEncoder.__call__
-    monkeypatch.setattr(jobs.JobEncoder, "__call__", lambda *arguments: (original(*arguments), write(source, "今日は")))
+    monkeypatch.setattr(
+        jobs.JobEncoder, "__call__", lambda *arguments: write(source, "今日は") and original(*arguments)
+    )
     with pytest.raises(ValueError, match=r"a\.txt: it changed while"):
         encode_corpus(source, tmp_path / "a.bin", encoder)
     assert list(contents(tmp_path)) == ["a.txt"]
 
 
-def test_spawned_workers(tmp_path, encoder, monkeypatch, small_blocks):
-    monkeypatch.setattr("swe_tokenizer.corpus.workers._START_METHOD", "spawn")
-    encode_corpus(write(tmp_path / "a.jsonl", json_lines(TEXTS)), tmp_path / "a.bin", encoder, workers=2)
-    assert stored_ids(tmp_path / "a.bin") == expected_ids(encoder, TEXTS)
+def spawning_script(folder, guard):
+    """Run a user's script where processes are spawned, as on macOS and Windows."""
+    write(folder / "a.jsonl", json_lines(TEXTS) * 50)
+    script = f"""
+import multiprocessing
+from swe_tokenizer import SWEEncoder
+from swe_tokenizer.corpus import encode_corpus
+multiprocessing.set_start_method("spawn", force=True)
+if {guard}:
+    encode_corpus("a.jsonl", "a.bin", SWEEncoder.bundled(), workers=2)
+"""
+    command = [sys.executable, write(folder / "script.py", script)]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=60, check=False)
+
+
+def test_spawned_workers(tmp_path):
+    assert spawning_script(tmp_path, '__name__ == "__main__"').stderr == ""
+    assert stored_ids(tmp_path / "a.bin") == expected_ids(SWEEncoder.bundled(), TEXTS) * 50
+
+
+def test_a_script_without_the_guard_stops_and_names_it(tmp_path):
+    result = spawning_script(tmp_path, "True")
+    assert result.returncode == 1
+    assert 'if __name__ == "__main__":' in result.stderr.splitlines()[-1]
+    assert sorted(contents(tmp_path)) == ["a.jsonl", "script.py"]
 
 
 def wait_for(condition):

@@ -23,8 +23,10 @@ import atheris
 
 with atheris.instrument_imports(include=["swe_tokenizer.corpus"]):
     from swe_tokenizer import SWEEncoder
-    from swe_tokenizer.corpus import blocks, documents, merge_shards, parquet, read_corpus, read_texts
-    from swe_tokenizer.corpus.sources import Source
+    from swe_tokenizer.corpus import merge_shards, read_corpus, read_texts
+    from swe_tokenizer.corpus.formats import parquet
+    from swe_tokenizer.corpus.read import blocks, documents
+    from swe_tokenizer.corpus.read.inputs import Source
 
 V1 = Path(__file__).parent.parent / "corpus" / "fixtures" / "v1"
 ENCODER = SWEEncoder.from_files(V1 / "vocab.txt", V1 / "emoji.json")
@@ -32,7 +34,14 @@ RECORDS = (V1 / "expected.jsonl").read_text("utf-8")
 IDS = [json.loads(line)["ids"] for line in RECORDS.splitlines()]
 NAMES = ["a.txt", "a.jsonl", "a", "a.parquet"]
 ENCODINGS = [None, None, None, "cp932", "shift_jis", "euc_jp", "utf-16", "utf-32", "iso2022_jp", "utf-7", "gb18030"]
-STORED = ["corpus.bin", "corpus.idx", "corpus.npz", "corpus.parquet", "corpus.bin.manifest.json", "shards/000001.shard"]
+STORED = [
+    "corpus.bin",
+    "corpus.idx",
+    "corpus.npz",
+    "corpus.formats.parquet",
+    "corpus.bin.manifest.json",
+    "shards/000001.shard",
+]
 
 
 def fuzz_text(data):
@@ -50,8 +59,11 @@ def fuzz_text(data):
             results.append("".join(texts).encode())
     assert name == "a" or results[0] == results[1], results
     skipped = []
-    for block in blocks.cut(Source.at(str(path)), blocks.Reading(encoding=encoding, whole_text=64), skipped.append):
-        "".join(documents.parse(block, "text", skipped.append)).encode()
+    for block in blocks.cut(Source.at(str(path)), blocks.Reading(encoding=encoding, whole_text=64)):
+        if isinstance(block, ValueError):
+            skipped.append(block)
+        else:
+            "".join(documents.parse(block, "text", skipped.append)).encode()
     assert bool(skipped) == (results[1] is None), skipped
 
 

@@ -4,18 +4,19 @@ import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
 
-from .batches import Batch, Ids, stored_type
+from .ids import Batch, Ids, stored_type
 
 _STEP = 1 << 20
 
 
-def write(path: Path, batches: Iterable[Batch], dtype: str, combine: int) -> None:
+def write(path: Path, batches: Iterable[Batch], manifest: dict[str, Any]) -> None:
     """An array ends with the document that brings it to `combine` characters."""
-    stored = stored_type(dtype)
+    stored, combine = stored_type(manifest["dtype"]), manifest["options"]["combine"]
     # An array's length precedes it, so its ids wait here. Level 1 is several times as fast as
     # NumPy's default, which would take far longer than the encoding.
     with (

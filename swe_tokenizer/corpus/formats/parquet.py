@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from .arrow import pa, pq
-from .batches import Batch, Ids
+from ..arrow import pa, pq
+from .ids import Batch, Ids
 
 COLUMN = "input_ids"
 MAX_ROW = 1 << 22
@@ -14,7 +15,7 @@ MAX_ROW = 1 << 22
 ROW_GROUP = 1 << 20
 
 
-def write(path: Path, batches: Iterable[Batch]) -> None:
+def write(path: Path, batches: Iterable[Batch], manifest: dict[str, Any]) -> None:
     schema = pa.schema([(COLUMN, pa.list_(pa.int32()))])
     with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
         for ids, ends in _row_groups(batches):

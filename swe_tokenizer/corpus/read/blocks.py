@@ -10,14 +10,15 @@ import json
 import logging
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
+from ..faults import BadInputError, UnreadableError, bad_input, shown
 from . import streams
 from .charsets import Transcoder, codec_name
-from .sources import Report, Source, bad_input, named_format, shown
-from .streams import UnreadableError
+from .inputs import Source, named_format
+from .streams import Advance
 
 BLOCK_SIZE = 1 << 20
 MAX_DOCUMENT_SIZE = 16 << 20
@@ -66,45 +67,35 @@ class Block(NamedTuple):
     last: bool = True
     """False where a text file's one document goes on in the next block."""
 
+    @property
+    def values(self) -> list[bytes | None]:
+        return self.data if isinstance(self.data, list) else [self.data]
+
+    @property
+    def size(self) -> int:
+        return sum(len(value or b"") + 1 for value in self.values) - 1
+
 
 def too_long() -> str:
     return f"this is past the limit of {MAX_DOCUMENT_SIZE >> 20} MiB for a line or record; split it"
 
 
-def cut(
-    source: Source,
-    reading: Reading,
-    report: Report,
-    advance: Callable[[int], object] = lambda size: None,
-) -> Iterator[Block]:
-    """The blocks of `source`. `advance` hears of the stored bytes as they are read."""
+def cut(source: Source, reading: Reading, advance: Advance = lambda size: None) -> Iterator[Block | BadInputError]:
+    """The blocks of `source`, and between them the faults that keep any part from being in a block."""
     path = source.path
     prompt = reading.prompt and source.size is None
-    with contextlib.ExitStack() as stack:
-        raw = streams.raw_chunks(path, prompt=prompt, advance=advance)
-        stack.callback(raw.close)
+    with contextlib.closing(streams.raw_chunks(path, prompt=prompt, advance=advance)) as raw:
         format = reading.input_format or named_format(path)
-        try:
-            compressed, chunks = streams.decompressed(raw)
-            head, chunks = streams.peek(chunks, streams.has_magic)
-            if head and (format == "parquet" or _PARQUET.match(head)):
-                if compressed or source.size is None:
-                    file: IO[bytes] = stack.enter_context(tempfile.TemporaryFile())
-                    file.writelines(chunks)
-                    unread = 0
-                else:
-                    file = stack.enter_context(open(path, "rb"))
-                    unread = source.size - len(head)
-                yield from _cut_parquet(file, path, reading.field, report, unread, advance)
-                return
-            if _ARCHIVE.match(head):
-                raise UnreadableError("this is a zip or tar archive; unpack it, and name the folder")
-            transcoder = Transcoder(reading.encoding)
-            chunks = _with_line_feeds(transcoder(chunks))
-        except UnreadableError as error:
-            report(bad_input(path, 1, str(error)))
-            return
-        yield from _cut_text(chunks, transcoder, path, format, reading, prompt, report)
+        compressed, chunks = streams.decompressed(raw)
+        head, chunks = streams.peek(chunks, streams.has_magic)
+        if head and (format == "parquet" or _PARQUET.match(head)):
+            in_place = source.size is not None and not compressed
+            unread = source.size - len(head) if source.size and in_place else 0
+            yield from _cut_rows(_parquet_values(path if in_place else chunks, reading.field, unread, advance), path)
+        elif _ARCHIVE.match(head):
+            yield bad_input(path, 1, "this is a zip or tar archive; unpack it, and name the folder")
+        else:
+            yield from _cut_text(chunks, path, format, reading, prompt=prompt)
 
 
 def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -130,19 +121,14 @@ def _sniff(data: bytes, reading: Reading) -> str:
 
 
 def _cut_text(
-    chunks: Iterator[bytes],
-    transcoder: Transcoder,
-    path: str,
-    format: str | None,
-    reading: Reading,
-    prompt: bool,
-    report: Report,
-) -> Iterator[Block]:
+    chunks: Iterator[bytes], path: str, format: str | None, reading: Reading, *, prompt: bool
+) -> Iterator[Block | BadInputError]:
+    transcoder = Transcoder(reading.encoding, prompt=prompt)
     buffer = bytearray()
     line = 1
     blank, begun, overlong = True, False, False
 
-    def take(size: int, last: bool) -> Block:
+    def take(size: int, *, last: bool) -> Block:
         nonlocal line, blank, format
         with memoryview(buffer) as view:
             data = bytes(view[:size])
@@ -160,7 +146,7 @@ def _cut_text(
         return Block(path, format, transcoder.encoding, line - ends, ends, data, last)
 
     try:
-        for chunk in chunks:
+        for chunk in _with_line_feeds(transcoder(chunks)):
             if overlong:
                 _, found, chunk = chunk.partition(b"\n")
                 overlong = not found
@@ -178,82 +164,78 @@ def _cut_text(
                     )
                 end = buffer.rfind(b"\n", 0, size) + 1 or buffer.find(b"\n", size) + 1
                 if (end - 1 if end else len(buffer)) > MAX_DOCUMENT_SIZE:
-                    report(bad_input(path, line, too_long()))
+                    yield bad_input(path, line, too_long())
                     del buffer[: end or len(buffer)]
                     line, blank, overlong = line + 1, False, not end
                 elif end:
                     begun = True
-                    yield take(end, False)
+                    yield take(end, last=False)
                 else:
                     break
     except UnreadableError as error:
-        fault = bad_input(path, line + buffer.count(b"\n"), str(error))
-        intact = take(buffer.rfind(b"\n") + 1, True)
+        fault = bad_input(path, line + buffer.count(b"\n"), error)
+        intact = take(buffer.rfind(b"\n") + 1, last=True)
         # Whole records before the damage are good. Of a text, only finish what was begun.
         if intact.format != "text" or begun:
             yield intact
-        report(fault)
+        yield fault
         return
-    final = take(len(buffer), True)
+    final = take(len(buffer), last=True)
     if blank and not reading.allow_empty:
-        report(bad_input(path, None, "it is empty; leave it out, or check how it was made"))
+        yield bad_input(path, None, "it is empty; leave it out, or check how it was made")
     elif final.data or begun or blank:
         yield final
 
 
-def _cut_parquet(
-    file: IO[bytes],
-    path: str,
-    field: str,
-    report: Report,
-    size: int,
-    advance: Callable[[int], object],
-) -> Iterator[Block]:
-    row, used, told = 1, 0, 0
+def _cut_rows(rows: Iterator[bytes | None], path: str) -> Iterator[Block | BadInputError]:
+    row, used = 1, 0
     values: list[bytes | None] = []
     fault = None
     try:
-        for batch, share in _parquet_values(file, field):
-            advance(int(size * share) - told)
-            told = int(size * share)
-            for value in batch:
-                values.append(value)
-                used += len(value or b"") + 32
-                if used >= BLOCK_SIZE:
-                    yield Block(path, "parquet", "utf-8", row, 0, values)
-                    row, used, values = row + len(values), 0, []
+        for value in rows:
+            values.append(value)
+            used += len(value or b"") + 32
+            if used >= BLOCK_SIZE:
+                yield Block(path, "parquet", "utf-8", row, 0, values)
+                row, used, values = row + len(values), 0, []
     except UnreadableError as error:
-        fault = bad_input(path, row + len(values), str(error), "row")
+        fault = bad_input(path, row + len(values), error, "row")
     if values:
         yield Block(path, "parquet", "utf-8", row, 0, values)
     if fault:
-        report(fault)
+        yield fault
 
 
-def _parquet_values(file: IO[bytes], field: str) -> Iterator[tuple[list[bytes | None], float]]:
-    """Batches of a column's values, each with the share of the rows read so far."""
-    from .arrow import pa, pq
+def _parquet_values(content: str | Iterator[bytes], field: str, size: int, advance: Advance) -> Iterator[bytes | None]:
+    """A column of the file at a path, or of a stream, which must first be copied: Parquet is read from its end."""
+    from ..arrow import pa, pq
 
-    try:
-        table = pq.ParquetFile(file, buffer_size=streams.CHUNK, pre_buffer=False)
-        schema, rows, done = table.schema_arrow, table.metadata.num_rows, 0
-        if schema.names.count(field) != 1:
-            names = shown(", ".join(schema.names)[:200])
-            raise UnreadableError(f"no column {field!r}; choose one with --field: {names}")
-        kind = schema.field(field).type
-        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-        if str(kind).removeprefix("large_").removesuffix("_view") not in ("string", "binary"):
-            raise UnreadableError(f"column {field!r} holds {shown(str(kind))}, not text; choose another with --field")
-        if not rows:
-            raise UnreadableError("it has no rows; leave it out, or check how it was made")
-        for group in range(table.num_row_groups):
-            about = table.metadata.row_group(group)
-            count = min(max(about.num_rows * BLOCK_SIZE // max(about.total_byte_size, 1), 1), 256)
-            for batch in table.iter_batches(count, [group], [field], use_threads=False):
-                done += batch.num_rows
-                yield batch.column(field).cast(pa.large_binary()).to_pylist(), min(done / rows, 1)
-        if done != rows:
-            raise ValueError(f"{done} of {rows} rows are there")
-    except (pa.ArrowException, OSError, ValueError) as error:
-        cause = shown(str(error).strip()[:200])
-        raise UnreadableError(f"this is not a whole Parquet file ({cause}); fetch it again") from None
+    with open(content, "rb") if isinstance(content, str) else tempfile.TemporaryFile() as file:
+        if not isinstance(content, str):
+            file.writelines(content)
+        try:
+            table = pq.ParquetFile(file, buffer_size=streams.CHUNK, pre_buffer=False)
+            schema, rows, done = table.schema_arrow, table.metadata.num_rows, 0
+            if schema.names.count(field) != 1:
+                names = shown(", ".join(schema.names)[:200])
+                raise UnreadableError(f"no column {field!r}; choose one with --field: {names}")
+            kind = schema.field(field).type
+            kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+            if str(kind).removeprefix("large_").removesuffix("_view") not in ("string", "binary"):
+                raise UnreadableError(
+                    f"column {field!r} holds {shown(str(kind))}, not text; choose another with --field"
+                )
+            if not rows:
+                raise UnreadableError("it has no rows; leave it out, or check how it was made")
+            for group in range(table.num_row_groups):
+                about = table.metadata.row_group(group)
+                count = min(max(about.num_rows * BLOCK_SIZE // max(about.total_byte_size, 1), 1), 256)
+                for batch in table.iter_batches(count, [group], [field], use_threads=False):
+                    done += batch.num_rows
+                    advance(size * batch.num_rows // rows)
+                    yield from batch.column(field).cast(pa.large_binary()).to_pylist()
+            if done != rows:
+                raise ValueError(f"{done} of {rows} rows are there")
+        except (pa.ArrowException, OSError, ValueError) as error:
+            cause = shown(str(error).strip()[:200])
+            raise UnreadableError(f"this is not a whole Parquet file ({cause}); fetch it again") from None

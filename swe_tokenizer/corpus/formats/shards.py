@@ -13,9 +13,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from .batches import Batch, stored_type
+from ..faults import shown
+from .ids import Batch, stored_type
 from .manifest import check_settings
-from .sources import shown
 
 VERSION = 1
 SUFFIX = ".shard"

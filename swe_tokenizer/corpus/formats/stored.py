@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..basics.files import StrPath
-from ..encoder import SWEEncoder, check_encoder
-from ..rules import END_TOKEN
-from . import megatron, npz
-from .batches import Ids, stored_type
+from ...basics.files import StrPath
+from ...encoder import SWEEncoder, check_encoder
+from ...rules import END_TOKEN
+from ..faults import shown
+from .ids import Ids, stored_type
 from .manifest import manifest_path, read_manifest
-from .output import format_of, output_path
-from .sources import shown
+from .output import format_of, module_for, output_path
 
 
 def read_corpus(path: StrPath, encoder: SWEEncoder | None = None) -> Iterator[NDArray[np.int32]]:
@@ -31,7 +30,7 @@ def read_corpus(path: StrPath, encoder: SWEEncoder | None = None) -> Iterator[ND
     if encoder is not None:
         check_encoder(encoder)
     path = output_path(path)
-    format = format_of(path)
+    module = module_for(path)
     path.stat()
     manifest = read_manifest(path)
     if manifest:
@@ -47,15 +46,7 @@ def read_corpus(path: StrPath, encoder: SWEEncoder | None = None) -> Iterator[ND
         size, end_id = len(encoder), encoder.vocabulary.ids.get(END_TOKEN, -1)
     else:
         raise ValueError(f"{shown(manifest_path(path))} is missing; restore it, or give the corpus's encoder")
-    if format == "bin":
-        documents = megatron.read(path)
-    elif format == "npz":
-        documents = npz.read(path, end_id)
-    else:
-        from . import parquet
-
-        documents = parquet.read(path, end_id)
-    return _checked(path, documents, size, manifest)
+    return _checked(path, module.read(path, end_id), size, manifest)
 
 
 def _checked(

@@ -9,16 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from ..basics.files import StrPath
+from ..basics.interrupts import interrupts_held
 from ..encoder import SWEEncoder, usable_cores
-from . import blocks, shards
-from .batches import BatchEncoder
-from .blocks import Reading
+from .faults import BadInputError, bad_input, refuse, shown
+from .formats import shards
+from .formats.ids import BatchEncoder
+from .formats.output import DEFAULT_COMBINE, Output
 from .jobs import Job, JobEncoder, job_size, plan_jobs
-from .output import DEFAULT_COMBINE, Output
 from .progress import progress_bar
-from .shards import Shard
-from .sources import BadInputError, Inputs, Source, bad_input, find_sources, refuse, shown
-from .workers import Advance, interrupts_held, run_in_order
+from .read import blocks
+from .read.blocks import Reading
+from .read.inputs import Inputs, Source, find_sources
+from .read.streams import Advance
+from .workers import run_in_order
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -48,7 +51,8 @@ def encode_corpus(
 
     Each document gives the ids of `encoder.encode` and then the end token. The bytes written do
     not depend on `workers` (default: every core). The output appears when it is complete, and
-    the same call resumes an interrupted run.
+    the same call resumes an interrupted run. On macOS and Windows each worker imports the calling
+    script, so make the call under `if __name__ == "__main__":`.
 
     Args:
         field, encoding: as for `read_texts`.
@@ -65,13 +69,13 @@ def encode_corpus(
     """
     if workers is not None and workers < 1:
         raise ValueError(f"the number of workers must be at least 1, not {workers}")
-    encode = BatchEncoder(encoder, clean, dropout, seed, split_special_tokens)
+    encode = BatchEncoder(encoder, clean=clean, dropout=dropout, seed=seed, split_special_tokens=split_special_tokens)
     # Dropout draws from the whole text, so with it a file is cut only where memory demands.
     whole_text = job_size() if encoder.splits_at_lines and not dropout else blocks.MAX_DOCUMENT_SIZE
     reading = Reading(
         field, encoding, input_format, allow_empty=txt_only, whole_text=whole_text, split_text=encoder.splits_at_lines
     )
-    target = Output(output, combine, force)
+    target = Output(output, combine=combine, force=force)
     workspace = Workspace(target.path)
 
     faults: list[BadInputError] = []
@@ -103,15 +107,15 @@ def encode_corpus(
     workers = workers or usable_cores()
     if total is not None:
         workers = min(workers, 1 + total * 16 // blocks.BLOCK_SIZE + len(sources) // 512)
-    work = JobEncoder(encode, reading, skip_bad, str(workspace.path), str(workspace.scratch))
+    work = JobEncoder(encode, reading, skip_bad, workspace.path, workspace.scratch)
 
     with target.naming_failures():
-        workspace.open(plan, restart)
+        workspace.open(plan, restart=restart)
         try:
-            with progress_bar(total, progress) as advance:
-                jobs = _unfinished(plan_jobs([*faults, *sources], reading, workers > 1), workspace, advance)
-                with contextlib.closing(run_in_order(work, jobs, workers, advance)) as numbers:
-                    done = (Shard(workspace.shard_path(number)) for number in numbers)
+            with progress_bar(total, visible=progress) as advance:
+                jobs = _unfinished(plan_jobs([*faults, *sources], reading, advance), workspace, advance)
+                with contextlib.closing(run_in_order(work, jobs, workers, workspace.scratch, advance)) as numbers:
+                    done = (shards.Shard(workspace.shard_path(number)) for number in numbers)
                     manifest = target.write(done, settings, workspace.scratch)
             _check_unchanged(sources)
             target.publish(workspace.scratch)
@@ -119,10 +123,7 @@ def encode_corpus(
             # Mending bad input changes the inputs or the options, so no run could resume.
             with interrupts_held():
                 if workspace.close(keep_shards=not isinstance(error, BadInputError)):
-                    log.warning(
-                        "finished shards are kept in %s; repeat the run to resume",
-                        shown(workspace.path),
-                    )
+                    log.warning("finished shards are kept in %s; repeat the run to resume", shown(workspace.path))
             raise
         workspace.close(keep_shards=False)
     return manifest
@@ -152,15 +153,12 @@ def _check_unchanged(sources: list[Source]) -> None:
                 raise bad_input(source.path, None, cause)
 
 
-def _unfinished(jobs: Iterator[Job], workspace: Workspace, advance: Advance) -> Iterator[Job | None]:
-    """`jobs`, with None for each that an earlier run finished."""
+def _unfinished(jobs: Iterator[Job], workspace: Workspace, advance: Advance) -> Iterator[Job]:
+    """`jobs`, with nothing left to do in those that an earlier run finished."""
     for job in jobs:
-        shard = workspace.finished(job.number)
-        if shard is None:
-            yield job
-        elif shard.input_digest != job.digest:
-            raise workspace.refusal("the piped input changed")
-        else:
-            files = (item.size or 0 for item in job.items if isinstance(item, Source))
-            advance(job.size + sum(files))
-            yield None
+        if shard := workspace.finished(job.number):
+            if shard.input_digest != job.digest:
+                raise workspace.refusal("the piped input changed")
+            advance(sum(item.size or 0 for item in job.items if isinstance(item, Source)))
+            job.items = []
+        yield job

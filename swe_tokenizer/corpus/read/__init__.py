@@ -1,10 +1,15 @@
-"""The one reader of text files, behind encode, train, evaluate and tokenize."""
+"""The one reader of text, behind encode, train, evaluate, convert and tokenize.
+
+`inputs` finds the files, `streams` unpacks each, `charsets` makes it UTF-8, `blocks` cuts it into parts that
+workers can share, and `documents` parses those.
+"""
 
 from collections.abc import Iterator
 
-from .blocks import Reading, cut
+from ..faults import BadInputError, refuse
+from .blocks import Block, Reading, cut
 from .documents import lines, parse
-from .sources import Inputs, as_paths, find_sources, refuse
+from .inputs import Inputs, as_paths, find_sources
 
 
 def read_texts(inputs: Inputs, *, field: str = "text", encoding: str | None = None) -> Iterator[str]:
@@ -17,13 +22,8 @@ def read_texts(inputs: Inputs, *, field: str = "text", encoding: str | None = No
     Raises ValueError, naming the file and the line, for input that cannot be read. An empty file is
     that only if it was named: in a folder it is passed over.
     """
-    paths = as_paths(inputs)
-    named = set(paths)
-    for source in find_sources(paths):
-        reading = Reading(field, encoding, allow_empty=source.path not in named)
-        for block in cut(source, reading, refuse):
-            if block.data:
-                yield from parse(block, field, refuse)
+    for block in _blocks(inputs, Reading(field, encoding)):
+        yield from parse(block, field, refuse)
 
 
 def read_lines(inputs: Inputs, *, field: str = "text", encoding: str | None = None) -> Iterator[str]:
@@ -32,9 +32,17 @@ def read_lines(inputs: Inputs, *, field: str = "text", encoding: str | None = No
     A record of JSON Lines or Parquet counts as one line, whatever its text holds. An empty pipe
     has no lines. Otherwise as `read_texts`.
     """
+    for block in _blocks(inputs, Reading(field, encoding, prompt=True)):
+        yield from lines(block, refuse) if block.format == "text" else parse(block, field, refuse)
+
+
+def _blocks(inputs: Inputs, reading: Reading) -> Iterator[Block]:
     paths = as_paths(inputs)
     named = set(paths)
     for source in find_sources(paths):
-        reading = Reading(field, encoding, allow_empty=source.size is None or source.path not in named, prompt=True)
-        for block in cut(source, reading, refuse):
-            yield from (lines(block, refuse) if block.format == "text" else parse(block, field, refuse))
+        reading.allow_empty = source.path not in named or (reading.prompt and source.size is None)
+        for part in cut(source, reading):
+            if isinstance(part, BadInputError):
+                raise part
+            if part.data:
+                yield part

@@ -2,23 +2,25 @@
 
 import contextlib
 import errno
+import importlib
 import json
 import logging
 import os
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from ..basics.files import StrPath
-from ..rules import END_TOKEN
-from . import manifest, megatron, npz
-from .batches import Batch
+from ...basics.files import StrPath
+from ...basics.interrupts import interrupts_held
+from ...rules import END_TOKEN
+from ..faults import BadInputError, shown
+from . import manifest, megatron
+from .ids import Batch
 from .shards import Shard
-from .sources import BadInputError, shown
-from .workers import interrupts_held
 
-FORMATS = ("bin", "parquet", "npz")
+FORMATS = {"bin": "megatron", "parquet": "parquet", "npz": "npz"}
 DEFAULT_COMBINE = 50_000
 
 _LISTED_SKIPS = 100
@@ -33,6 +35,11 @@ def format_of(path: Path) -> str:
     return format
 
 
+def module_for(path: Path) -> ModuleType:
+    """The module whose `write` and `read` handle this file. Parquet's needs pyarrow, so it is imported late."""
+    return importlib.import_module(f".{FORMATS[format_of(path)]}", __package__)
+
+
 def output_path(path: StrPath) -> Path:
     """A name without an extension is a prefix, as Megatron takes it, and gets .bin."""
     if os.path.basename(path).lower() in ("-", ".", "..", "", *(f".{format}" for format in FORMATS)):
@@ -43,12 +50,11 @@ def output_path(path: StrPath) -> Path:
 class Output:
     """The files of a corpus to be written."""
 
-    def __init__(self, path: StrPath, combine: int, force: bool) -> None:
+    def __init__(self, path: StrPath, *, combine: int, force: bool) -> None:
         self.path = output_path(path)
         self.format = format_of(self.path)
         self.options = {"combine": int(combine)} if self.format == "npz" else {}
-        if self.format == "parquet":
-            from . import arrow  # noqa: F401  (miss pyarrow now, not after the work)
+        self._module = module_for(self.path)
         index = [megatron.index_path(self.path)] if self.format == "bin" else []
         self.files = [*index, self.path, manifest.manifest_path(self.path)]
         self.replaces_corpus = self._is_ours()
@@ -79,15 +85,8 @@ class Output:
             **dict.fromkeys(("documents", "characters", "tokens", "crc32", "skipped"), 0),
             "first_skipped": [],
         }
-        path, batches = scratch / self.path.name, _counted(shards, record)
-        if self.format == "bin":
-            megatron.write(path, batches, settings["dtype"])
-        elif self.format == "npz":
-            npz.write(path, batches, settings["dtype"], self.options["combine"])
-        else:
-            from . import parquet
-
-            parquet.write(path, batches)
+        path = scratch / self.path.name
+        self._module.write(path, _counted(shards, record), record)
         record["bytes"] = path.stat().st_size
         text = json.dumps(record, ensure_ascii=False, indent=2) + "\n"
         manifest.manifest_path(path).write_bytes(text.encode())

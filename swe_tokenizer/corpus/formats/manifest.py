@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .sources import shown
+from ..faults import shown
 
 VERSION = 1
 KIND = "swe-tokenizer corpus"

@@ -1,15 +1,14 @@
 """Turn documents into batches of ids, each document followed by the end token."""
 
 import itertools
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..basics.checks import check_dropout
-from ..encoder import SWEEncoder, check_encoder
-from ..rules import END_TOKEN
+from ...basics.checks import check_dropout
+from ...encoder import SWEEncoder, check_encoder
+from ...rules import END_TOKEN
 
 _STEP = 1 << 15
 
@@ -36,29 +35,23 @@ def stored_type(name: str) -> np.dtype[Any]:
     return np.dtype(name).newbyteorder("<")
 
 
-@dataclass
 class BatchEncoder:
     """An encoder with the options that decide a corpus's ids."""
 
-    encoder: SWEEncoder
-    clean: bool
-    dropout: float
-    seed: int
-    split_special_tokens: bool
-
-    def __post_init__(self) -> None:
-        check_encoder(self.encoder)
-        if END_TOKEN not in self.encoder.vocabulary.ids:
+    def __init__(self, encoder: SWEEncoder, *, clean: bool, dropout: float, seed: int, split_special_tokens: bool):
+        check_encoder(encoder)
+        if END_TOKEN not in encoder.vocabulary.ids:
             raise ValueError(f"the vocabulary has no {END_TOKEN} row to end documents; add one")
-        if not isinstance(self.seed, int):
-            raise TypeError(f"seed must be an integer, so that runs agree, not {self.seed!r}")
-        self.end_id = self.encoder.vocabulary.ids[END_TOKEN]
-        check_dropout(self.dropout)
+        if not isinstance(seed, int):
+            raise TypeError(f"seed must be an integer, so that runs agree, not {seed!r}")
+        check_dropout(dropout)
+        self.encoder = encoder
+        self.end_id = encoder.vocabulary.ids[END_TOKEN]
         self._options: dict[str, Any] = {
-            "clean": bool(self.clean),
-            "dropout": float(self.dropout),
-            "seed": self.seed,
-            "split_special_tokens": bool(self.split_special_tokens),
+            "clean": bool(clean),
+            "dropout": float(dropout),
+            "seed": seed,
+            "split_special_tokens": bool(split_special_tokens),
         }
         self([""])  # A vocabulary that cannot clean says so before any file is touched.
 

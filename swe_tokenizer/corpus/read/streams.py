@@ -8,9 +8,9 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from typing import Protocol, cast
+from typing import Any, cast
 
-from .sources import STDIN
+from ..faults import STDIN, UnreadableError
 
 CHUNK = 1 << 20
 
@@ -21,19 +21,11 @@ _MAGIC = re.compile(
 _MAGIC_SIZE = 10
 
 
-class UnreadableError(Exception):
-    """The rest of a source cannot be read. The catcher knows the file and the line."""
+Advance = Callable[[int], object]
+"""Hears of each further count of stored bytes read, to show progress."""
 
 
-class _Decompressor(Protocol):
-    @property
-    def eof(self) -> bool: ...
-    @property
-    def unused_data(self) -> bytes: ...
-    def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
-
-
-def raw_chunks(path: str, *, prompt: bool, advance: Callable[[int], object]) -> Generator[bytes, None, None]:
+def raw_chunks(path: str, *, prompt: bool, advance: Advance) -> Generator[bytes, None, None]:
     """The stored bytes. With `prompt`, a chunk is what has arrived, not a full `CHUNK`."""
     if path == STDIN and sys.stdin is None:
         raise UnreadableError("it is closed; pipe text in, or name a file")
@@ -54,11 +46,19 @@ def raw_chunks(path: str, *, prompt: bool, advance: Callable[[int], object]) -> 
 def peek(chunks: Iterator[bytes], enough: Callable[[bytes], bool]) -> tuple[bytes, Iterator[bytes]]:
     """The first bytes, read until they are `enough`, and the stream from its start."""
     head = b""
-    for chunk in chunks:
-        head += chunk
-        if enough(head):
-            break
+    try:
+        for chunk in chunks:
+            head += chunk
+            if enough(head):
+                break
+    except UnreadableError as error:
+        chunks = _failing(error)  # What precedes the damage is still to be read.
     return head, itertools.chain([head] if head else [], chunks)
+
+
+def _failing(error: UnreadableError) -> Iterator[bytes]:
+    yield from ()
+    raise error
 
 
 def has_magic(head: bytes) -> bool:
@@ -73,7 +73,7 @@ def decompressed(chunks: Iterator[bytes]) -> tuple[bool, Iterator[bytes]]:
     return (True, _expand(chunks, str(match.lastgroup))) if match else (False, chunks)
 
 
-def _decompressor(method: str) -> tuple[_Decompressor, type[Exception]]:
+def _decompressor(method: str) -> tuple[Any, type[Exception]]:
     if method == "gzip":
         return zlib.decompressobj(16 + zlib.MAX_WBITS), zlib.error
     if method == "xz":
@@ -91,7 +91,7 @@ def _decompressor(method: str) -> tuple[_Decompressor, type[Exception]]:
 
 def _expand(chunks: Iterator[bytes], method: str) -> Iterator[bytes]:
     # lzma.open and bz2.open end silently at padding or damage between two members.
-    member: _Decompressor | None = None
+    member: Any = None
     for data in chunks:
         while True:
             if member is None:

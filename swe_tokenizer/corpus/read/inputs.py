@@ -1,4 +1,4 @@
-"""Find the files that a list of inputs stands for, and name what is wrong with one."""
+"""Find the files that a list of inputs stands for."""
 
 import logging
 import os
@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from ..basics.files import StrPath
+from ...basics.files import StrPath
+from ..faults import STDIN, Report, bad_input, refuse, shown
 
 Inputs = StrPath | Iterable[StrPath]
 
-STDIN = "-"
 COMPRESSED_SUFFIXES = (".gz", ".xz", ".zst", ".zstd", ".bz2")
 FORMAT_OF_SUFFIX = {
     ".txt": "text",
@@ -23,32 +23,6 @@ FORMAT_OF_SUFFIX = {
 }
 
 log = logging.getLogger(__name__)
-
-
-class BadInputError(ValueError):
-    """A file or a document that cannot be read. The message names the file and the line."""
-
-
-Report = Callable[[BadInputError], None]
-"""Hears of bad input. Reading goes on after the bad part if it returns."""
-
-
-def refuse(error: BadInputError) -> None:
-    """The `Report` that stops at the first fault."""
-    raise error from None
-
-
-def shown(text: StrPath) -> str:
-    """A file name or an excerpt as one printable line, whatever the locale decoded it as."""
-    raw = os.fspath(text).encode("utf-8", "surrogateescape")
-    return "".join(
-        c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1] for c in raw.decode("utf-8", "backslashreplace")
-    )
-
-
-def bad_input(path: str, line: int | None, cause: str, unit: str = "line") -> BadInputError:
-    name = "standard input" if path == STDIN else shown(path)
-    return BadInputError(f"{name}, {unit} {line}: {cause}" if line else f"{name}: {cause}")
 
 
 class Source(NamedTuple):
@@ -99,7 +73,7 @@ def find_sources(
     sources = []
     for path in paths:
         is_folder = path != STDIN and os.path.isdir(path)
-        for file in _files_in(path, report, txt_only, ignore) if is_folder else [path]:
+        for file in _files_in(path, report, ignore, txt_only=txt_only) if is_folder else [path]:
             try:
                 sources.append(Source.at(file))
             except OSError as error:
@@ -111,7 +85,7 @@ def find_sources(
     return sources
 
 
-def _files_in(folder: str, report: Report, txt_only: bool, ignore: Callable[[str], bool]) -> list[str]:
+def _files_in(folder: str, report: Report, ignore: Callable[[str], bool], *, txt_only: bool) -> list[str]:
     def walk(path: str) -> Iterator[os.DirEntry[str]]:
         try:
             with os.scandir(path) as listing:

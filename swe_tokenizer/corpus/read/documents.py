@@ -5,15 +5,11 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from ..faults import BadInputError, Report, UnreadableError, bad_input, shown
 from . import blocks
 from .blocks import Block
-from .sources import Report, bad_input, shown
 
 _JSON_TYPES = {type(None): "null", bool: "true or false", list: "an array", dict: "an object"}
-
-
-class _BadLineError(Exception):
-    pass
 
 
 def parse(block: Block, field: str, report: Report) -> Iterable[str]:
@@ -27,12 +23,15 @@ def parse(block: Block, field: str, report: Report) -> Iterable[str]:
         return filter(str.strip, lines(block, report))
     try:
         return [_text(data, block.encoding)]
-    except _BadLineError:
-        if block.line == 1 and block.last:
-            return _drop_file(block, report)
-        # One bad byte should not cost a huge file more than its line.
+    except UnreadableError:
+        faults: list[BadInputError] = []
         read = functools.partial(_text, encoding=block.encoding)
-        return ["".join(_each(block, data.splitlines(keepends=True), read, report))]
+        rest = "".join(_each(block, data.splitlines(keepends=True), read, faults.append))
+    # A bad byte costs a file of one block everything, but a huge file only the line.
+    is_whole_file = block.line == 1 and block.last
+    for fault in faults[:1] if is_whole_file else faults:
+        report(fault)
+    return [] if is_whole_file else [rest]
 
 
 def lines(block: Block, report: Report) -> Iterable[str]:
@@ -42,22 +41,13 @@ def lines(block: Block, report: Report) -> Iterable[str]:
     return _each(block, block.data.splitlines(), read, report)
 
 
-def _drop_file(block: Block, report: Report) -> list[str]:
-    faults: list[Any] = []
-    for _ in lines(block, faults.append):
-        if faults:
-            break
-    report(faults[0])
-    return []
-
-
 def _each(block: Block, items: Iterable[Any], read: Callable[[Any], str | None], report: Report) -> Iterator[str]:
     unit = "row" if block.format == "parquet" else "line"
     for number, item in enumerate(items, block.line):
         try:
             text = read(item)
-        except _BadLineError as error:
-            report(bad_input(block.path, number, str(error), unit))
+        except UnreadableError as error:
+            report(bad_input(block.path, number, error, unit))
         else:
             if text is not None:
                 yield text
@@ -65,22 +55,22 @@ def _each(block: Block, items: Iterable[Any], read: Callable[[Any], str | None],
 
 def _text(data: bytes, encoding: str) -> str:
     if b"\0" in data:
-        raise _BadLineError("a NUL byte: this is binary data, not text; leave it out or, for UTF-16, give --encoding")
+        raise UnreadableError("a NUL byte: this is binary data, not text; leave it out or, for UTF-16, give --encoding")
     try:
         return data.decode()
     except UnicodeDecodeError:
-        raise _BadLineError(f"this is not valid {encoding}; mend the line, or give the file's --encoding") from None
+        raise UnreadableError(f"this is not valid {encoding}; mend the line, or give the file's --encoding") from None
 
 
 def _row(value: bytes | None) -> str:
     if value is None:
-        raise _BadLineError("the text is null; drop the row, or choose another column with --field")
+        raise UnreadableError("the text is null; drop the row, or choose another column with --field")
     if len(value) > blocks.MAX_DOCUMENT_SIZE:
-        raise _BadLineError(blocks.too_long())
+        raise UnreadableError(blocks.too_long())
     try:
         return value.decode()
     except UnicodeDecodeError:
-        raise _BadLineError("the text is not UTF-8, as Parquet requires; mend the row") from None
+        raise UnreadableError("the text is not UTF-8, as Parquet requires; mend the row") from None
 
 
 @functools.cache
@@ -122,28 +112,28 @@ def _lenient_record(line: str, field: str) -> str | None:
     if not line.strip():
         return None
     if line.lstrip().startswith("["):
-        raise _BadLineError("this is a JSON array, not one object a line; convert the file with jq -c '.[]'")
+        raise UnreadableError("this is a JSON array, not one object a line; convert the file with jq -c '.[]'")
     try:
         record = json.loads(line, parse_int=float)
     except json.JSONDecodeError as error:
-        raise _BadLineError(
+        raise UnreadableError(
             f"broken JSON at column {error.colno} ({error.msg.removesuffix(' at')}); each line must be one whole object"
         ) from None
     except RecursionError:
-        raise _BadLineError("the JSON is nested too deeply; drop the line") from None
+        raise UnreadableError("the JSON is nested too deeply; drop the line") from None
     if not isinstance(record, dict):
-        raise _BadLineError(f'this is not a JSON object; write {{"{shown(field)}": "..."}}')
+        raise UnreadableError(f'this is not a JSON object; write {{"{shown(field)}": "..."}}')
     if field not in record:
         names = ", ".join(map(repr, record))[:200] or "it has none"
-        raise _BadLineError(f"no field {field!r}; choose one with --field: {names}")
+        raise UnreadableError(f"no field {field!r}; choose one with --field: {names}")
     text = record[field]
     if not isinstance(text, str):
         kind = _JSON_TYPES.get(type(text), "a number")
-        raise _BadLineError(f"field {field!r} is {kind}, not a string; mend it, or check --field")
+        raise UnreadableError(f"field {field!r} is {kind}, not a string; mend it, or check --field")
     try:
         text.encode()
     except UnicodeEncodeError as error:
-        raise _BadLineError(
+        raise UnreadableError(
             f"the text has half a character, the lone surrogate {text[error.start]!a}; remove it"
         ) from None
     return text

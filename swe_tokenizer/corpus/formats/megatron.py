@@ -4,11 +4,12 @@ import struct
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .batches import Batch, Ids, stored_type
+from .ids import Batch, Ids, stored_type
 
 # Magic, version, type code, number of sequences, number of document marks. Then come each
 # sequence's length (int32), each one's byte offset (int64), and the marks (int64): the
@@ -25,8 +26,9 @@ def index_path(path: Path) -> Path:
     return path.with_suffix(".idx")
 
 
-def write(path: Path, batches: Iterable[Batch], dtype: str) -> None:
+def write(path: Path, batches: Iterable[Batch], manifest: dict[str, Any]) -> None:
     """Write `path` and its index. A document is one sequence, or several past `MAX_SEQUENCE`."""
+    dtype = manifest["dtype"]
     with tempfile.TemporaryFile(dir=path.parent) as spool:
         position = 0
         with path.open("wb") as file:
@@ -64,7 +66,7 @@ def write(path: Path, batches: Iterable[Batch], dtype: str) -> None:
             file.write(_HEADER.pack(_MAGIC, 1, _TYPE_CODES[dtype], count, marks))
 
 
-def read(path: Path) -> Iterator[Ids]:
+def read(path: Path, end_id: int) -> Iterator[Ids]:
     """Each document's ids. Raises ValueError with the cause alone."""
     index = index_path(path)
     if not index.exists():

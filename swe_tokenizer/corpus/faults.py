@@ -1,0 +1,38 @@
+"""How reading names what is wrong with its input."""
+
+import os
+from collections.abc import Callable
+
+from ..basics.files import StrPath
+
+STDIN = "-"
+
+
+class BadInputError(ValueError):
+    """A file or a document that cannot be read. The message names the file and the line."""
+
+
+class UnreadableError(Exception):
+    """The cause of a fault alone. Whoever catches it knows the file and the line, and calls `bad_input`."""
+
+
+Report = Callable[[BadInputError], None]
+"""Hears of bad input. Reading goes on after the bad part if it returns."""
+
+
+def refuse(error: BadInputError) -> None:
+    """The `Report` that stops at the first fault."""
+    raise error from None
+
+
+def shown(text: StrPath) -> str:
+    """A file name or an excerpt as one printable line, whatever the locale decoded it as."""
+    raw = os.fspath(text).encode("utf-8", "surrogateescape")
+    return "".join(
+        c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1] for c in raw.decode("utf-8", "backslashreplace")
+    )
+
+
+def bad_input(path: str, line: int | None, cause: object, unit: str = "line") -> BadInputError:
+    name = "standard input" if path == STDIN else shown(path)
+    return BadInputError(f"{name}, {unit} {line}: {cause}" if line else f"{name}: {cause}")

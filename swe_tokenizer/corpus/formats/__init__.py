@@ -1,0 +1,1 @@
+"""The files that hold ids: shards, the three kinds of corpus, and the manifest beside each."""
