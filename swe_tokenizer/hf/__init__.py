@@ -1,10 +1,11 @@
 """The Hugging Face tokenizer classes. Importing this package registers them with `AutoTokenizer`."""
 
 from . import versions
+from .collator import SWECollator
 from .fast import SWETokenizerFast
 from .tokenizer import SWETokenizer
 from .transfer import transfer_embeddings
 
-__all__ = ["SWETokenizer", "SWETokenizerFast", "transfer_embeddings"]
+__all__ = ["SWECollator", "SWETokenizer", "SWETokenizerFast", "transfer_embeddings"]
 
 versions.register(SWETokenizer, SWETokenizerFast)
