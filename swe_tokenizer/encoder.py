@@ -18,6 +18,7 @@ from .basics.files import StrPath
 from .matcher import make_matcher
 from .matcher.building import build_rewrites, build_tables, marker, needs_literal_tags
 from .matcher.rewriting import Rewriter
+from .matcher.tables import Options
 from .rules.edits import Draft, Span
 from .vocabulary import Vocabulary, catalog
 from .vocabulary.emoji import EmojiTable
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CHUNK_CHARACTERS = 1 << 17  # work of this size stays in the processor's cache, and is worth a thread
+_PLAIN = Options()  # made once, because making it costs a tenth of a short call
 
 
 class SWEEncoder:
@@ -109,10 +111,10 @@ class SWEEncoder:
         """Return the ids of `text`. See the class for the options and for what is lost."""
         stream = _stream_seed(text, dropout, seed)
         try:
-            if clean or self._literal_rewriter:
-                rewritten = self._rewrite(text, clean).text
-                return self._matcher.encode(rewritten, False, not split_special_tokens, dropout, stream)
-            return self._matcher.encode(text, True, not split_special_tokens, dropout, stream)
+            if clean or dropout or split_special_tokens or self._literal_rewriter:
+                options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
+                return self._matcher.encode(self._prepared([text], clean=clean)[0], options, stream)
+            return self._matcher.encode(text, _PLAIN, stream)
         except (TypeError, ValueError):
             check_text(text)
             raise
@@ -130,12 +132,12 @@ class SWEEncoder:
         import numpy as np
 
         stream = _stream_seed(text, dropout, seed)
+        options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         ids = bytearray()
         try:
             in_chunks = isinstance(text, str) and len(text) > _CHUNK_CHARACTERS and self.splits_at_lines and not dropout
             for chunk in _line_chunks(text) if in_chunks else (text,):
-                (ready,), rewrite = self._ready([chunk], clean)
-                more = self._matcher.encode_int32(ready, rewrite, not split_special_tokens, dropout, stream)
+                more = self._matcher.encode_int32(self._prepared([chunk], clean=clean)[0], options, stream)
                 if ids:
                     ids += more
                 else:
@@ -160,11 +162,12 @@ class SWEEncoder:
         """
         stream = _stream_seed(text, dropout, seed)
         check_text(text)
-        if not clean and not self._literal_rewriter:
-            return self._matcher.encode_spans(text, True, not split_special_tokens, dropout, stream)
-        rewritten, starts = self._rewrite(text, clean, offsets=True)
+        options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
+        if options.rewrite:
+            return self._matcher.encode_spans(text, options, stream)
+        rewritten, starts = self._rewrite(text, clean=clean, offsets=True)
         assert starts is not None
-        ids, spans = self._matcher.encode_spans(rewritten, False, not split_special_tokens, dropout, stream)
+        ids, spans = self._matcher.encode_spans(rewritten, options, stream)
         return ids, [(starts[start], starts[end]) for start, end in spans]
 
     def encode_batch(
@@ -183,15 +186,14 @@ class SWEEncoder:
         if num_threads is not None and operator.index(num_threads) < 1:
             raise ValueError(f"num_threads must be at least 1, not {num_threads!r}")
         check_dropout(dropout, seed)
+        options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         batch = list(texts)
         try:
             seeds = _stream_seeds(batch, dropout, seed)
 
             def encode_part(part: slice) -> list[list[int]]:
-                ready, rewrite = self._ready(batch[part], clean)
-                return self._matcher.encode_batch(
-                    ready, rewrite, not split_special_tokens, dropout, seeds and seeds[part]
-                )
+                prepared = self._prepared(batch[part], clean=clean)
+                return self._matcher.encode_batch(prepared, options, seeds and seeds[part])
 
             with collector_paused():
                 return list(chain.from_iterable(_map_parts(encode_part, _batch_parts(batch), num_threads)))
@@ -219,45 +221,46 @@ class SWEEncoder:
         kept = {old for old, new in self._vocabulary.rules.rewrites.items() if rules.is_tag(new)}
         return Rewriter(rewrites._replace(chars={old: new for old, new in rewrites.chars.items() if old not in kept}))
 
-    def _encode_documents(
+    def encode_documents(
         self,
         texts: list[str],
-        end_id: int,
-        wide: bool,
         *,
+        end_id: int,
+        id_bytes: int,
         clean: bool,
         dropout: float,
         seed: int,
         split_special_tokens: bool,
     ) -> tuple[bytes, bytes]:
-        """The corpus tools' hot path: `Matcher.encode_documents`, for texts and options that have been checked."""
-        batch = *self._ready(texts, clean), not split_special_tokens, dropout, _stream_seeds(texts, dropout, seed)
-        return self._matcher.encode_documents(batch, end_id, wide)
+        """For the corpus tools alone: `Matcher.encode_documents`, for texts and options that have been checked."""
+        options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
+        seeds = _stream_seeds(texts, dropout, seed)
+        return self._matcher.encode_documents(self._prepared(texts, clean=clean), options, seeds, end_id, id_bytes)
 
-    def _ready(self, texts: list[str], clean: bool) -> tuple[list[str], bool]:
-        """Return the texts for the matcher, and whether it still has to rewrite them."""
+    def _options(self, *, clean: bool, dropout: float, split_special_tokens: bool) -> Options:
+        """The matcher's options for texts that have been through `_prepared`."""
+        is_rewritten = clean or self._literal_rewriter
+        return Options(rewrite=not is_rewritten, controls=not split_special_tokens, dropout=dropout)
+
+    def _prepared(self, texts: list[str], *, clean: bool) -> list[str]:
+        """Rewrite the texts here, if the matcher cannot do that in one go with the splitting."""
         if clean or self._literal_rewriter:
-            return [self._rewrite(text, clean).text for text in texts], False
-        return texts, True
+            return [self._rewrite(text, clean=clean, offsets=False).text for text in texts]
+        return texts
 
-    def _rewrite(self, text: str, clean: bool, offsets: bool = False) -> Draft:
-        """Run the first stage apart from the second, so that Python can work between them."""
+    def _rewrite(self, text: str, *, clean: bool, offsets: bool) -> Draft:
         if self._literal_rewriter:
             check_text(text)
             draft = self._literal_rewriter.rewrite(Draft.of(text, offsets=offsets))
+        elif offsets:
+            draft = Draft(*self._matcher.rewrite_with_starts(text))
         else:
-            draft = Draft(*self._matcher.rewrite(text, offsets))
-        if not clean:
-            return draft
-        from .rules import cleaning
-
-        return cleaning.clean(draft, self._vocabulary, self._written_cleaning_tags.__getitem__)
+            draft = Draft(self._matcher.rewrite(text))
+        return self._vocabulary.rules.clean(draft, self._written_cleaning_tags.__getitem__) if clean else draft
 
     @cached_property
     def _written_cleaning_tags(self) -> dict[str, str]:
-        from .rules.cleaning import cleaning_tags
-
-        tags = cleaning_tags(self._vocabulary)
+        tags = self._vocabulary.rules.cleaning_tags
         if missing := [tag for tag in tags if tag not in self._vocabulary.ids]:
             raise ValueError(f"{self._vocabulary.source} has no row for {', '.join(missing)}, so it cannot clean text")
         return {tag: tag if self._literal_rewriter else marker(tag) for tag in tags}

@@ -34,7 +34,7 @@ class SWEEncoder_ja:
     def __len__(self) -> int:
         return len(self._encoder)
 
-    def encode(self, text: str, clean: bool = False, bpe_dropout_rate: float = 0.0) -> list[int]:
+    def encode(self, text: str, clean: bool = False, bpe_dropout_rate: float = 0.0) -> list[int]:  # noqa: FBT001, FBT002
         """Return the ids of `text`, losing what `SWEEncoder` loses.
 
         `bpe_dropout_rate` is the probability of dropping, as the original documents it; the original's code drops
@@ -63,7 +63,5 @@ class SWEEncoder_ja:
 
     def clean_text(self, content: str) -> str:
         """Return `content` with tags in place of URLs, addresses, telephone numbers, dates, prices and box drawing."""
-        from .rules.cleaning import clean
-
         check_text(content, "content")
-        return clean(Draft(content), self._encoder.vocabulary).text
+        return self._encoder.vocabulary.rules.clean(Draft(content)).text

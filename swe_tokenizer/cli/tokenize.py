@@ -28,6 +28,7 @@ _COLOURS = ("cyan", "yellow", "green", "magenta")
 @click.option("--file", "-f", "files", multiple=True, metavar="PATH", help="Tokenize the lines of this file or folder.")
 @reading_options
 def command(
+    *,
     texts: tuple[str, ...],
     vocab: str,
     emoji: str | None,
@@ -72,7 +73,8 @@ def command(
             line = json.dumps({"text": text, "tokens": tokens, "ids": ids, "offsets": spans}, ensure_ascii=False)
             click.echo(printable(line, escape=lambda char: f"\\u{ord(char):04x}"))
         else:
-            click.echo(_row(map(printable, tokens), coloured) + "\n" + _row(map(str, ids), coloured), color=coloured)
+            click.echo(_row(map(printable, tokens), coloured=coloured), color=coloured)
+            click.echo(_row(map(str, ids), coloured=coloured), color=coloured)
 
 
 def _argument_text(argument: str) -> str:
@@ -85,7 +87,7 @@ def _argument_text(argument: str) -> str:
         ) from None
 
 
-def _row(cells: Iterable[str], coloured: bool) -> str:
+def _row(cells: Iterable[str], *, coloured: bool) -> str:
     """Join cells with spaces. A piece and its id have the same colour."""
     return " ".join(
         click.style(cell, fg=_COLOURS[index % len(_COLOURS)]) if coloured else cell for index, cell in enumerate(cells)

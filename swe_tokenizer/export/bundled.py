@@ -22,7 +22,7 @@ _COMBINING_MARKS: Ranges = ((0x300, 0x362),)
 _KANJI = character_class(KANJI)
 
 
-def bundled_steps(encoder: SWEEncoder, clean: bool, for_js: bool) -> tuple[list[Component], Component]:
+def bundled_steps(encoder: SWEEncoder, *, clean: bool, for_js: bool) -> tuple[list[Component], Component]:
     vocabulary = encoder.vocabulary
     rewrites = build_rewrites(vocabulary, encoder.emoji, write=lambda tag: TAG_TEXTS.get(tag, tag))
     keys = rewrites.keys  # folded and composed, with their spaces still spaces

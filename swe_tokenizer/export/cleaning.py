@@ -1,9 +1,8 @@
 """Cleaning as normalizers. The V1 and V2 rules are restated so that a backtracking engine runs them in linear time."""
 
-from ..rules import V1
+from ..rules import RuleSet
 from ..rules.cleaning import bundled, prices, published
 from ..rules.cleaning.published import DIGIT, YEAR
-from ..vocabulary import Vocabulary
 from .components import Component, TagWriter, replace, replace_text
 from .patterns import any_of, escape
 
@@ -33,19 +32,19 @@ def bundled_cleaning(writer: TagWriter) -> list[Component]:
     return [step for tag, pattern in bundled.PATTERNS.items() for step in _rewrite(pattern.pattern, tag, writer)]
 
 
-def published_cleaning(vocabulary: Vocabulary, writer: TagWriter) -> list[Component]:
+def published_cleaning(rules: RuleSet, writer: TagWriter) -> list[Component]:
     """Return the rewrites that follow V1's narrowing."""
-    body = published.V1_DATE_BODY if vocabulary.rules is V1 else published.V2_DATE_BODY
+    body = published.date_body(rules.more_date_tails)
     # A date that starts at a year takes the rest of that run of years, so when none starts at the run's first two
     # (the first may have gone to the date before), none starts at a later one.
-    date = f"(?=[0-9])(?:(?<!{YEAR}{YEAR})(?>(?:{YEAR})+))?(?>{body.pattern})"
+    date = f"(?=[0-9])(?:(?<!{YEAR}{YEAR})(?>(?:{YEAR})+))?(?>{body})"
     return [
         *_rewrite(f"(?>{published.URL.pattern})", "<URL>", writer),
         *_rewrite(_EMAIL, "<EMAIL>", writer),
         *_rewrite(published.TEL.pattern, "<TEL>", writer),
         *_rewrite(date, "<DATE>", writer),
-        *_prices(vocabulary, writer),
-        *([] if vocabulary.rules is V1 else _rewrite(f"(?>{published.BLOCKS.pattern})", "<BLOCK>", writer)),
+        *_prices(rules, writer),
+        *(_rewrite(f"(?>{published.BLOCKS.pattern})", "<BLOCK>", writer) if "<BLOCK>" in rules.cleaning_tags else []),
     ]
 
 
@@ -53,9 +52,9 @@ def _rewrite(pattern: str, tag: str, writer: TagWriter) -> list[Component]:
     return [writer.over(pattern, tag), *writer.settle()]
 
 
-def _prices(vocabulary: Vocabulary, writer: TagWriter) -> list[Component]:
+def _prices(rules: RuleSet, writer: TagWriter) -> list[Component]:
     """Replace the units, break the text wherever no amount can pass, and let each tag take the amount before it."""
-    breaks, lead_in = (_TRANSFORMERS_BREAKS, "") if vocabulary.compat else (_ORIGINAL_BREAKS, _ORIGINAL_LEAD_IN)
+    breaks, lead_in = (_TRANSFORMERS_BREAKS, "") if rules.transformers_prices else (_ORIGINAL_BREAKS, _ORIGINAL_LEAD_IN)
     anchor = f"<(?={escape(writer.joint)})"
     return [
         writer.over(f"(?>千?万?{prices.UNITS.pattern})", "<PRICE>"),

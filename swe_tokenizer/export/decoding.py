@@ -13,7 +13,7 @@ _LIKE_A_BYTE = re.compile("<0x[0-9A-Fa-f+][0-9A-Fa-f]>")  # all that ByteFallbac
 _JS_SUBSTITUTION = re.compile(r"\$[$&`']")
 
 
-def decoder(encoder: SWEEncoder, for_js: bool) -> Component:
+def decoder(encoder: SWEEncoder, *, for_js: bool) -> Component:
     """Replace whole tokens only, before they are joined, so that added tokens and a typed <SP> stay as they are."""
     texts = _texts_unlike_tokens(encoder)
     steps = []

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..encoder import SWEEncoder
-from ..rules import BUNDLED, runs_into
+from ..rules import runs_into
 from ..vocabulary import Vocabulary
 from .bundled import bundled_steps
 from .components import Component
@@ -18,6 +18,9 @@ TARGETS = ("rust", "js")
 
 # A comment to the other engines. JavaScript fails on it, and shows it in the error.
 _NOT_FOR_JS = "(?#This file is not for JavaScript. See: swe-tokenizer convert --target js)"
+
+# The one place where the export asks which rule set it has.
+_CONSTRUCTIONS = {"v1": published_steps, "v2": published_steps, "bundled": bundled_steps}
 
 _CACHE_SIZE = 8
 _cache: dict[tuple[str, bool, str], str] = {}  # as JSON text, so that no caller can alter another's result
@@ -44,7 +47,9 @@ def build_tokenizer_json(
     key = (encoder.checksum, bool(clean), target)
     try:
         added = _added_tokens(encoder.vocabulary, added_tokens or ())
-        fixed = _cache.get(key) or json.dumps(_fixed_parts(encoder, clean, target == "js"), ensure_ascii=False)
+        fixed = _cache.get(key) or json.dumps(
+            _fixed_parts(encoder, clean=clean, for_js=target == "js"), ensure_ascii=False
+        )
     except ExportError as error:
         raise ExportError(f"{encoder.vocabulary.source} cannot be exported exactly: {error}") from None
     _cache[key] = fixed
@@ -55,25 +60,17 @@ def build_tokenizer_json(
     return {"version": "1.0", "truncation": None, "padding": None, "added_tokens": added, **parts}
 
 
-def _fixed_parts(encoder: SWEEncoder, clean: bool, for_js: bool) -> dict[str, Component | None]:
+def _fixed_parts(encoder: SWEEncoder, *, clean: bool, for_js: bool) -> dict[str, Component | None]:
     vocabulary = encoder.vocabulary
-    _check_controls_stand_apart(encoder, clean)
-    if vocabulary.rules is BUNDLED:
-        normalizers, pre_tokenizer = bundled_steps(encoder, clean, for_js)
-    elif for_js:
-        raise ExportError(
-            f"the {vocabulary.rules.name.upper()} rules need \\K, which JavaScript's regular expressions lack; "
-            "for JavaScript, use a vocabulary with the bundled rules, such as swe-32k"
-        )
-    else:
-        normalizers, pre_tokenizer = published_steps(encoder, clean)
+    _check_controls_stand_apart(encoder, clean=clean)
+    normalizers, pre_tokenizer = _CONSTRUCTIONS[vocabulary.rules.name](encoder, clean=clean, for_js=for_js)
     if not for_js:
         normalizers[0]["pattern"]["Regex"] += _NOT_FOR_JS
     return {
         "normalizer": {"type": "Sequence", "normalizers": normalizers},
         "pre_tokenizer": pre_tokenizer,
         "post_processor": None,
-        "decoder": decoder(encoder, for_js),
+        "decoder": decoder(encoder, for_js=for_js),
         # Each pre-token is a whole token or one unknown character, so the model only looks up, or falls to bytes.
         "model": {
             "type": "BPE",
@@ -90,11 +87,12 @@ def _fixed_parts(encoder: SWEEncoder, clean: bool, for_js: bool) -> dict[str, Co
     }
 
 
-def _check_controls_stand_apart(encoder: SWEEncoder, clean: bool) -> None:
+def _check_controls_stand_apart(encoder: SWEEncoder, *, clean: bool) -> None:
     """The file cuts control tokens out first and the encoder meets them last, so nothing else may touch one."""
     vocabulary = encoder.vocabulary
     encoder.encode("", clean=clean)  # refuses to clean without the rows for it
-    keys = [] if vocabulary.rules is BUNDLED else live_keys(encoder.emoji.tags, "".join(vocabulary.rules.rewrites))
+    # Where keys are folded, loading has already checked them against the control tokens.
+    keys = live_keys(encoder.emoji.tags, "".join(vocabulary.rules.rewrites)) if vocabulary.rules.keys_in_order else {}
     for control, id_ in vocabulary.control_ids.items():
         if vocabulary.tokens[id_] != control:
             raise ExportError(f"the control token {control} must be the first spelling of line {id_ + 1}; move it")

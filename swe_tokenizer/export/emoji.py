@@ -38,7 +38,7 @@ def emoji_passes(tags: Mapping[str, str], writer: TagWriter, *, in_order: bool) 
     longer = {key: tag for key, tag in tags.items() if len(key) > 1}
     return [
         writer.over(longest_of(keys), tag, start=any_of(key[0] for key in keys))
-        for tag, keys in _schedule(longer, in_order)
+        for tag, keys in _schedule(longer, in_order=in_order)
     ]
 
 
@@ -64,7 +64,7 @@ def _overlapped(keys: Collection[str]) -> Iterator[tuple[str, set[str]]]:
         yield key, inside.union(*(by_prefix.get(key[start:], ()) for start in range(1, len(key)))) - {key}
 
 
-def _schedule(tags: Mapping[str, str], in_order: bool) -> Iterator[tuple[str, set[str]]]:
+def _schedule(tags: Mapping[str, str], *, in_order: bool) -> Iterator[tuple[str, set[str]]]:
     """Yield (tag, keys) for each pass."""
     rank = {key: number for number, key in enumerate(tags)}
     same_or_later: dict[str, set[str]] = defaultdict(set)  # key -> those that it beats, even within one pass

@@ -23,16 +23,15 @@ def winning_spellings(vocabulary: Vocabulary) -> dict[str, str]:
     Where the smallest id wins, that leaves out each spelling with a prefix of smaller id.
     """
     ids, tokens, longest = vocabulary.ids, vocabulary.tokens, vocabulary.rules.max_piece
-    smallest_wins, id_of = not vocabulary.rules.longest_wins, ids.get
-    winning = {
-        spelling: tokens[id_]
-        for spelling, id_ in ids.items()
-        if len(spelling) <= longest
-        and not (smallest_wins and (id_of(spelling[0], id_) < id_ or id_of(spelling[:2], id_) < id_))
-    }
+    winning = {spelling: id_ for spelling, id_ in ids.items() if len(spelling) <= longest}
     for tag in filter(is_tag, vocabulary.bracketed):
         winning.pop(tag, None)
-    return winning
+    for control in vocabulary.control_ids:
+        winning.pop(control, None)
+    if not vocabulary.rules.longest_wins:
+        for end in range(1, longest):
+            winning = {spelling: id_ for spelling, id_ in winning.items() if id_ <= ids.get(spelling[:end], id_)}
+    return {spelling: tokens[id_] for spelling, id_ in winning.items()}
 
 
 def symbol_tags(vocabulary: Vocabulary) -> dict[str, str]:

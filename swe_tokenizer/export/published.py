@@ -1,12 +1,12 @@
 """The V1 and V2 rules as a normalizer and a pre-tokenizer. Tags are written out as text, as those rules have it."""
 
 from ..encoder import SWEEncoder
-from ..rules import BYTE_TOKENS, V1, is_tag
-from ..rules.cleaning.published import NARROW
+from ..rules import BYTE_TOKENS, is_tag
 from ..vocabulary import Vocabulary
 from .cleaning import published_cleaning
 from .components import Component, TagWriter, map_characters, replace, replace_text
 from .emoji import check_apart_from_tags, emoji_passes, live_keys, single_keys
+from .errors import ExportError
 from .patterns import either, escape
 from .pieces import cut_then_rename, symbol_tags, winning_spellings
 
@@ -16,8 +16,13 @@ _GUARD = "\r"
 _TYPED_BRACKETS = {"<": "\u2014", "[": "\u2212"}
 
 
-def published_steps(encoder: SWEEncoder, clean: bool) -> tuple[list[Component], Component]:
+def published_steps(encoder: SWEEncoder, *, clean: bool, for_js: bool) -> tuple[list[Component], Component]:
     vocabulary = encoder.vocabulary
+    if for_js:
+        raise ExportError(
+            f"the {vocabulary.rules.name.upper()} rules need \\K, which JavaScript's regular expressions lack; "
+            "for JavaScript, use a vocabulary with the bundled rules, such as swe-32k"
+        )
     rewrites = vocabulary.rules.rewrites
     keys = live_keys(encoder.emoji.tags, absent="".join(rewrites))
     characters = single_keys(keys)
@@ -32,12 +37,12 @@ def published_steps(encoder: SWEEncoder, clean: bool) -> tuple[list[Component], 
         *emoji_passes(keys, _WRITER, in_order=True),
         _WRITER.anchors_to_brackets(),
     ]
-    if clean and vocabulary.rules is V1:
-        characters = {chr(old): chr(new) for old, new in NARROW.items() if chr(old) not in rewrites} | characters
+    if clean and (narrowing := vocabulary.rules.narrowing):
+        characters = {chr(old): chr(new) for old, new in narrowing.items() if chr(old) not in rewrites} | characters
         steps += _admit_narrowed_controls(vocabulary, tokens)
     steps += map_characters(characters, _GUARD, drop=_WRITER.joint)
     if clean:
-        steps += published_cleaning(vocabulary, _WRITER)
+        steps += published_cleaning(vocabulary.rules, _WRITER)
     cutting, pre_tokenizer = cut_then_rename(tokens)
     return steps + cutting, pre_tokenizer
 

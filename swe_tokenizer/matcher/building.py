@@ -25,7 +25,7 @@ def needs_literal_tags(vocabulary: Vocabulary, emoji: EmojiTable) -> bool:
     They would if something could match part of a written tag, as the key ">_<" does in "<SP>_<SP>".
     No published file has such a key or spelling.
     """
-    if vocabulary.rules is rules.BUNDLED:
+    if not vocabulary.rules.reads_typed_tags:
         return False
     written = (*_MARKED_TAGS, *emoji.texts)
     keys = [key for key in emoji.tags if key.isascii() or "<" in key or ">" in key]
@@ -42,33 +42,22 @@ def needs_literal_tags(vocabulary: Vocabulary, emoji: EmojiTable) -> bool:
 
 def build_rewrites(vocabulary: Vocabulary, emoji: EmojiTable, write: Callable[[str], str] = marker) -> Rewrites:
     """Return the rewriting stage's tables, with each tag as `write` gives it."""
-    chars = {old: write(new) if rules.is_tag(new) else new for old, new in vocabulary.rules.rewrites.items()}
+    rule_set, folds = vocabulary.rules, vocabulary.folds
+    chars = {old: write(new) if rules.is_tag(new) else new for old, new in rule_set.rewrites.items()}
+    compositions = {pair: folds.get(composed, composed) for pair, composed in rule_set.compositions.items()}
+    rewrites = Rewrites(
+        chars | folds, compositions, rule_set.selectors, rule_set.selector_bases, {}, rule_set.keys_in_order
+    )
+    keys = Draft(_KEY_SEPARATOR.join(emoji.tags))
+    if not rule_set.keys_in_order:
+        keys = Rewriter(rewrites).map_characters(keys)
     written = {tag: write(tag) for tag in emoji.texts}
-    if vocabulary.rules is not rules.BUNDLED:
-        return Rewrites(chars, {}, (), (), {key: written[tag] for key, tag in emoji.tags.items()}, keys_in_order=True)
-
-    folds = vocabulary.folds
-    compositions = {pair: folds.get(composed, composed) for pair, composed in rules.COMPOSITIONS.items()}
-    rewrites = Rewrites(chars | folds, compositions, rules.SELECTORS, rules.KANJI, {}, keys_in_order=False)
-    mapped = Rewriter(rewrites).map_characters(Draft(_KEY_SEPARATOR.join(emoji.tags))).text.split(_KEY_SEPARATOR)
-    for (key, tag), as_matched in zip(emoji.tags.items(), mapped, strict=False):
-        _check_bundled_key(key, as_matched, vocabulary, emoji)
-        if rewrites.keys.setdefault(as_matched, written[tag]) != written[tag]:
+    for (key, tag), folded in zip(emoji.tags.items(), keys.text.split(_KEY_SEPARATOR), strict=False):
+        if problem := rule_set.key_problem(key, folded, emoji.tags, vocabulary.control_ids):
+            emoji.fail(key, f"{key!r} {problem}")
+        if rewrites.keys.setdefault(folded, written[tag]) != written[tag]:
             emoji.fail(key, f"{key!r} folds to the same text as an earlier key of another class; keep one")
     return rewrites
-
-
-def _check_bundled_key(key: str, as_matched: str, vocabulary: Vocabulary, emoji: EmojiTable) -> None:
-    if "\n" in key or "\r" in key:
-        emoji.fail(key, f"{key!r} holds a line end; an emoji stays within one line")
-    if len(as_matched) == 1 and as_matched != key and as_matched not in emoji.tags:
-        emoji.fail(
-            key, f"{key!r} folds to an ordinary character, which would become an emoji; drop the key or the fold"
-        )
-    if as_matched.isascii() or "<" in key or "[" in key or ">" in key or "]" in key:
-        for control in vocabulary.control_ids:
-            if (key[0] in control or control[0] in key) and rules.can_overlap(key, control):
-                emoji.fail(key, f"{key!r} could swallow part of the control token {control}; remove it")
 
 
 def build_tables(vocabulary: Vocabulary, emoji: EmojiTable) -> Tables:
@@ -77,17 +66,20 @@ def build_tables(vocabulary: Vocabulary, emoji: EmojiTable) -> Tables:
         if tag not in ids:
             emoji.fail(tag, f"the class {tag} has no row in {vocabulary.source}; use the emoji file made for it")
 
-    tags = {name: id_ for name, id_ in vocabulary.bracketed.items() if rules.is_tag(name)}
-    typed = {} if vocabulary.rules is rules.BUNDLED else tags
+    rule_set, controls = vocabulary.rules, vocabulary.control_ids
+    tags = {name: id_ for name, id_ in vocabulary.bracketed.items() if rule_set.is_tag(name) and name not in controls}
+    pieces = ids | {marker(tag): ids[tag] for tag in (*_MARKED_TAGS, *emoji.texts) if tag in tags}
+    for name in (*tags, *controls):
+        del pieces[name]
     return Tables(
         rewrites=build_rewrites(vocabulary, emoji),
-        spellings=ids,
-        markers={marker(tag): ids[tag] for tag in (*_MARKED_TAGS, *emoji.texts) if tag in ids},
-        max_piece=vocabulary.rules.max_piece,
-        longest_wins=vocabulary.rules.longest_wins,
-        tags={tag: id_ for tag, id_ in typed.items() if tag not in vocabulary.control_ids},
-        controls=vocabulary.control_ids,
-        fallbacks=tuple((first, last, ids[tag]) for first, last, tag in vocabulary.rules.fallbacks),
+        pieces=pieces,
+        max_piece=rule_set.max_piece,
+        longest_wins=rule_set.longest_wins,
+        tags=tags if rule_set.reads_typed_tags else {},
+        controls=controls,
+        tags_end_pieces=rule_set.controls_end_pieces,
+        fallbacks=tuple((first, last, ids[tag]) for first, last, tag in rule_set.fallbacks),
         byte_ids=[vocabulary.byte_ids[value] for value in range(255)],
         decoded=decoded_bytes(vocabulary, emoji),
     )
@@ -95,6 +87,7 @@ def build_tables(vocabulary: Vocabulary, emoji: EmojiTable) -> Tables:
 
 def decoded_bytes(vocabulary: Vocabulary, emoji: EmojiTable) -> list[bytes]:
     """What each id decodes to, as UTF-8 or as one raw byte."""
-    special = {tag: text.encode() for tag, text in (rules.TAG_TEXTS | emoji.texts).items()}
+    texts = {**vocabulary.rules.tag_texts, **emoji.texts}
+    special = {tag: text.encode() for tag, text in texts.items()}
     special.update((tag, bytes([value])) for value, tag in enumerate(rules.BYTE_TAGS))
     return [special.get(row[0]) or row[0].encode() for row in vocabulary.spellings]

@@ -1,16 +1,17 @@
 """The matcher in Python: the twin of csrc/, giving the same result for every call and every seed."""
 
+import math
 import struct
 from array import array
 from collections.abc import Iterator
 
-from ..rules import is_tag
 from ..rules.edits import Draft, Span
 from .rewriting import Rewriter
-from .tables import BatchArguments, Tables
+from .tables import Options, Tables
 
 _MASK = 2**64 - 1
-_FIRST_OF_TWO = 0.7310585786300049  # e / (e + 1)
+
+Match = tuple[int, int]  # a piece's id, and where it ends
 
 
 def _random_stream(state: int) -> Iterator[float]:
@@ -22,44 +23,63 @@ def _random_stream(state: int) -> Iterator[float]:
         yield ((bits ^ bits >> 31) >> 11) / 2**53
 
 
+def _draw_place(count: int, draws: Iterator[float]) -> int:
+    """Draw one of `count` places, each e times as likely as the next."""
+    if count == 1:
+        return 0
+    weight, bounds = 1.0, [1.0]
+    while len(bounds) < count:
+        weight /= math.e
+        bounds.append(bounds[-1] + weight)
+    drawn = next(draws)
+    return next(place for place, bound in enumerate(bounds) if drawn < bound / bounds[-1])
+
+
 class PythonMatcher:
     """See `tables.Matcher` for the calls."""
 
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
         self._rewriter = Rewriter(tables.rewrites)
-        self._pieces = {name: id_ for name, id_ in tables.spellings.items() if not is_tag(name)} | tables.markers
-        self._tags = {False: tables.tags, True: tables.tags | tables.controls}
-        self._tag_starts = {tag[0] for tag in self._tags[True]}
-        self._tag_lengths = sorted({len(tag) for tag in self._tags[True]}, reverse=True)
+        self._prefixes = {
+            piece[:end] for piece in tables.pieces if len(piece) <= tables.max_piece for end in range(1, len(piece))
+        }
+        self._tags_and_controls = tables.tags | tables.controls
+        self._tag_starts = {tag[0] for tag in self._tags_and_controls}
+        self._tag_lengths = sorted({len(tag) for tag in self._tags_and_controls}, reverse=True)
 
-    def rewrite(self, text: str, offsets: bool, /) -> Draft:
+    def rewrite(self, text: str, /) -> str:
         str.encode(text)  # refuses lone surrogates, and anything but str
-        return self._rewriter.rewrite(Draft.of(text, offsets=offsets))
+        return self._rewriter.rewrite(Draft(text)).text
 
-    def encode(self, text: str, rewrite: bool, controls: bool, dropout: float, seed: int, /) -> list[int]:
-        return [id_ for id_, _, _ in self._split(text, rewrite, controls, dropout, seed)]
+    def rewrite_with_starts(self, text: str, /) -> Draft:
+        str.encode(text)
+        return self._rewriter.rewrite(Draft.of(text, offsets=True))
 
-    def encode_int32(self, text: str, rewrite: bool, controls: bool, dropout: float, seed: int, /) -> bytearray:
-        return bytearray(array("i", (id_ for id_, _, _ in self._split(text, rewrite, controls, dropout, seed))))
+    def encode(self, text: str, options: Options, seed: int, /) -> list[int]:
+        rewritten = self.rewrite(text) if options.rewrite else text
+        return [id_ for id_, _, _ in self._split(rewritten, options, seed)]
 
-    def encode_spans(
-        self, text: str, rewrite: bool, controls: bool, dropout: float, seed: int, /
-    ) -> tuple[list[int], list[Span]]:
-        text, starts = self.rewrite(text, True) if rewrite else Draft(text)
+    def encode_int32(self, text: str, options: Options, seed: int, /) -> bytearray:
+        rewritten = self.rewrite(text) if options.rewrite else text
+        return bytearray(array("i", (id_ for id_, _, _ in self._split(rewritten, options, seed))))
+
+    def encode_spans(self, text: str, options: Options, seed: int, /) -> tuple[list[int], list[Span]]:
+        rewritten, starts = self.rewrite_with_starts(text) if options.rewrite else Draft(text)
         source = starts or range(len(text) + 1)
-        tokens = list(self._split(text, False, controls, dropout, seed))
+        tokens = list(self._split(rewritten, options, seed))
         return [id_ for id_, _, _ in tokens], [(source[start], source[end]) for _, start, end in tokens]
 
-    def encode_batch(
-        self, texts: list[str], rewrite: bool, controls: bool, dropout: float, seeds: list[int] | None, /
-    ) -> list[list[int]]:
+    def encode_batch(self, texts: list[str], options: Options, seeds: list[int] | None, /) -> list[list[int]]:
         pairs = zip(texts, seeds or [0] * len(texts), strict=True)
-        return [self.encode(text, rewrite, controls, dropout, seed) for text, seed in pairs]
+        return [self.encode(text, options, seed) for text, seed in pairs]
 
-    def encode_documents(self, batch: BatchArguments, end_id: int, wide: bool, /) -> tuple[bytes, bytes]:
-        documents = [[*ids, end_id] for ids in self.encode_batch(*batch)]
-        stored = b"".join(struct.pack(f"<{len(ids)}{'i' if wide else 'H'}", *ids) for ids in documents)
+    def encode_documents(
+        self, texts: list[str], options: Options, seeds: list[int] | None, end_id: int, id_bytes: int, /
+    ) -> tuple[bytes, bytes]:
+        documents = [[*ids, end_id] for ids in self.encode_batch(texts, options, seeds)]
+        code = {2: "H", 4: "i"}[id_bytes]
+        stored = b"".join(struct.pack(f"<{len(ids)}{code}", *ids) for ids in documents)
         return stored, struct.pack(f"{len(documents)}N", *map(len, documents))
 
     def decode(self, ids: list[int], /) -> str:
@@ -71,36 +91,38 @@ class PythonMatcher:
                 raise ValueError("id out of range")
         return b"".join([decoded[id_] for id_ in ids]).decode(errors="replace")
 
-    def _split(
-        self, text: str, rewrite: bool, controls: bool, dropout: float, seed: int
-    ) -> Iterator[tuple[int, int, int]]:
-        """Yield (id, start, end), with positions in the rewritten text."""
-        if rewrite:
-            text = self.rewrite(text, False).text
-        tables, tags, draws = self._tables, self._tags[controls], _random_stream(seed)
-        piece_id, size, start = self._pieces.get, len(text), 0
-        while start < size:
+    def _split(self, text: str, options: Options, seed: int) -> Iterator[tuple[int, int, int]]:
+        """Yield (id, start, end) for a rewritten text."""
+        tags = self._tags_and_controls if options.controls else self._tables.tags
+        draws = _random_stream(seed)
+        start = 0
+        while start < len(text):
             if text[start] in self._tag_starts and (tag := self._tag_at(text, start, tags)):
-                yield tags[tag], start, start + len(tag)
-                start += len(tag)
-                continue
-            # (id, -end), so that sorting puts the smallest id first and the longer piece first on a tie.
-            found = [
-                (id_, -end)
-                for end in range(start + 1, min(start + tables.max_piece, size) + 1)
-                if (id_ := piece_id(text[start:end])) is not None
-            ]
-            if not found:
-                for id_ in self._fallback(text[start]):
-                    yield id_, start, start + 1
-                start += 1
-                continue
-            chosen = found[-1] if tables.longest_wins else min(found)
-            if dropout and len(found) > 1 and next(draws) < dropout:
-                others = sorted(other for other in found if other != chosen)
-                chosen = others[0] if len(others) == 1 or next(draws) < _FIRST_OF_TWO else others[1]
-            yield chosen[0], start, -chosen[1]
-            start = -chosen[1]
+                ids, end = [tags[tag]], start + len(tag)
+            elif matches := self._matches(text, start, tags):
+                winner, *others = matches
+                if options.dropout and others and next(draws) < options.dropout:
+                    winner = others[_draw_place(len(others), draws)]
+                ids, end = [winner[0]], winner[1]
+            else:
+                ids, end = self._fallback(text[start]), start + 1
+            for id_ in ids:
+                yield id_, start, end
+            start = end
+
+    def _matches(self, text: str, start: int, tags: dict[str, int]) -> list[Match]:
+        """Return the pieces that start here, from the winner down."""
+        tables = self._tables
+        matches: list[Match] = []
+        for end in range(start + 1, min(start + tables.max_piece, len(text)) + 1):
+            piece = text[start:end]
+            if piece in tables.pieces:
+                matches.insert(0, (tables.pieces[piece], end))
+            if piece not in self._prefixes:
+                break
+            if tables.tags_end_pieces and text[end : end + 1] in self._tag_starts and self._tag_at(text, end, tags):
+                break
+        return matches if tables.longest_wins else sorted(matches, key=lambda match: match[0])
 
     def _tag_at(self, text: str, start: int, tags: dict[str, int]) -> str | None:
         return next((tag for length in self._tag_lengths if (tag := text[start : start + length]) in tags), None)
@@ -109,4 +131,4 @@ class PythonMatcher:
         for first, last, id_ in self._tables.fallbacks:
             if first <= ord(char) <= last:
                 return [id_]
-        return [self._tables.byte_ids[byte] for byte in char.encode(errors="surrogatepass")]
+        return [self._tables.byte_ids[byte] for byte in char.encode()]

@@ -18,7 +18,9 @@ class Rewriter:
         self._growing = {old: new for old, new in rewrites.chars.items() if len(new) > 1}
 
     def rewrite(self, draft: Draft) -> Draft:
-        draft = self.map_characters(draft.replace_all("\r\n", "\r"))
+        if "\r" in self._rewrites.chars:
+            draft = draft.replace_all("\r\n", "\r")
+        draft = self.map_characters(draft)
         if self._rewrites.keys_in_order:
             return self._replace_keys_in_order(draft)
         return draft.edit(self._longest_keys(draft.text))

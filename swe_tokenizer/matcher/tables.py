@@ -10,11 +10,9 @@ from typing import NamedTuple, Protocol
 from ..rules import Ranges
 from ..rules.edits import Span
 
-BatchArguments = tuple[list[str], bool, bool, float, list[int] | None]  # those of Matcher.encode_batch
-
 
 class Rewrites(NamedTuple):
-    chars: dict[str, str]  # one character -> its replacement, after CRLF has become CR
+    chars: dict[str, str]  # one character -> its replacement; if CR has one, CRLF counts as one CR
     compositions: dict[str, str]  # two characters, as `chars` left them -> one
     selectors: Ranges  # dropped after a character of `selector_bases`
     selector_bases: Ranges
@@ -24,38 +22,46 @@ class Rewrites(NamedTuple):
 
 class Tables(NamedTuple):
     rewrites: Rewrites  # every replacement here is one character
-    spellings: dict[str, int]  # those that are no tag and at most `max_piece` long are the pieces
-    markers: dict[str, int]  # more pieces
-    max_piece: int  # at most 3
-    longest_wins: bool
+    pieces: dict[str, int]  # markers among them
+    max_piece: int  # longer pieces never match
+    longest_wins: bool  # otherwise the smallest id, and the longer piece on a tie
     tags: dict[str, int]  # the longest of these that starts at a position beats every piece
     controls: dict[str, int]  # more tags, which a call can switch off
+    tags_end_pieces: bool  # no piece reaches across the start of a tag
     fallbacks: tuple[tuple[int, int, int], ...]  # (first, last, id) for a character with no piece; the first fit wins
     byte_ids: list[int]  # for bytes 0 to 254
     decoded: list[bytes]  # per id
 
 
+class Options(NamedTuple):
+    """The options of one call."""
+
+    rewrite: bool = True  # False says that the text is already rewritten
+    controls: bool = True  # whether a typed control token gives its id
+    dropout: float = 0.0
+
+
 class Matcher(Protocol):
     """A matcher keeps no state between calls. It raises a bare ValueError or TypeError, which the encoder explains.
 
-    `rewrite=False` says that the text is already rewritten. A `seed` starts the random stream of one text.
+    A `seed` starts the random stream of one text.
     """
 
-    def rewrite(self, text: str, offsets: bool, /) -> tuple[str, list[int] | None]: ...
+    def rewrite(self, text: str, /) -> str: ...
 
-    def encode(self, text: str, rewrite: bool, controls: bool, dropout: float, seed: int, /) -> list[int]: ...
+    def rewrite_with_starts(self, text: str, /) -> tuple[str, list[int] | None]: ...
 
-    def encode_int32(self, text: str, rewrite: bool, controls: bool, dropout: float, seed: int, /) -> bytearray: ...
+    def encode(self, text: str, options: Options, seed: int, /) -> list[int]: ...
 
-    def encode_spans(
-        self, text: str, rewrite: bool, controls: bool, dropout: float, seed: int, /
-    ) -> tuple[list[int], list[Span]]: ...
+    def encode_int32(self, text: str, options: Options, seed: int, /) -> bytearray: ...
 
-    def encode_batch(
-        self, texts: list[str], rewrite: bool, controls: bool, dropout: float, seeds: list[int] | None, /
-    ) -> list[list[int]]: ...
+    def encode_spans(self, text: str, options: Options, seed: int, /) -> tuple[list[int], list[Span]]: ...
 
-    def encode_documents(self, batch: BatchArguments, end_id: int, wide: bool, /) -> tuple[bytes, bytes]:
-        """Each text's ids and then `end_id`, as little-endian uint16 or int32; and as size_t, how many each has."""
+    def encode_batch(self, texts: list[str], options: Options, seeds: list[int] | None, /) -> list[list[int]]: ...
+
+    def encode_documents(
+        self, texts: list[str], options: Options, seeds: list[int] | None, end_id: int, id_bytes: int, /
+    ) -> tuple[bytes, bytes]:
+        """Each text's ids and then `end_id`, little-endian in 2 or 4 bytes; and as size_t, how many each has."""
 
     def decode(self, ids: list[int], /) -> str: ...

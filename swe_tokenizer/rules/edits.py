@@ -1,10 +1,11 @@
 """Text under rewriting, which can remember where each of its characters came from."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Self
 
 Span = tuple[int, int]
+Finder = Callable[[str], Iterator[Span]]  # the places in a text that one cleaning tag replaces
 
 
 class Draft(NamedTuple):

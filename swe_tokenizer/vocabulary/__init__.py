@@ -1,6 +1,7 @@
 """A vocabulary's rows and its emoji table, read and checked, and the vocabularies that have names."""
 
+from ..rules import COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE
 from .emoji import EmojiTable
-from .rows import COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE, Vocabulary
+from .rows import Vocabulary
 
 __all__ = ["COMPATS", "GPTSAN_JAPANESE", "GPT_NEOX_JAPANESE", "EmojiTable", "Vocabulary"]

@@ -1,22 +1,12 @@
 """A vocabulary file, read and checked: one row per id, each listing its spellings."""
 
-import re
-import warnings
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NoReturn, Self
 
-from .. import rules
 from ..basics.collector import collector_paused
 from ..basics.files import StrPath, read_text
-from ..rules import BUNDLED, BYTE_TAGS, BYTE_TOKENS, MAX_SPELLING, V1, V2, Rules
-
-# Tokenizer classes of transformers whose departures from the V2 rules can be asked for by name.
-GPT_NEOX_JAPANESE = "gpt_neox_japanese"  # the comma is a byte, and prices are found by another pattern
-GPTSAN_JAPANESE = "gptsan_japanese"  # that price pattern alone
-COMPATS = (GPT_NEOX_JAPANESE, GPTSAN_JAPANESE)
-
-_STRAY_SPACE = re.compile(r"(?:^|,)[ \t]|[ \t](?:,|$)")
+from ..rules import BYTE_TAGS, BYTE_TOKENS, CONTROL_TOKEN, MAX_SPELLING, choose_rules
 
 
 class Vocabulary:
@@ -24,21 +14,15 @@ class Vocabulary:
 
     @collector_paused()
     def __init__(self, rows: Iterable[str], compat: str | None = None, *, source: str = "the vocabulary") -> None:
-        if compat is not None and compat not in COMPATS:
-            raise ValueError(f"compat must be None, {' or '.join(map(repr, COMPATS))}, not {compat!r}")
         self.source = source
         self.compat = compat
         self.rows = self._tidy(rows)
-        self.rules = self._detect_rules()
-        if compat and self.rules is not V2:
-            raise ValueError(f"{source}: compat={compat!r} is for V2 vocabularies, and this one is {self.rules.name}")
-
-        one_spelling_a_row = self.rules is V1
-        self.spellings = [[row] if one_spelling_a_row or row == "," else row.split(",") for row in self.rows]
+        self.rules = choose_rules(self, compat)
+        self.spellings = self.rules.read_spellings(self)
         self.ids = {spelling: id_ for id_, row in enumerate(self.spellings) for spelling in row}  # the last row wins
         self._check_spellings()
-        if compat == GPT_NEOX_JAPANESE:
-            self.ids.pop(",", None)
+        for spelling in self.rules.unmatched:
+            self.ids.pop(spelling, None)
 
         # The few spellings that hold a bracket are all that the questions about tags need to look at.
         self.bracketed = {
@@ -48,10 +32,10 @@ class Vocabulary:
             for spelling in self.spellings[id_]
             if self.ids.get(spelling) == id_
         }
-        self.control_ids = {name: id_ for name, id_ in self.bracketed.items() if rules.CONTROL_TOKEN.fullmatch(name)}
+        self.control_ids = {name: id_ for name, id_ in self.bracketed.items() if CONTROL_TOKEN.fullmatch(name)}
         self.byte_ids = {value: self.ids[tag] for value, tag in enumerate(BYTE_TAGS) if tag in self.ids}
-        self._check_tags()
-        self.folds = self._read_folds() if self.rules is BUNDLED else {}
+        self._check_needed_rows()
+        self.folds = self.rules.check_rows(self)
 
     @classmethod
     def read(cls, path: StrPath, compat: str | None = None) -> Self:
@@ -125,31 +109,7 @@ class Vocabulary:
         for id_, row in enumerate(rows):
             if not row.strip(" \t"):
                 self.fail(id_, "an empty row; every id needs a spelling, and removing the row moves all later ids")
-        if " " in joined or "\t" in joined:
-            self._report_stray_spaces(rows)
         return tuple(rows)
-
-    def _report_stray_spaces(self, rows: list[str]) -> None:
-        """Spaces are tags by the time of matching. The original script loads such a piece, so only a tag is refused."""
-        spaced = [(id_, row) for id_, row in enumerate(rows) if _STRAY_SPACE.search(row)]
-        for id_, row in spaced:
-            if rules.is_tag(tag := row.strip()) and tag.endswith(">"):
-                self.fail(id_, f"{row!r:.60} has a space or tab beside the tag; remove it")
-        if spaced:
-            id_, row = spaced[0]
-            warnings.warn(
-                f"{self.source}, line {id_ + 1}: {row!r:.60} has a stray space or tab, so it may never match",
-                stacklevel=2,
-            )
-
-    def _detect_rules(self) -> Rules:
-        tags = {row.partition(",")[0]: id_ for id_, row in enumerate(self.rows) if row[0] == "<"}
-        for tag, id_ in tags.items():
-            if tag.startswith(rules.RULES_ROW_PREFIX) and tag != rules.RULES_ROW:
-                self.fail(
-                    id_, f"unknown rules version {tag!r:.60}; upgrade swe-tokenizer, which knows {rules.RULES_ROW}"
-                )
-        return BUNDLED if rules.RULES_ROW in tags else V2 if "<KIGOU>" in tags else V1
 
     def _check_spellings(self) -> None:
         if "" in self.ids:
@@ -160,9 +120,8 @@ class Vocabulary:
             long = max(self.ids, key=len)
             self.fail(self.ids[long], f"a spelling of {len(long)} characters is past the limit of {MAX_SPELLING}")
 
-    def _check_tags(self) -> None:
-        needed = (*BYTE_TAGS[:255], *rules.WHITESPACE_TAGS, *(tag for _, _, tag in self.rules.fallbacks))
-        missing = [tag for tag in dict.fromkeys(needed) if tag not in self.ids]
+    def _check_needed_rows(self) -> None:
+        missing = [tag for tag in dict.fromkeys(self.rules.needed_rows()) if tag not in self.ids]
         if missing:
             listed = ", ".join(missing[:3]) + (f" and {len(missing) - 3} more" if len(missing) > 3 else "")
             kind = "byte tags" if missing[0] in BYTE_TAGS else "tags"
@@ -171,27 +130,3 @@ class Vocabulary:
                 f"the rows end with {kind} missing: {listed}. Some text would have no ids; "
                 "is this a whole SWE vocabulary?",
             )
-
-    def _read_folds(self) -> dict[str, str]:
-        """Return variant -> standard character, refusing rows that the bundled rules could not honour."""
-        folds = {}
-        for id_, (first, *others) in enumerate(self.spellings):
-            for spelling in (first, *others):
-                if self.ids[spelling] != id_:
-                    self.fail(id_, f"{spelling!r} stands on line {self.ids[spelling] + 1} too; keep one")
-            for variant in others:
-                if len(first) > 1 or len(variant) > 1:
-                    self.fail(id_, "under the bundled rules only single characters have variants; keep one spelling")
-                if first.isascii() or variant.isascii():
-                    self.fail(id_, f"{variant!r} cannot fold to {first!r}: ASCII is never folded; give each a row")
-                folds[variant] = first
-        rewritten = folds.keys() | self.rules.rewrites.keys()
-        if not rewritten.isdisjoint("".join([row[0] for row in self.spellings])):
-            id_ = next(id_ for id_, row in enumerate(self.spellings) if not rewritten.isdisjoint(row[0]))
-            self.fail(id_, f"{self.rows[id_]!r} can never match: it holds a variant, a space or a tab")
-        for spelling, id_ in self.bracketed.items():
-            if "<" in spelling[1:] or "[" in spelling[1:]:
-                for control in self.control_ids:
-                    if rules.runs_into(spelling, control):
-                        self.fail(id_, f"{spelling!r} would swallow the start of {control}; remove it")
-        return folds

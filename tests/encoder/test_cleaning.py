@@ -5,7 +5,7 @@ import reference
 
 from support import TINY_EMOJI, make_encoder, tiny_rows
 from swe_tokenizer import SWEEncoder_ja
-from swe_tokenizer.rules.cleaning import bundled, clean
+from swe_tokenizer.rules.cleaning import bundled
 from swe_tokenizer.rules.edits import Draft
 from swe_tokenizer.vocabulary import Vocabulary
 
@@ -17,7 +17,7 @@ ALPHABETS = {
 
 
 def cleaned(text, rule_set, compat=None):
-    return clean(Draft(text), Vocabulary(tiny_rows(rule_set), compat)).text
+    return Vocabulary(tiny_rows(rule_set), compat).rules.clean(Draft(text)).text
 
 
 @pytest.mark.parametrize("kind", ALPHABETS)
@@ -50,7 +50,7 @@ def test_bundled_shortcuts_miss_nothing():
         for tag, pattern in bundled.PATTERNS.items():
             expected, count = pattern.subn(tag, expected)
             seen |= {tag} if count else set()
-        assert clean(Draft(text), vocabulary).text == expected, text
+        assert vocabulary.rules.clean(Draft(text)).text == expected, text
     assert seen == set(bundled.PATTERNS)
 
 
@@ -61,7 +61,7 @@ def test_compat_equals_the_price_pattern_of_transformers():
     vocabulary = Vocabulary(tiny_rows(), "gpt_neox_japanese")
     for _ in range(15000):
         text = "".join(rng.choices(ALPHABETS["price"], k=rng.randint(1, 12)))
-        assert clean(Draft(text), vocabulary).text == theirs.clean_text(text), text
+        assert vocabulary.rules.clean(Draft(text)).text == theirs.clean_text(text), text
 
 
 @pytest.mark.parametrize(

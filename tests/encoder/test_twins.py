@@ -9,6 +9,7 @@ from support import make_encoder, require, tiny_rows
 from swe_tokenizer import matcher, rules
 from swe_tokenizer.matcher.building import build_tables
 from swe_tokenizer.matcher.python import PythonMatcher
+from swe_tokenizer.matcher.tables import Options
 
 CLASSES = {"<|emoji1|>": "😀", "<|emoji2|>": "(^_^)"}
 LETTERS = "あかカ天𠮷ab1ー"
@@ -64,26 +65,34 @@ def test_c_equals_python(rule_set):
         rows, emoji = random_files(rng, rule_set, entangled=rule_set != "bundled" and rng.random() < 0.3)
         encoder = make_encoder(rows, emoji)
         tables = build_tables(encoder.vocabulary, encoder.emoji)
+        if rng.random() < 0.5:  # what no rule set asks for, too
+            tables = tables._replace(
+                pieces=tables.pieces
+                | {"".join(rng.choices(LETTERS[:4] + "<", k=rng.randint(2, 6))): n for n in range(99)},
+                max_piece=rng.choice([1, 4, 64]),
+                longest_wins=rng.random() < 0.5,
+                tags_end_pieces=rng.random() < 0.5,
+            )
         native, python = matcher.NativeMatcher(tables), PythonMatcher(tables)
         texts = [random_text(rng, emoji) for _ in range(40)]
         for text in texts:
-            options = rng.random() < 0.8, rng.random() < 0.7, rng.choice([0.0, 0.0, 0.3, 1.0]), rng.getrandbits(64)
+            dropout = rng.choice([0.0, 0.0, 0.3, 1.0])
+            options = Options(rng.random() < 0.8, rng.random() < 0.7, dropout), rng.getrandbits(64)
             for call in ("encode", "encode_int32", "encode_spans"):
                 assert getattr(native, call)(text, *options) == getattr(python, call)(text, *options), (
                     call,
                     text,
                     options,
                 )
-            for offsets in (False, True):
-                assert native.rewrite(text, offsets) == tuple(python.rewrite(text, offsets)), text
+            assert native.rewrite(text) == python.rewrite(text), text
+            assert native.rewrite_with_starts(text) == tuple(python.rewrite_with_starts(text)), text
             ids = rng.choices(range(len(rows)), k=rng.randint(0, 30))
             assert native.decode(ids) == python.decode(ids)
-        options = True, True, 0.5, [rng.getrandbits(64) for _ in texts]
+        options = Options(dropout=0.5), [rng.getrandbits(64) for _ in texts]
         assert native.encode_batch(texts, *options) == python.encode_batch(texts, *options)
-        options = True, False, 0.0, None
-        for ending in ((0x1234, False), (0x123456, True)):
-            batch = texts, *options
-            assert native.encode_documents(batch, *ending) == python.encode_documents(batch, *ending)
+        for ending in ((0x1234, 2), (0x123456, 4)):
+            arguments = texts, Options(controls=False), None, *ending
+            assert native.encode_documents(*arguments) == python.encode_documents(*arguments)
 
 
 @pytest.mark.parametrize("entangled", [False, True])
@@ -146,7 +155,7 @@ def test_c_equals_python_past_the_limits_of_its_quick_table(size):
     encoder = make_encoder([*pairs, *characters[::2], *tiny_rows()])
     text = "".join(rng.choices(pairs, k=3000) + rng.choices(characters, k=300))
     python = PythonMatcher(build_tables(encoder.vocabulary, encoder.emoji))
-    assert encoder.encode(text) == python.encode(text, True, True, 0.0, 0)
+    assert encoder.encode(text) == python.encode(text, Options(), 0)
 
 
 def test_c_refuses_tables_that_it_could_not_run():
@@ -154,13 +163,13 @@ def test_c_refuses_tables_that_it_could_not_run():
     encoder = make_encoder(*random_files(random.Random(0), "v2"))
     tables = build_tables(encoder.vocabulary, encoder.emoji)
     for change in (
-        {"spellings": {"あ": len(encoder)}},
-        {"markers": {"": 0}},
+        {"pieces": {"あ": len(encoder)}},
+        {"pieces": {"": 0}},
         {"tags": {"<" * 65: 0}},
         {"controls": {"<a>": -1}},
         {"byte_ids": [0]},
         {"decoded": ["a"]},
-        {"max_piece": 4},
+        {"max_piece": 65},
         {"fallbacks": ((0, 1, 0),) * 9},
         {"fallbacks": (None,)},
         {"rewrites": tables.rewrites._replace(chars={"a": "bc"})},

@@ -13,6 +13,7 @@ from support import TINY_EMOJI, tiny_rows
 from swe_tokenizer.matcher._native import NativeMatcher
 from swe_tokenizer.matcher.building import build_tables
 from swe_tokenizer.matcher.python import PythonMatcher
+from swe_tokenizer.matcher.tables import Options
 from swe_tokenizer.vocabulary import Vocabulary
 from swe_tokenizer.vocabulary.emoji import EmojiTable
 
@@ -48,14 +49,13 @@ def matchers(seed):
 def one_input(raw):
     data = atheris.FuzzedDataProvider(raw)
     native, python, size = matchers(data.ConsumeIntInRange(0, 47))
-    options = data.ConsumeBool(), data.ConsumeBool(), data.PickValueInList([0.0, 0.5]), data.ConsumeUInt(8)
+    options = Options(data.ConsumeBool(), data.ConsumeBool(), data.PickValueInList([0.0, 0.5])), data.ConsumeUInt(8)
     text = "".join(data.PickValueInList(PARTS + IN_TEXT_ONLY) for _ in range(data.ConsumeIntInRange(0, 40)))
     text = text * data.PickValueInList([1, 1, 1, 9]) + data.ConsumeUnicode(8)
     for call in ("encode", "encode_int32", "encode_spans"):
         assert outcome(getattr(native, call), text, *options) == outcome(getattr(python, call), text, *options)
-    assert outcome(native.rewrite, text, True) == outcome(python.rewrite, text, True)
-    batch = [text, "", text[::-1]], *options[:3], [options[3]] * 3
-    documents = batch, 7, data.ConsumeBool()
+    assert outcome(native.rewrite_with_starts, text) == outcome(python.rewrite_with_starts, text)
+    documents = [text, "", text[::-1]], options[0], [options[1]] * 3, 7, data.PickValueInList([2, 4])
     assert outcome(native.encode_documents, *documents) == outcome(python.encode_documents, *documents)
     ids = data.ConsumeIntListInRange(data.ConsumeIntInRange(0, 20), -1, size)
     assert outcome(native.decode, ids) == outcome(python.decode, ids)

@@ -75,7 +75,9 @@ class BatchEncoder:
         cuts = sorted({0, len(texts), *steps.tolist(), *long.tolist(), *(long + 1).tolist()})
         dtype = stored_type(id_type(len(self.encoder)))
         parts = [
-            self.encoder._encode_documents(texts[start:stop], self.end_id, dtype.itemsize > 2, **self._options)
+            self.encoder.encode_documents(
+                texts[start:stop], end_id=self.end_id, id_bytes=dtype.itemsize, **self._options
+            )
             for start, stop in itertools.pairwise(cuts)
         ]
         stored, counts = map(b"".join, zip(*parts, strict=True))

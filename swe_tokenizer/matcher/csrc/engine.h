@@ -7,7 +7,7 @@
 #include "trie.h"
 #include "winners.h"
 
-#define MAX_KEY 64
+#define MAX_KEY 64 /* characters in a piece, a tag or an emoji key */
 #define MAX_RANGES 8
 #define MAX_TEXT 0x3FFFFFF0u /* characters, so that positions and token counts fit 32 bits */
 
@@ -37,6 +37,7 @@ typedef struct {
 } Key;
 
 typedef struct {
+    bool rewrites;     /* whether the first stage can change any text */
     uint32_t *chars;   /* per code point */
     Trie compositions; /* -> composed character + 1 */
     Ranges selector_bases;
@@ -48,7 +49,7 @@ typedef struct {
     Node *first; /* per code point: the children of the root of `pieces`, with no hashing */
     Trie pieces, tags;
     Winners winners;
-    bool longest_wins;
+    bool longest_wins, tags_end_pieces;
     Ranges fallbacks;
     uint32_t byte_ids[255];
 } Engine;
@@ -64,8 +65,9 @@ typedef struct {
     size_t length;
 } Text;
 
+/* tables.Options, and the state of one text's random stream. */
 typedef struct {
-    bool controls;
+    bool rewrite, controls;
     double dropout;
     uint64_t seed;
 } Options;

@@ -96,39 +96,39 @@ static bool load_rewrites(Engine *engine, PyObject *rewrites) {
         if (!read_key(key, &from, 1, 1) || !read_key(value, &to, 1, 1)) return false;
         engine->chars[from] = (engine->chars[to] & ~CHAR_BITS) | (from ^ to);
     }
-    engine->chars['\r'] |= IS_CR;
+    if (engine->chars['\r']) engine->chars['\r'] |= IS_CR;
+    engine->rewrites = PyDict_Size(chars) || PyDict_Size(compositions) || PyDict_Size(keys) || selector_ranges.count;
     for (uint32_t c = 0xD800; c <= 0xDFFF; c++) engine->chars[c] |= IS_SURROGATE;
     return true;
 }
 
-/* Append to `list` the spellings that can match as pieces. */
-static bool list_pieces(const Matcher *matcher, PyObject *spellings, size_t max_piece, Piece *list, size_t *listed) {
+/* Return the pieces of at most `max_piece` characters in `draft`, and as much of them as winners.c needs in `list`. */
+static bool read_pieces(const Matcher *matcher, PyObject *pieces, size_t max_piece, TrieDraft *draft, Piece *list,
+                        size_t *listed) {
     PyObject *key, *value;
-    for (Py_ssize_t at = 0; PyDict_Next(spellings, &at, &key, &value);) {
-        uint32_t chars[MAX_KEY], id;
+    for (Py_ssize_t at = 0; PyDict_Next(pieces, &at, &key, &value);) {
+        uint32_t chars[MAX_KEY] = {0}, id;
         size_t length = read_key(key, chars, 1, MAX_KEY);
         if (!length || !read_number(value, matcher->size, &id)) return false;
-        if (length > max_piece || (length > 2 && chars[0] == '<')) continue;
-        list[*listed] = (Piece){{0}, (uint32_t)length, id};
-        memcpy(list[(*listed)++].chars, chars, length * sizeof *chars);
+        if (length > max_piece) continue;
+        if (!or_no_memory(trie_add(draft, chars, length, id + 1))) return false;
+        list[(*listed)++] = (Piece){{chars[0], chars[1], chars[2]}, (uint32_t)length, id};
     }
     return true;
 }
 
-static bool load_pieces(Matcher *matcher, PyObject *spellings, PyObject *markers, size_t max_piece) {
+static bool load_pieces(Matcher *matcher, PyObject *pieces, size_t max_piece) {
     Engine *engine = &matcher->engine;
     TrieDraft draft = {0};
-    size_t count = (size_t)(PyDict_Size(spellings) + PyDict_Size(markers)), listed = 0;
+    size_t count = (size_t)PyDict_Size(pieces), listed = 0;
     Piece *list = calloc(count + 1, sizeof *list);
     bool ok = or_no_memory(list && (engine->first = calloc(CODE_POINTS, sizeof *engine->first)) != NULL &&
                            trie_reserve(&draft, count + count / 8)) &&
-              list_pieces(matcher, spellings, max_piece, list, &listed) &&
-              list_pieces(matcher, markers, max_piece, list, &listed);
-    for (size_t i = 0; ok && i < listed; i++)
-        ok = or_no_memory(trie_add(&draft, list[i].chars, list[i].length, list[i].id + 1));
-    if (ok && !engine->longest_wins) ok = or_no_memory(winners_build(&engine->winners, list, listed));
+              read_pieces(matcher, pieces, max_piece, &draft, list, &listed);
+    ok = finish(&draft, &engine->pieces, ok) &&
+         or_no_memory(winners_build(&engine->winners, list, listed, &engine->pieces, engine->longest_wins));
     free(list);
-    if (!finish(&draft, &engine->pieces, ok)) return false;
+    if (!ok) return false;
     uint32_t root = engine->pieces.root.children;
     for (size_t at = 0; root && at <= UINT32_MAX >> (root & 31); at++) {
         Slot slot = engine->pieces.slots[(root >> 5) + at];
@@ -174,16 +174,17 @@ static bool load_decoded(Matcher *matcher, PyObject *decoded) {
 
 bool matcher_load(Matcher *matcher, PyObject *tables) {
     Engine *engine = &matcher->engine;
-    PyObject *rewrites, *spellings, *markers, *tags, *controls, *fallbacks, *byte_ids, *decoded;
-    int max_piece, longest_wins;
-    if (!PyArg_ParseTuple(tables, "O!O!O!ipO!O!O!O!O!", &PyTuple_Type, &rewrites, &PyDict_Type, &spellings,
-                          &PyDict_Type, &markers, &max_piece, &longest_wins, &PyDict_Type, &tags, &PyDict_Type,
-                          &controls, &PyTuple_Type, &fallbacks, &PyList_Type, &byte_ids, &PyList_Type, &decoded))
+    PyObject *rewrites, *pieces, *tags, *controls, *fallbacks, *byte_ids, *decoded;
+    int max_piece, longest_wins, tags_end_pieces;
+    if (!PyArg_ParseTuple(tables, "O!O!ipO!O!pO!O!O!", &PyTuple_Type, &rewrites, &PyDict_Type, &pieces, &max_piece,
+                          &longest_wins, &PyDict_Type, &tags, &PyDict_Type, &controls, &tags_end_pieces, &PyTuple_Type,
+                          &fallbacks, &PyList_Type, &byte_ids, &PyList_Type, &decoded))
         return false;
-    if (max_piece < 1 || max_piece > 3) return refuse("max_piece");
+    if (max_piece < 1 || max_piece > MAX_KEY) return refuse("max_piece");
     engine->longest_wins = longest_wins;
+    engine->tags_end_pieces = tags_end_pieces;
     if (!load_decoded(matcher, decoded) || !load_rewrites(engine, rewrites) ||
-        !load_pieces(matcher, spellings, markers, (size_t)max_piece))
+        !load_pieces(matcher, pieces, (size_t)max_piece))
         return false;
     if (PyList_Size(byte_ids) != 255) return refuse("byte_ids");
     for (Py_ssize_t value = 0; value < 255; value++) {

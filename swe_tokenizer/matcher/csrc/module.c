@@ -1,96 +1,20 @@
 /* The calls that Python makes: tables.Matcher describes them. Only the stable ABI is used. */
-#include "matcher.h"
+#include "job.h"
 
 #include <string.h>
 
-#define RELEASE_GIL_FROM 2048 /* characters; for less, waiting to get the GIL back costs more than the work */
-
-/* One call's texts, end to end, and its results. */
-typedef struct {
-    size_t count, characters;
-    Text *texts;
-    size_t *id_ends; /* per text */
-    uint64_t *seeds; /* per text, or NULL to use options.seed */
-    uint32_t *chars, *starts;
-    Vector ids, ends;
-    Options options;
-} Job;
-
-static void job_free(Job *job) {
-    free(job->texts);
-    free(job->id_ends);
-    free(job->seeds);
-    free(job->chars);
-    free(job->starts);
-    free(job->ids.items);
-    free(job->ends.items);
-}
-
-static bool no_memory(void) {
-    PyErr_NoMemory();
-    return false;
-}
-
-/* Copy `source` into the job: one str, or with `is_batch` a tuple of them. */
-static bool job_read(Job *job, PyObject *source, bool is_batch, bool offsets) {
-    job->count = is_batch ? (size_t)PyTuple_Size(source) : 1;
-    job->texts = calloc(job->count + 1, sizeof *job->texts);
-    job->id_ends = calloc(job->count + 1, sizeof *job->id_ends);
-    if (!job->texts || !job->id_ends) return no_memory();
-    for (size_t i = 0; i < job->count; i++) {
-        Py_ssize_t length = PyUnicode_GetLength(is_batch ? PyTuple_GetItem(source, (Py_ssize_t)i) : source);
-        if (length < 0) return false;
-        if ((size_t)length >= MAX_TEXT - job->characters) {
-            PyErr_Format(PyExc_ValueError, "one call takes fewer than %u characters; split the text at line ends", MAX_TEXT);
-            return false;
-        }
-        job->texts[i].length = (size_t)length;
-        job->characters += (size_t)length + 1;
-    }
-    job->chars = malloc((job->characters + 1) * sizeof *job->chars);
-    if (offsets) job->starts = malloc((job->characters + 1) * sizeof *job->starts);
-    if (!job->chars || (offsets && !job->starts)) return no_memory();
-    size_t at = 0;
-    for (size_t i = 0; i < job->count; i++) {
-        Text *text = &job->texts[i];
-        text->chars = job->chars + at;
-        text->starts = offsets ? job->starts + at : NULL;
-        PyObject *string = is_batch ? PyTuple_GetItem(source, (Py_ssize_t)i) : source;
-        if (!PyUnicode_AsUCS4(string, text->chars, (Py_ssize_t)text->length, 0)) return false;
-        text->chars[text->length] = END_OF_TEXT;
-        at += text->length + 1;
-    }
-    return true;
-}
-
-static bool job_run(Job *job, const Engine *engine, bool rewrite, bool split, bool spans) {
-    PyThreadState *thread = job->characters >= RELEASE_GIL_FROM ? PyEval_SaveThread() : NULL;
-    Status status = OK;
-    for (size_t i = 0; i < job->count && status == OK; i++) {
-        if (rewrite) status = engine_rewrite(engine, &job->texts[i]);
-        if (job->seeds) job->options.seed = job->seeds[i];
-        if (split && status == OK)
-            status = engine_split(engine, &job->texts[i], job->options, &job->ids, spans ? &job->ends : NULL);
-        job->id_ends[i] = job->ids.count;
-    }
-    if (split) { /* so that the text and a copy of its ids are never held together */
-        free(job->chars);
-        job->chars = NULL;
-    }
-    if (thread) PyEval_RestoreThread(thread);
-    if (status == LONE_SURROGATE) PyErr_SetString(PyExc_ValueError, "lone surrogate");
-    return status == NO_MEMORY ? no_memory() : status == OK;
-}
-
-/* Parse (text, rewrite, controls, dropout, seed) and encode that text. */
-static bool encode_one(PyObject *self, PyObject *args, Job *job, bool spans) {
-    PyObject *text;
-    int rewrite, controls;
+/* Parse (text, options, seed) and encode that text. */
+static bool encode_one(PyObject *self, PyObject *args, Job *job) {
+    PyObject *text, *options;
     unsigned long long seed;
-    if (!PyArg_ParseTuple(args, "UppdK", &text, &rewrite, &controls, &job->options.dropout, &seed)) return false;
-    job->options.controls = controls;
+    if (!PyArg_ParseTuple(args, "UOK", &text, &options, &seed)) return false;
     job->options.seed = seed;
-    return job_read(job, text, false, spans && rewrite) && job_run(job, &((Matcher *)self)->engine, rewrite, true, spans);
+    return job_read_options(job, options) && job_read_text(job, text) && job_encode(job, &((Matcher *)self)->engine);
+}
+
+static bool encode_many(PyObject *self, PyObject *texts, PyObject *options, PyObject *seeds, Job *job) {
+    return job_read_options(job, options) && job_read_batch(job, texts, seeds) &&
+           job_encode(job, &((Matcher *)self)->engine);
 }
 
 static PyObject *id_list(PyObject *self, const uint32_t *ids, size_t count) {
@@ -138,7 +62,7 @@ static PyObject *span_list(const Job *job) {
 
 static PyObject *encode(PyObject *self, PyObject *args) {
     Job job = {0};
-    PyObject *result = encode_one(self, args, &job, false) ? id_list(self, job.ids.items, job.ids.count) : NULL;
+    PyObject *result = encode_one(self, args, &job) ? id_list(self, job.ids.items, job.ids.count) : NULL;
     job_free(&job);
     return result;
 }
@@ -146,42 +70,18 @@ static PyObject *encode(PyObject *self, PyObject *args) {
 static PyObject *encode_int32(PyObject *self, PyObject *args) {
     Job job = {0};
     PyObject *result = NULL;
-    if (encode_one(self, args, &job, false))
+    if (encode_one(self, args, &job))
         result = PyByteArray_FromStringAndSize((char *)job.ids.items, (Py_ssize_t)(job.ids.count * sizeof(uint32_t)));
     job_free(&job);
     return result;
 }
 
 static PyObject *encode_spans(PyObject *self, PyObject *args) {
-    Job job = {0};
-    PyObject *ids = encode_one(self, args, &job, true) ? id_list(self, job.ids.items, job.ids.count) : NULL;
+    Job job = {.wants_spans = true};
+    PyObject *ids = encode_one(self, args, &job) ? id_list(self, job.ids.items, job.ids.count) : NULL;
     PyObject *result = ids ? pair(ids, span_list(&job)) : NULL;
     job_free(&job);
     return result;
-}
-
-static bool read_seeds(Job *job, PyObject *seeds) {
-    if (seeds == Py_None) return true;
-    if (!(job->seeds = calloc(job->count + 1, sizeof *job->seeds))) return no_memory();
-    for (size_t i = 0; i < job->count; i++) {
-        PyObject *seed = PyList_GetItem(seeds, (Py_ssize_t)i);
-        if (seed) job->seeds[i] = PyLong_AsUnsignedLongLong(seed);
-        if (PyErr_Occurred()) return false;
-    }
-    return true;
-}
-
-/* Parse (texts, rewrite, controls, dropout, seeds) and encode those texts. */
-static bool encode_many(PyObject *self, PyObject *args, Job *job) {
-    PyObject *given, *seeds;
-    int rewrite, controls;
-    if (!PyArg_ParseTuple(args, "OppdO", &given, &rewrite, &controls, &job->options.dropout, &seeds)) return false;
-    job->options.controls = controls;
-    PyObject *texts = PySequence_Tuple(given);
-    bool ok = texts && job_read(job, texts, true, false) && read_seeds(job, seeds) &&
-              job_run(job, &((Matcher *)self)->engine, rewrite, true, false);
-    Py_XDECREF(texts);
-    return ok;
 }
 
 /* Write `count` ids as little-endian integers of 2 or 4 bytes, and return where they end. */
@@ -199,13 +99,12 @@ static unsigned char *store(unsigned char *__restrict out, const uint32_t *__res
 
 static PyObject *encode_documents(PyObject *self, PyObject *args) {
     Job job = {0};
-    PyObject *batch, *stored = NULL, *result = NULL;
-    unsigned int end_id;
-    int wide;
-    if (!PyArg_ParseTuple(args, "O!Ip", &PyTuple_Type, &batch, &end_id, &wide)) return NULL;
-    const size_t width = wide ? 4 : 2;
+    PyObject *texts, *options, *seeds, *stored = NULL, *result = NULL;
+    unsigned int end_id, id_bytes;
+    if (!PyArg_ParseTuple(args, "OOOII", &texts, &options, &seeds, &end_id, &id_bytes)) return NULL;
+    const size_t width = id_bytes == 2 ? 2 : 4;
     const uint32_t end = end_id;
-    if (encode_many(self, batch, &job))
+    if (encode_many(self, texts, options, seeds, &job))
         stored = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)((job.ids.count + job.count) * width));
     if (stored) {
         unsigned char *out = (unsigned char *)PyBytes_AsString(stored);
@@ -223,7 +122,9 @@ static PyObject *encode_documents(PyObject *self, PyObject *args) {
 
 static PyObject *encode_batch(PyObject *self, PyObject *args) {
     Job job = {0};
-    PyObject *result = encode_many(self, args, &job) ? PyList_New((Py_ssize_t)job.count) : NULL;
+    PyObject *texts, *options, *seeds;
+    if (!PyArg_ParseTuple(args, "OOO", &texts, &options, &seeds)) return NULL;
+    PyObject *result = encode_many(self, texts, options, seeds, &job) ? PyList_New((Py_ssize_t)job.count) : NULL;
     for (size_t i = 0, start = 0; result && i < job.count; start = job.id_ends[i++])
         result = set_item(result, i, id_list(self, job.ids.items + start, job.id_ends[i] - start));
     job_free(&job);
@@ -231,20 +132,29 @@ static PyObject *encode_batch(PyObject *self, PyObject *args) {
 }
 
 static PyObject *start_list(const Text *text) {
-    if (!text->starts) Py_RETURN_NONE;
     PyObject *list = PyList_New((Py_ssize_t)text->length + 1);
     for (size_t i = 0; list && i <= text->length; i++) list = set_item(list, i, PyLong_FromSize_t(text->starts[i]));
     return list;
 }
 
-static PyObject *rewrite(PyObject *self, PyObject *args) {
+static PyObject *rewritten_text(PyObject *self, PyObject *text, Job *job) {
+    int byte_order = PY_LITTLE_ENDIAN ? -1 : 1; /* stated, so that a leading U+FEFF is not eaten as a BOM */
+    job->options.rewrite = true;
+    if (!job_read_text(job, text) || !job_rewrite(job, &((Matcher *)self)->engine)) return NULL;
+    Py_ssize_t size = (Py_ssize_t)(job->texts->length * sizeof(uint32_t));
+    return PyUnicode_DecodeUTF32((char *)job->chars, size, "surrogatepass", &byte_order);
+}
+
+static PyObject *rewrite(PyObject *self, PyObject *text) {
     Job job = {0};
-    PyObject *text, *rewritten = NULL;
-    int offsets, byte_order = PY_LITTLE_ENDIAN ? -1 : 1; /* stated, so that a leading U+FEFF is not eaten as a BOM */
-    if (!PyArg_ParseTuple(args, "Up", &text, &offsets)) return NULL;
-    if (job_read(&job, text, false, offsets) && job_run(&job, &((Matcher *)self)->engine, true, false, false))
-        rewritten = PyUnicode_DecodeUTF32((char *)job.chars, (Py_ssize_t)(job.texts->length * sizeof(uint32_t)),
-                                          "surrogatepass", &byte_order);
+    PyObject *result = rewritten_text(self, text, &job);
+    job_free(&job);
+    return result;
+}
+
+static PyObject *rewrite_with_starts(PyObject *self, PyObject *text) {
+    Job job = {.wants_spans = true};
+    PyObject *rewritten = rewritten_text(self, text, &job);
     PyObject *result = rewritten ? pair(rewritten, start_list(job.texts)) : NULL;
     job_free(&job);
     return result;
@@ -310,7 +220,8 @@ static void matcher_dealloc(PyObject *self) {
 }
 
 static PyMethodDef methods[] = {
-    {"rewrite", rewrite, METH_VARARGS, NULL},
+    {"rewrite", rewrite, METH_O, NULL},
+    {"rewrite_with_starts", rewrite_with_starts, METH_O, NULL},
     {"encode", encode, METH_VARARGS, NULL},
     {"encode_int32", encode_int32, METH_VARARGS, NULL},
     {"encode_spans", encode_spans, METH_VARARGS, NULL},

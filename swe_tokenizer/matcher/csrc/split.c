@@ -1,8 +1,11 @@
 /* The second stage: rewritten text to ids. PythonMatcher._split is its twin. */
 #include "engine.h"
 
-#define ABSENT UINT32_MAX                /* NO_VALUE - 1, so it loses to every id */
-#define FIRST_OF_TWO 0.7310585786300049 /* e / (e + 1) */
+#define E 2.718281828459045
+
+typedef struct {
+    uint32_t id, length;
+} Match;
 
 /* SplitMix64, as a double from 0 up to 1. */
 static double draw(uint64_t *state) {
@@ -24,16 +27,60 @@ static size_t match_tag(const Trie *tags, const uint32_t *chars, bool controls, 
     return longest;
 }
 
-/* Return the length to take, given the id of each length and the length that won. */
-static size_t drop(const uint32_t by_length[4], size_t winner, Options *options) {
-    size_t others[3], count = 0;
-    for (size_t length = 3; length; length--) {
-        if (length != winner && by_length[length] != ABSENT) others[count++] = length;
+/* List the pieces that start at `chars`, from the shortest up, and return how many there are. */
+static inline size_t find_matches(const Engine *engine, const uint32_t *chars, bool controls, Match *matches) {
+    Node node = engine->first[chars[0]];
+    node.value &= ~STARTS_TAG;
+    size_t count = 0;
+    for (uint32_t length = 1, tag;; length++) {
+        matches[count] = (Match){node.value - 1, length};
+        count += node.value != NO_VALUE;
+        if (!node.children) return count;
+        node = trie_child(&engine->pieces, node, chars[length]);
+        if (engine->tags_end_pieces && engine->first[chars[length]].value & STARTS_TAG &&
+            match_tag(&engine->tags, chars + length, controls, &tag))
+            return count;
     }
-    if (!count || draw(&options->seed) >= options->dropout) return winner;
-    if (count == 1) return others[0];
-    size_t smaller = by_length[others[1]] < by_length[others[0]];
-    return others[draw(&options->seed) < FIRST_OF_TWO ? smaller : 1 - smaller];
+}
+
+/* Sort so that the smallest id comes last, and on a tie the longest piece. */
+static inline void sort_by_falling_id(Match *matches, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        Match moved = matches[i];
+        size_t to = i;
+        for (; to && matches[to - 1].id < moved.id; to--) matches[to] = matches[to - 1];
+        matches[to] = moved;
+    }
+}
+
+/* Draw one of `count` places, each e times as likely as the next. */
+static size_t draw_place(size_t count, uint64_t *stream) {
+    if (count == 1) return 0;
+    double bounds[MAX_KEY], weight = bounds[0] = 1;
+    for (size_t place = 1; place < count; place++) {
+        weight /= E;
+        bounds[place] = bounds[place - 1] + weight;
+    }
+    double drawn = draw(stream);
+    size_t place = 0;
+    while (drawn >= bounds[place] / bounds[count - 1]) place++;
+    return place;
+}
+
+/* Return the tag or piece to take at `chars`, or a length of 0 if none starts here. */
+static inline Match choose(const Engine *engine, const uint32_t *chars, Options *options) {
+    Match matches[MAX_KEY + 1], tag = {0, 0};
+    if (engine->first[chars[0]].value & STARTS_TAG) {
+        tag.length = (uint32_t)match_tag(&engine->tags, chars, options->controls, &tag.id);
+        if (tag.length) return tag;
+    }
+    size_t count = find_matches(engine, chars, options->controls, matches);
+    if (!count) return tag;
+    if (!engine->longest_wins) sort_by_falling_id(matches, count);
+    size_t others = count - 1;
+    if (options->dropout > 0 && others && draw(&options->seed) < options->dropout)
+        return matches[others - 1 - draw_place(others, &options->seed)];
+    return matches[others];
 }
 
 /* Write the ids of a character with no piece, and return how many there are. */
@@ -50,69 +97,55 @@ static size_t fall_back(const Engine *engine, uint32_t c, uint32_t *out) {
     return size;
 }
 
-/* Each turn consumes at least one character for one direct lookup and at most two probes of small tables, or, at
- * a character that starts a tag, a walk of at most MAX_KEY steps. So time is linear in the text.
+/* Go from winner to winner in a window that begins at `start`. Return where in it the table has no answer. */
+static inline size_t take_winners(const Window *window, size_t start, size_t at, Vector *ids, Vector *ends) {
+    uint32_t *out = ids->items + ids->count;
+    if (ends) {
+        for (; window->lengths[at]; at += window->lengths[at]) {
+            *out++ = window->ids[at];
+            ends->items[ends->count++] = (uint32_t)(start + at + window->lengths[at]);
+        }
+    } else {
+        for (; window->lengths[at]; at += window->lengths[at]) *out++ = window->ids[at];
+    }
+    ids->count = (size_t)(out - ids->items);
+    return at;
+}
+
+/* Each turn consumes at least one character, for walks of at most MAX_KEY steps. So time is linear in the text.
  * There is always room for one id per character left; only bytes need more, and they make room first. */
 Status engine_split(const Engine *engine, const Text *text, Options options, Vector *ids, Vector *ends) {
     const uint32_t *chars = text->chars;
-    const Trie pieces = engine->pieces;
-    const Node *first = engine->first;
     const size_t size = text->length;
-    const bool longest_wins = engine->longest_wins, dropping = options.dropout > 0;
-    if (!vector_reserve(ids, size)) return NO_MEMORY;
-    uint32_t *out = ids->items + ids->count;
+    if (!vector_reserve(ids, size) || (ends && !vector_reserve(ends, size))) return NO_MEMORY;
 
-    const bool quick = engine->winners.letters && !dropping && !ends;
-    uint32_t ranks[WINDOW + 3];
-    size_t start = 0, stop = 0; /* the positions that `ranks` covers */
+    const bool has_table = engine->winners.letters && options.dropout <= 0;
+    Window window;
+    size_t start = 0, stop = 0; /* the positions that the window covers */
 
     for (size_t at = 0; at < size;) {
-        if (quick && at + 1 < size) { /* the last character has no two after it */
+        if (has_table && at + 1 < size) { /* the last character has no two after it */
             if (at >= stop) {
                 start = at;
                 stop = size - 1 - at < WINDOW ? size - 1 : at + WINDOW;
-                winners_find(&engine->winners, chars + start, stop - start, ranks);
-                for (size_t i = 0; i < 3; i++) ranks[stop - start + i] = NO_WINNER;
+                winners_find(&engine->winners, chars + start, stop - start, &window);
             }
-            const uint32_t *rank = ranks + (at - start);
-            for (; *rank != NO_WINNER; rank += ~*rank & 3) *out++ = *rank >> 2;
-            at = start + (size_t)(rank - ranks);
+            at = start + take_winners(&window, start, at - start, ids, ends);
             if (at >= stop) continue;
         }
-        Node node = first[chars[at]];
-        size_t length = 0, count = 1;
-        if (node.value & STARTS_TAG) {
-            length = match_tag(&engine->tags, chars + at, options.controls, out);
-            node.value &= ~STARTS_TAG;
+        Match match = choose(engine, chars + at, &options);
+        size_t count = 1;
+        if (match.length) {
+            ids->items[ids->count] = match.id;
+            at += match.length;
+        } else {
+            if (chars[at] >= 0xD800 && chars[at] <= 0xDFFF) return LONE_SURROGATE;
+            size_t room = size - at + 3;
+            if (!vector_reserve(ids, room) || (ends && !vector_reserve(ends, room))) return NO_MEMORY;
+            count = fall_back(engine, chars[at++], ids->items + ids->count);
         }
-        if (!length) {
-            uint32_t one = node.value - 1, two, three = ABSENT, best = one;
-            node = trie_child(&pieces, node, chars[at + 1]);
-            two = node.value - 1;
-            length = 1;
-            if (two != ABSENT && (two <= best || longest_wins)) best = two, length = 2;
-            if (node.children) {
-                three = trie_child(&pieces, node, chars[at + 2]).value - 1;
-                if (three != ABSENT && (three <= best || longest_wins)) best = three, length = 3;
-            }
-            *out = best;
-            if (best == ABSENT) {
-                ids->count = (size_t)(out - ids->items);
-                if (!vector_reserve(ids, size - at + 3)) return NO_MEMORY;
-                out = ids->items + ids->count;
-                count = fall_back(engine, chars[at], out);
-            } else if (dropping) {
-                const uint32_t by_length[4] = {ABSENT, one, two, three};
-                length = drop(by_length, length, &options);
-                *out = by_length[length];
-            }
-        }
-        at += length;
-        out += count;
-        for (; ends && count; count--) {
-            if (!vector_push(ends, (uint32_t)at)) return NO_MEMORY;
-        }
+        ids->count += count;
+        for (; ends && count; count--) ends->items[ends->count++] = (uint32_t)at;
     }
-    ids->count = (size_t)(out - ids->items);
     return OK;
 }

@@ -5,8 +5,10 @@ share. Every repeat that can fail is bounded, which keeps the search linear.
 """
 
 import re
+from functools import partial
 
-from .. import BLOCK_RANGE, character_class
+from ..edits import Finder, spans_from
+from ..unicode import BLOCK_RANGE, character_class
 
 _D = "[0-9０-９]"
 
@@ -48,7 +50,7 @@ PATTERNS = {
 }
 
 # Every place where each pattern could start, in a form that Python finds several times more quickly.
-STARTS = {
+_STARTS = {
     "<URL>": re.compile("[fh](?=t)"),
     "<EMAIL>": re.compile("[0-9A-Za-z](?<![-+.0-9A-Z_a-z].)(?=[-+.0-9A-Z_a-z]{0,63}@)"),
     "<DATE>": re.compile("[0-9０-９明大昭平令㍻-㍾㋿](?=.{0,3}[-/／－年月])"),
@@ -56,3 +58,5 @@ STARTS = {
     "<TEL>": re.compile(f"[0０+(（](?<!{_D}.)(?={_D})"),
     "<BLOCK>": re.compile(character_class((BLOCK_RANGE,))),
 }
+
+FINDERS: dict[str, Finder] = {tag: partial(spans_from, _STARTS[tag], pattern) for tag, pattern in PATTERNS.items()}

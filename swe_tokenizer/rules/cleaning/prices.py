@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from .. import DIGITS
 from ..edits import Span
+from ..unicode import DIGITS
 
 _CURRENCY = "(?:円|ドル|ユーロ)"
 UNITS = re.compile(rf"{_CURRENCY}(?:千?万?{_CURRENCY})*(?:\(税[込抜]\)|\+tax)*")

@@ -3,12 +3,13 @@
 import re
 import string
 from collections.abc import Iterator
+from functools import cache, partial
 
-from .. import BLOCK_RANGE, DIGITS, character_class
-from ..edits import Span
+from ..edits import Finder, Span, spans_from, spans_of
+from ..unicode import BLOCK_RANGE, DIGITS, character_class
+from . import prices
 
 DIGIT = character_class(DIGITS)
-NARROW = {0x3000: 0x20} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # V1's first step
 
 URL = re.compile(r"(?:https?|ftp)://[!#-/0-;=?-Z_a-z~]+")
 TEL = re.compile(r"\(?[0-9]{2,4}[-()]?[0-9]{2,4}[-)]?[0-9]{3,4}")
@@ -23,11 +24,27 @@ YEAR = f"[12]{DIGIT}{{3}}[-/年]"
 MONTH = "(?:0?[1-9]|1[0-2])[-/月]"
 _DAY = "(?:0?[1-9]|[12][0-9]|3[01])日?"
 _TAIL = rf"{DIGIT}{{1,2}}|:|\([日月火水木金土]\)"
-V1_DATE_BODY = re.compile(f"{MONTH}(?:{_DAY})*(?:{_TAIL})*")
-V2_DATE_BODY = re.compile(f"{MONTH}(?:{_DAY})*(?:{_TAIL}|[㈪-㈰])*")
 _DATE_START = re.compile(f"[0-9](?={DIGIT}{{0,3}}[-/年月])")  # of a year or a month, at least
 _YEAR = re.compile(YEAR)
 _YEARS = re.compile(f"(?:{YEAR})+")
+
+
+def date_body(more_tails: str) -> str:
+    """The pattern of a date from its month on. `more_tails` is "" or further alternatives, each after a "|"."""
+    return f"{MONTH}(?:{_DAY})*(?:{_TAIL}{more_tails})*"
+
+
+@cache
+def finders(more_date_tails: str, *, transformers_prices: bool) -> dict[str, Finder]:
+    price_start = prices.transformers_start if transformers_prices else prices.original_start
+    return {
+        "<URL>": partial(spans_of, URL),
+        "<EMAIL>": find_emails,
+        "<TEL>": partial(spans_from, TEL_START, TEL),
+        "<DATE>": partial(find_dates, re.compile(date_body(more_date_tails))),
+        "<PRICE>": partial(prices.find_prices, price_start),
+        "<BLOCK>": partial(spans_from, BLOCKS_START, BLOCKS),
+    }
 
 
 def find_emails(text: str) -> Iterator[Span]:

@@ -1,0 +1,68 @@
+"""The bundled rules: SWE with variants folded before matching, and typed tags left as text."""
+
+from collections.abc import Collection, Mapping
+
+from .edits import Finder
+from .rule_set import Rows, RuleSet
+from .tags import SYMBOL_FALLBACKS, WHITESPACE_REWRITES, can_overlap, runs_into
+from .unicode import BLOCK_RANGE, COMPOSITIONS, KANJI, SELECTORS
+
+RULES_ROW = "<|swe:1|>"
+
+
+class BundledRules(RuleSet):
+    name = "bundled"
+    description = "swe-tokenizer's own, version 1"
+    row = RULES_ROW
+    rewrites = WHITESPACE_REWRITES
+    compositions = COMPOSITIONS
+    selectors = SELECTORS
+    selector_bases = KANJI
+    cleaning_tags = ("<URL>", "<EMAIL>", "<DATE>", "<PRICE>", "<TEL>", "<BLOCK>")
+    max_piece = 3
+    longest_wins = False
+    fallbacks = ((*BLOCK_RANGE, "<BLOCK>"), *SYMBOL_FALLBACKS)
+
+    def check_rows(self, file: Rows) -> dict[str, str]:
+        folds = _read_folds(file)
+        rewritten = folds.keys() | self.rewrites.keys()
+        if not rewritten.isdisjoint("".join([row[0] for row in file.spellings])):
+            id_ = next(id_ for id_, row in enumerate(file.spellings) if not rewritten.isdisjoint(row[0]))
+            file.fail(id_, f"{file.rows[id_]!r} can never match: it holds a variant, a space or a tab")
+        for spelling, id_ in file.bracketed.items():
+            if "<" in spelling[1:] or "[" in spelling[1:]:
+                for control in file.control_ids:
+                    if runs_into(spelling, control):
+                        file.fail(id_, f"{spelling!r} would swallow the start of {control}; remove it")
+        return folds
+
+    def key_problem(self, key: str, folded: str, keys: Collection[str], controls: Collection[str]) -> str | None:
+        if "\n" in key or "\r" in key:
+            return "holds a line end; an emoji stays within one line"
+        if len(folded) == 1 and folded != key and folded not in keys:
+            return "folds to an ordinary character, which would become an emoji; drop the key or the fold"
+        if folded.isascii() or "<" in key or "[" in key or ">" in key or "]" in key:
+            for control in controls:
+                if (key[0] in control or control[0] in key) and can_overlap(key, control):
+                    return f"could swallow part of the control token {control}; remove it"
+        return None
+
+    def cleaning_finders(self) -> Mapping[str, Finder]:
+        from .cleaning.bundled import FINDERS
+
+        return FINDERS
+
+
+def _read_folds(file: Rows) -> dict[str, str]:
+    ids, folds = file.ids, {}
+    for id_, (first, *others) in enumerate(file.spellings):
+        for spelling in (first, *others):
+            if ids[spelling] != id_:
+                file.fail(id_, f"{spelling!r} stands on line {ids[spelling] + 1} too; keep one")
+        for variant in others:
+            if len(first) > 1 or len(variant) > 1:
+                file.fail(id_, "under the bundled rules only single characters have variants; keep one spelling")
+            if first.isascii() or variant.isascii():
+                file.fail(id_, f"{variant!r} cannot fold to {first!r}: ASCII is never folded; give each a row")
+            folds[variant] = first
+    return folds

@@ -1,0 +1,31 @@
+"""The rule sets that exist, and which of them a vocabulary file calls for."""
+
+from .bundled import BundledRules
+from .published import GPTNeoXRules, GPTSANRules, V1Rules, V2Rules
+from .rule_set import Rows, RuleSet
+
+V1, V2, BUNDLED = V1Rules(), V2Rules(), BundledRules()
+
+# Tokenizer classes of transformers whose departures from the V2 rules can be asked for by name.
+GPT_NEOX_JAPANESE, GPTSAN_JAPANESE = "gpt_neox_japanese", "gptsan_japanese"
+COMPATS = {GPT_NEOX_JAPANESE: GPTNeoXRules(), GPTSAN_JAPANESE: GPTSANRules()}
+
+_ROW_PREFIX = "<|swe:"  # our own rule sets are each named by a row that starts so
+_BY_ROW = {rule_set.row: rule_set for rule_set in (BUNDLED,)}
+
+
+def choose_rules(file: Rows, compat: str | None) -> RuleSet:
+    """Return the rule set of a file. Of `file`, only the rows are ready."""
+    if compat is not None and compat not in tuple(COMPATS):
+        raise ValueError(f"compat must be None, {' or '.join(map(repr, COMPATS))}, not {compat!r}")
+    tags = {row.partition(",")[0].rstrip(" \t"): id_ for id_, row in enumerate(file.rows) if row[0] == "<"}
+    chosen: RuleSet = V2 if "<KIGOU>" in tags else V1
+    for tag, id_ in tags.items():
+        if tag in _BY_ROW:
+            chosen = _BY_ROW[tag]
+        elif tag.startswith(_ROW_PREFIX):
+            known = ", ".join(_BY_ROW)
+            file.fail(id_, f"unknown rules version {tag!r:.60}; upgrade swe-tokenizer, which knows {known}")
+    if compat and chosen is not V2:
+        raise ValueError(f"{file.source}: compat={compat!r} is for V2 vocabularies, and this one is {chosen.name}")
+    return COMPATS[compat] if compat else chosen

@@ -1,0 +1,106 @@
+"""What every rule set says about itself. docs/rules.md explains the rules, and docs/developing.md how to add a set."""
+
+import re
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NoReturn, Protocol
+
+from .edits import Draft, Finder
+from .tags import BYTE_TAGS, TAG_TEXTS, is_tag
+from .unicode import Ranges
+
+MAX_SPELLING = 64
+
+_STRAY_SPACE = re.compile(r"(?:^|,)[ \t]|[ \t](?:,|$)")
+
+
+class Rows(Protocol):
+    """As much of a `Vocabulary` as a rule set reads and checks."""
+
+    source: str
+    rows: tuple[str, ...]
+    spellings: list[list[str]]
+    ids: dict[str, int]
+    bracketed: dict[str, int]
+    control_ids: dict[str, int]
+
+    def fail(self, id_: int, problem: str) -> NoReturn: ...
+
+
+class RuleSet(ABC):
+    """How text is rewritten and matched, and what a vocabulary file must be like for that. It never changes."""
+
+    name: str
+    description: str  # for people, as a card shows it
+
+    # Rewriting
+    rewrites: Mapping[str, str] = {}  # a character -> the tag or character that replaces it; CRLF counts as one CR
+    compositions: Mapping[str, str] = {}  # a kana and a mark -> one character
+    selectors: Ranges = ()  # dropped after a character of `selector_bases`
+    selector_bases: Ranges = ()
+    keys_in_order = False  # emoji keys go one by one, as written; otherwise they are folded, and the longest wins
+    cleaning_tags: Sequence[str] = ()  # in the order of their rewrites
+    narrowing: Mapping[int, int] = {}  # what cleaning does first
+    more_date_tails = ""  # further endings of a date, in the original author's pattern
+    transformers_prices = False  # prices are found as transformers' SWE classes find them
+
+    # Matching
+    has_variants = True  # a row may list several spellings
+    max_piece: int  # characters in the longest spelling that can match, tags aside
+    longest_wins: bool  # otherwise the smallest id wins
+    reads_typed_tags = False  # a typed "<SP>" is the tag, not four characters
+    controls_end_pieces = False  # control tokens are cut out first, so no piece reaches into one
+    unmatched: Collection[str] = ()  # spellings that never match, though they have a row
+    fallbacks: tuple[tuple[int, int, str], ...] = ()  # first and last code point -> the tag for a character with no row
+
+    # Decoding
+    tag_texts: Mapping[str, str] = TAG_TEXTS
+
+    def read_spellings(self, file: Rows) -> list[list[str]]:
+        """Return the spellings of each row. Of `file`, only the rows are ready."""
+        _report_stray_spaces(file)
+        return [[row] if row == "," or not self.has_variants else row.split(",") for row in file.rows]
+
+    def is_tag(self, spelling: str) -> bool:
+        """Whether a spelling is a name, and so never matches as a piece."""
+        return is_tag(spelling)
+
+    def needed_rows(self) -> list[str]:
+        """The rows without which some text would have no ids."""
+        written = filter(is_tag, self.rewrites.values())
+        return [*BYTE_TAGS[:255], *written, *(tag for _, _, tag in self.fallbacks)]
+
+    def check_rows(self, file: Rows) -> dict[str, str]:
+        """Refuse rows that these rules could not honour. Return variant -> standard form, for what is folded first."""
+        return {}
+
+    def key_problem(self, key: str, folded: str, keys: Collection[str], controls: Collection[str]) -> str | None:
+        """Say why an emoji key, which is matched as `folded`, cannot be used beside these keys and control tokens."""
+        return None
+
+    def clean(self, draft: Draft, write: Callable[[str], str] = str) -> Draft:
+        """Replace everything that cleaning finds by `write(tag)`, in time linear in the text."""
+        finders = self.cleaning_finders()
+        if self.narrowing:
+            draft = Draft(draft.text.translate(self.narrowing), draft.starts)
+        for tag in self.cleaning_tags:
+            draft = draft.replace(finders[tag](draft.text), write(tag))
+        return draft
+
+    @abstractmethod
+    def cleaning_finders(self) -> Mapping[str, Finder]:
+        """Return what finds the text of each cleaning tag."""
+
+
+def _report_stray_spaces(file: Rows) -> None:
+    """Spaces are tags by the time of matching. The original script loads such a piece, so only a tag is refused."""
+    spaced = [(id_, row) for id_, row in enumerate(file.rows) if " " in row or "\t" in row]
+    stray = [(id_, row) for id_, row in spaced if _STRAY_SPACE.search(row)]
+    for id_, row in stray:
+        if is_tag(tag := row.strip()) and tag.endswith(">"):
+            file.fail(id_, f"{row!r:.60} has a space or tab beside the tag; remove it")
+    if stray:
+        id_, row = stray[0]
+        message = f"{file.source}, line {id_ + 1}: {row!r:.60} has a stray space or tab, so it may never match"
+        warnings.warn(message, stacklevel=2)
