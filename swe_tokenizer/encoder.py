@@ -5,10 +5,12 @@ import json
 import operator
 import os
 import random
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
 
 from . import rules
@@ -36,17 +38,21 @@ _PLAIN = Options()  # made once, because making it costs a tenth of a short call
 class SWEEncoder:
     """Japanese Sub-Word Encoding under the rules that the vocabulary calls for. It is safe to share between threads.
 
-    Encoding loses information by design: variants share an id, emoji become their class, rare symbols become
-    a tag, and CRLF becomes one line break. The encoding calls take the same options:
+    A lossless vocabulary gives every text back. The others lose information by design: variants share an id, emoji
+    become their class, rare symbols become a tag, and CRLF becomes one line break. The encoding calls take the same
+    options:
 
-    - `clean`: replace URLs, addresses, telephone numbers, dates, prices and box drawing by tags.
+    - `clean`: replace URLs, addresses, telephone numbers, dates, prices and box drawing by tags. A lossless vocabulary
+      refuses.
     - `dropout`: the probability of passing over the winning piece wherever there is a choice.
     - `seed`: makes dropout a function of this number and the text alone. Without it each text draws from the
       `random` module, which `transformers.set_seed` and PyTorch's data loaders seed.
     - `split_special_tokens`: read a typed control token, such as `<|endoftext|>`, as ordinary text.
     """
 
-    def __init__(self, vocabulary: Vocabulary, emoji: EmojiTable) -> None:
+    def __init__(self, vocabulary: Vocabulary, emoji: EmojiTable | None = None) -> None:
+        if isinstance(vocabulary, Vocabulary) and not vocabulary.rules.has_tags:
+            emoji = EmojiTable.empty()
         if not isinstance(vocabulary, Vocabulary) or not isinstance(emoji, EmojiTable):
             raise TypeError(
                 "to make an encoder, call SWEEncoder.bundled, SWEEncoder.published or SWEEncoder.from_files"
@@ -58,16 +64,20 @@ class SWEEncoder:
         self._literal_rewriter = Rewriter(build_rewrites(vocabulary, emoji, write=str)) if is_literal else None
 
     @classmethod
-    def from_files(cls, vocab_file: StrPath, emoji_file: StrPath, *, compat: str | None = None) -> Self:
-        """Load a vocabulary and its emoji table.
+    def from_files(cls, vocab_file: StrPath, emoji_file: StrPath | None = None, *, compat: str | None = None) -> Self:
+        """Load a vocabulary and its emoji table, by default emoji.json beside it. A lossless one reads no such table.
 
         `compat="gpt_neox_japanese"` or `"gptsan_japanese"` gives the ids of that class of transformers.
         """
-        return cls(Vocabulary.read(vocab_file, compat), EmojiTable.read(emoji_file))
+        vocabulary = Vocabulary.read(vocab_file, compat)
+        if not vocabulary.rules.has_tags:
+            return cls(vocabulary)
+        beside = Path(vocab_file).with_name(catalog.EMOJI_FILE)
+        return cls(vocabulary, EmojiTable.read(beside if emoji_file is None else emoji_file))
 
     @classmethod
     def bundled(cls, name: str = catalog.DEFAULT) -> Self:
-        """Load a vocabulary that comes with the package: swe-32k, swe-24k, swe-16k, swe-8k or sce."""
+        """Load a vocabulary that comes with the package, such as swe-32k, swe-8k or swe-lossless-32k."""
         return cls.from_files(*catalog.bundled_files(name))
 
     @classmethod
@@ -83,10 +93,22 @@ class SWEEncoder:
     def emoji(self) -> EmojiTable:
         return self._emoji
 
+    @cached_property
+    def line_cuts(self) -> re.Pattern[str] | None:
+        """Matches each LF after which a text can be cut without changing its ids, dropout aside. None if there is none.
+
+        A lossless piece can hold an LF and what follows it, such as an indent. Elsewhere every LF will do.
+        """
+        if self._literal_rewriter:
+            return None
+        pieces = () if "\n" in self._vocabulary.rules.rewrites else self._vocabulary.ids
+        joined = {piece[-1] for piece in pieces if piece[-2:-1] == "\n"}  # enough, as every prefix is a piece
+        return re.compile(f"\n(?=[^{re.escape(''.join(sorted(joined)))}])" if joined else "\n")
+
     @property
     def splits_at_lines(self) -> bool:
         """Whether a text cut after any LF gives the same ids as the whole, dropout aside."""
-        return self._literal_rewriter is None
+        return self.line_cuts is not None and self.line_cuts.pattern == "\n"
 
     @cached_property
     def checksum(self) -> str:
@@ -135,8 +157,8 @@ class SWEEncoder:
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         ids = bytearray()
         try:
-            in_chunks = isinstance(text, str) and len(text) > _CHUNK_CHARACTERS and self.splits_at_lines and not dropout
-            for chunk in _line_chunks(text) if in_chunks else (text,):
+            cuts = self.line_cuts if isinstance(text, str) and len(text) > _CHUNK_CHARACTERS and not dropout else None
+            for chunk in _line_chunks(text, cuts) if cuts else (text,):
                 more = self._matcher.encode_int32(self._prepared([chunk], clean=clean)[0], options, stream)
                 if ids:
                     ids += more
@@ -203,7 +225,10 @@ class SWEEncoder:
             raise
 
     def decode(self, ids: Iterable[SupportsIndex]) -> str:
-        """Return the text of `ids`: standard spellings, one emoji per class, and U+FFFD for invalid bytes."""
+        """Return the text of `ids`, with U+FFFD for invalid bytes.
+
+        Unless the vocabulary is lossless, it has standard spellings, and one emoji for each class.
+        """
         listed = ids if type(ids) is list else as_id_list(ids)
         try:
             return self._matcher.decode(listed)
@@ -239,6 +264,8 @@ class SWEEncoder:
 
     def _options(self, *, clean: bool, dropout: float, split_special_tokens: bool) -> Options:
         """The matcher's options for texts that have been through `_prepared`."""
+        if clean:
+            self._vocabulary.rules.cleaning_finders()  # rules that cannot clean say so, even for an empty batch
         is_rewritten = clean or self._literal_rewriter
         return Options(rewrite=not is_rewritten, controls=not split_special_tokens, dropout=dropout)
 
@@ -310,10 +337,11 @@ def _stream_seeds(texts: list[str], dropout: float, seed: int | None) -> list[in
     return [_stream_seed(text, dropout, seed) for text in texts] if dropout else None
 
 
-def _line_chunks(text: str) -> Iterator[str]:
+def _line_chunks(text: str, cuts: re.Pattern[str]) -> Iterator[str]:
     start = 0
     while start < len(text):
-        end = text.find("\n", start + _CHUNK_CHARACTERS) + 1 or len(text)
+        cut = cuts.search(text, start + _CHUNK_CHARACTERS)
+        end = cut.end() if cut else len(text)
         yield text[start:end]
         start = end
 

@@ -16,4 +16,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def tiny_files(tmp_path_factory):
     """Rule set -> (vocab.txt, emoji.json). Do not change the files."""
-    return {name: write_tiny_files(tmp_path_factory.mktemp(name), name) for name in ("v1", "v2", "bundled")}
+    return {
+        name: write_tiny_files(tmp_path_factory.mktemp(name), name)
+        for name in ("v1", "v2", "bundled", "extended", "lossless")
+    }

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from swe_tokenizer import SWEEncoder, rules
+from swe_tokenizer.rules.lossless import escape
 from swe_tokenizer.vocabulary import Vocabulary
 from swe_tokenizer.vocabulary.emoji import EmojiTable
 
@@ -73,10 +74,27 @@ TINY_EMOJI = {
 _COMPOUNDS = ["すもも", "ます", "もも", "今日", "天気", "です", "ガイド", "リンゴ"]
 _SINGLES = [*"すもまでは今日天気あいうかがリンゴド。、ー円", *map(chr, range(0x21, 0x7F))]
 _VARIANTS = ["慶,𢙎", "応,應", "カ,ｶ", "ガ", "イ,ｲ", "ト,ﾄ"]
+_LONG_PIECES = [
+    "プロトタイプ",
+    "ですね！",
+    " the",
+    " function",
+    "\n\n",
+    "\r\n",
+    "\n    ",
+    "\t",
+    "\u3000",
+    "髙",
+    "👍",
+    "([",
+    " <",
+]
 
 
 def tiny_rows(rule_set="v2"):
-    """The rows of a vocabulary of about 400 ids under the "v1", "v2" or "bundled" rules."""
+    """The rows of a vocabulary of about 400 ids under the "v1", "v2", "bundled", "extended" or "lossless" rules."""
+    if rule_set == "extended":
+        return [*tiny_rows("bundled"), rules.EXTENDED_ROW, "天気です", "ガイドリンゴ", "あい"]
     emoji = list(TINY_EMOJI["emoji_inv"])
     if rule_set == "v1":
         tags = [tag for tag in rules.WHITESPACE_TAGS + rules.CLEANING_TAGS if tag != "<BLOCK>"]
@@ -85,8 +103,22 @@ def tiny_rows(rule_set="v2"):
         controls = ["<|startoftext|>", "<|separator|>", "<|nottoken|>", "<|endoftext|>"]
         pieces = [*_COMPOUNDS, "慶応,慶應,𢙎応", "ヶ", *_SINGLES, *_VARIANTS, "箇,ヶ"]
         return [*pieces, *rules.TEXT_TAGS, *emoji, *rules.BYTE_TAGS[:255], *controls]
-    controls = ["[PAD]", "<|startoftext|>", "<|endoftext|>", "[CLS]", "[SEP]", "[MASK]", rules.RULES_ROW]
-    return [*controls, *_COMPOUNDS, "慶応", *_SINGLES, *_VARIANTS, *rules.TEXT_TAGS, *emoji, *rules.BYTE_TAGS]
+    controls = ["[PAD]", "<|startoftext|>", "<|endoftext|>", "[CLS]", "[SEP]", "[MASK]"]
+    if rule_set == "lossless":
+        pieces = [*_SINGLES, *_COMPOUNDS, *_LONG_PIECES]
+        closed = dict.fromkeys(piece[:end] for piece in pieces for end in range(1, len(piece) + 1))
+        return [*controls, rules.LOSSLESS_ROW, *rules.BYTE_TAGS, *map(escape, closed)]
+    return [
+        *controls,
+        rules.RULES_ROW,
+        *_COMPOUNDS,
+        "慶応",
+        *_SINGLES,
+        *_VARIANTS,
+        *rules.TEXT_TAGS,
+        *emoji,
+        *rules.BYTE_TAGS,
+    ]
 
 
 def make_encoder(rows, emoji=TINY_EMOJI, compat=None):
@@ -94,9 +126,11 @@ def make_encoder(rows, emoji=TINY_EMOJI, compat=None):
 
 
 def write_tiny_files(folder, rule_set="v2"):
-    """Write vocab.txt and emoji.json in `folder`, and return their paths."""
+    """Write vocab.txt and emoji.json in `folder`, and return their paths. A lossless vocabulary has None."""
     folder.mkdir(parents=True, exist_ok=True)
     vocab_file, emoji_file = folder / "vocab.txt", folder / "emoji.json"
     vocab_file.write_bytes("\n".join(tiny_rows(rule_set)).encode())
+    if rule_set == "lossless":
+        return vocab_file, None
     emoji_file.write_bytes(json.dumps(TINY_EMOJI, ensure_ascii=False, indent=1).encode())
     return vocab_file, emoji_file

@@ -2,8 +2,9 @@
 
 # ruff: noqa: F401
 # mypy: implicit-reexport
-from .bundled import RULES_ROW
-from .choice import BUNDLED, COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE, V1, V2, choose_rules
+from .bundled import EXTENDED_ROW, RULES_ROW
+from .choice import BUNDLED, COMPATS, EXTENDED, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE, LOSSLESS, V1, V2, choose_rules
+from .lossless import LOSSLESS_ROW, SPACE_SIGN
 from .rule_set import MAX_SPELLING, RuleSet
 from .tags import (
     BYTE_TAGS,
@@ -18,6 +19,7 @@ from .tags import (
     TEXT_TAGS,
     WHITESPACE_TAGS,
     can_overlap,
+    control_rows,
     is_tag,
     runs_into,
 )

@@ -1,5 +1,6 @@
 """The bundled rules: SWE with variants folded before matching, and typed tags left as text."""
 
+import warnings
 from collections.abc import Collection, Mapping
 
 from .edits import Finder
@@ -8,6 +9,7 @@ from .tags import SYMBOL_FALLBACKS, WHITESPACE_REWRITES, can_overlap, runs_into
 from .unicode import BLOCK_RANGE, COMPOSITIONS, KANJI, SELECTORS
 
 RULES_ROW = "<|swe:1|>"
+EXTENDED_ROW = "<|swe:2|>"
 
 
 class BundledRules(RuleSet):
@@ -34,7 +36,24 @@ class BundledRules(RuleSet):
                 for control in file.control_ids:
                     if runs_into(spelling, control):
                         file.fail(id_, f"{spelling!r} would swallow the start of {control}; remove it")
+        self._report_dead_piece(file)
         return folds
+
+    def _report_dead_piece(self, file: Rows) -> None:
+        """Warn of a compound that was put after the single characters by hand. Such a file has always loaded."""
+        ids = file.ids
+        first_single = next((id_ for id_, row in enumerate(file.spellings) if len(row[0]) == 1), 0)
+        for id_, (piece, *_) in enumerate(file.spellings[first_single:], first_single):
+            if len(piece) == 1 or self.is_tag(piece) or piece in file.control_ids:
+                continue
+            is_beaten = not self.longest_wins and min(ids.get(piece[0], id_), ids.get(piece[:2], id_)) < id_
+            if is_beaten or len(piece) > self.max_piece:
+                warnings.warn(
+                    f"{file.source}, line {id_ + 1}: {piece!r} is never chosen, because a shorter piece beats it or "
+                    f"it has over {self.max_piece} characters; add pieces with swe-tokenizer train --extend",
+                    stacklevel=2,
+                )
+                return
 
     def key_problem(self, key: str, folded: str, keys: Collection[str], controls: Collection[str]) -> str | None:
         if "\n" in key or "\r" in key:
@@ -51,6 +70,15 @@ class BundledRules(RuleSet):
         from .cleaning.bundled import FINDERS
 
         return FINDERS
+
+
+class ExtendedRules(BundledRules):
+    """Version 2, for a vocabulary that has been extended. The longest piece wins, so that an appended one can."""
+
+    description = "swe-tokenizer's own, version 2"
+    row = EXTENDED_ROW
+    max_piece = 16
+    longest_wins = True
 
 
 def _read_folds(file: Rows) -> dict[str, str]:

@@ -1,17 +1,19 @@
 """The rule sets that exist, and which of them a vocabulary file calls for."""
 
-from .bundled import BundledRules
+from .bundled import BundledRules, ExtendedRules
+from .lossless import LosslessRules
 from .published import GPTNeoXRules, GPTSANRules, V1Rules, V2Rules
 from .rule_set import Rows, RuleSet
 
 V1, V2, BUNDLED = V1Rules(), V2Rules(), BundledRules()
+EXTENDED, LOSSLESS = ExtendedRules(), LosslessRules()
 
 # Tokenizer classes of transformers whose departures from the V2 rules can be asked for by name.
 GPT_NEOX_JAPANESE, GPTSAN_JAPANESE = "gpt_neox_japanese", "gptsan_japanese"
 COMPATS = {GPT_NEOX_JAPANESE: GPTNeoXRules(), GPTSAN_JAPANESE: GPTSANRules()}
 
 _ROW_PREFIX = "<|swe:"  # our own rule sets are each named by a row that starts so
-_BY_ROW = {rule_set.row: rule_set for rule_set in (BUNDLED,)}
+_BY_ROW = {rule_set.row: rule_set for rule_set in (BUNDLED, EXTENDED, LOSSLESS)}  # of two in one file, the later counts
 
 
 def choose_rules(file: Rows, compat: str | None) -> RuleSet:
@@ -19,13 +21,12 @@ def choose_rules(file: Rows, compat: str | None) -> RuleSet:
     if compat is not None and compat not in tuple(COMPATS):
         raise ValueError(f"compat must be None, {' or '.join(map(repr, COMPATS))}, not {compat!r}")
     tags = {row.partition(",")[0].rstrip(" \t"): id_ for id_, row in enumerate(file.rows) if row[0] == "<"}
-    chosen: RuleSet = V2 if "<KIGOU>" in tags else V1
     for tag, id_ in tags.items():
-        if tag in _BY_ROW:
-            chosen = _BY_ROW[tag]
-        elif tag.startswith(_ROW_PREFIX):
+        if tag.startswith(_ROW_PREFIX) and tag not in _BY_ROW:
             known = ", ".join(_BY_ROW)
             file.fail(id_, f"unknown rules version {tag!r:.60}; upgrade swe-tokenizer, which knows {known}")
+    named = [rule_set for row, rule_set in _BY_ROW.items() if row in tags]
+    chosen = named[-1] if named else V2 if "<KIGOU>" in tags else V1
     if compat and chosen is not V2:
         raise ValueError(f"{file.source}: compat={compat!r} is for V2 vocabularies, and this one is {chosen.name}")
     return COMPATS[compat] if compat else chosen

@@ -34,6 +34,8 @@ class RuleSet(ABC):
     name: str
     description: str  # for people, as a card shows it
 
+    has_tags = True  # without them there is no emoji table either, and every text decodes to itself
+
     # Rewriting
     rewrites: Mapping[str, str] = {}  # a character -> the tag or character that replaces it; CRLF counts as one CR
     compositions: Mapping[str, str] = {}  # a kana and a mark -> one character
@@ -66,6 +68,10 @@ class RuleSet(ABC):
         """Whether a spelling is a name, and so never matches as a piece."""
         return is_tag(spelling)
 
+    def token_string(self, spelling: str) -> str:
+        """The name that the tokenizer classes and tokenizer.json give to a spelling."""
+        return spelling
+
     def needed_rows(self) -> list[str]:
         """The rows without which some text would have no ids."""
         written = filter(is_tag, self.rewrites.values())
@@ -90,7 +96,7 @@ class RuleSet(ABC):
 
     @abstractmethod
     def cleaning_finders(self) -> Mapping[str, Finder]:
-        """Return what finds the text of each cleaning tag."""
+        """Return what finds the text of each cleaning tag, or raise ValueError if these rules cannot clean."""
 
 
 def _report_stray_spaces(file: Rows) -> None:

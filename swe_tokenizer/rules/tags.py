@@ -31,6 +31,12 @@ CONTROL_TOKEN = re.compile(
 )
 
 
+def control_rows(rules_row: str) -> list[str]:
+    """The control tokens with which each vocabulary of ours begins. `rules_row` names its rule set."""
+    reserved = [f"<|reserved{number}|>" for number in range(1, 9)]
+    return ["[PAD]", START_TOKEN, END_TOKEN, "[CLS]", "[SEP]", "[MASK]", rules_row, *reserved]
+
+
 def is_tag(spelling: str) -> bool:
     return len(spelling) > 2 and spelling[0] == "<"
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..basics.files import MAX_FILE_BYTES, write_atomically
 
+EMOJI_FILE = "emoji.json"
 DEFAULT = "swe-32k"
 BUNDLED = ("swe-32k", "swe-24k", "swe-16k", "swe-8k", "sce")
 

@@ -44,6 +44,10 @@ class EmojiTable:
             raise ValueError(f"{path}, line 1: JSON nested too deeply or with too long a number; {_SHAPE}") from None
         return cls(mapping, source=str(path), file_text=text)
 
+    @classmethod
+    def empty(cls) -> Self:
+        return cls({"emoji": {}, "emoji_inv": {}})
+
     @property
     def text(self) -> str:
         """The file's content. It is ASCII, because the original's scripts open it in the locale's encoding."""

@@ -71,7 +71,7 @@ class Vocabulary:
                 names[id_] = f"<|unused{id_}|>"
                 while names[id_] in self.ids:
                     names[id_] += "_"
-        return names
+        return list(map(self.rules.token_string, names))
 
     @cached_property
     def token_ids(self) -> dict[str, int]:

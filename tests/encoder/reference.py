@@ -51,6 +51,21 @@ def encode(rows, emoji, text, cleaning=False):
     return result
 
 
+def encode_lossless(pieces, text, *, split_special_tokens=False):
+    """The lossless ids of `text`. `pieces` are the rows, with their escapes undone."""
+    ids = {piece: id_ for id_, piece in enumerate(pieces)}
+    controls = [piece for piece in pieces if re.fullmatch(CONTROL, piece)]
+    ordinary = [piece for piece in pieces if piece not in controls and not re.fullmatch(r"<\|byte\d+\|>", piece)]
+    parts = [text] if split_special_tokens else re.split(f"({'|'.join(map(re.escape, controls))})", text)
+    result = []
+    for number, part in enumerate(parts):
+        while part:
+            longest = part if number % 2 else max(filter(part.startswith, ordinary), key=len, default="")
+            result += [ids[longest]] if longest else [ids[f"<|byte{byte}|>"] for byte in part[0].encode()]
+            part = part[len(longest) or 1 :]
+    return result
+
+
 D = "[0-9０-９]"
 YEAR = f"[12１２]{D}{D}{D}"
 MONTH = "(?:[1１][012０１２]|[0０]?[1-9１-９])"
@@ -96,6 +111,7 @@ class BundledRules:
         self.folds = {variant: row[0] for row in spellings for variant in row[1:]}
         self.controls = [name for name in self.ids if re.fullmatch(CONTROL, name)]
         self.tags = {}
+        self.is_extended = "<|swe:2|>" in rows
         self.keys = {self.map_characters(key): tag for key, tag in keys.items()}
 
     def mark(self, tag):
@@ -123,10 +139,10 @@ class BundledRules:
         result = []
         while text:
             controls = [name for name in self.controls if text.startswith(name)]
-            starts = [text[:3], text[:2], text[:1]]
+            starts = [text[:length] for length in range(16 if self.is_extended else 3, 0, -1)]
             pieces = [name for name in starts if name in self.ids and not (name[0] == "<" and len(name) > 2)]
             if controls or pieces:
-                chosen = controls[0] if controls else min(pieces, key=self.ids.get)
+                chosen = controls[0] if controls else pieces[0] if self.is_extended else min(pieces, key=self.ids.get)
                 result.append(self.ids[chosen])
             else:
                 chosen = text[0]

@@ -66,7 +66,7 @@ def text_of(rows):
         (text_of(row for row in ROWS if row != "<|byte7|>"), r"line \d+: .*byte tags missing: <\|byte7\|>"),
         (text_of(row for row in ROWS if row != "<SP>"), r"line \d+: .*missing: <SP>"),
         (json.dumps(TINY_EMOJI).encode(), "line 1: .*swapped"),
-        (text_of(["<|swe:2|>", *ROWS]), "line 1: unknown rules version.*upgrade"),
+        (text_of(["<|swe:9|>", *ROWS]), "line 1: unknown rules version.*upgrade"),
         (text_of(["あ", *tiny_rows("bundled")]), "line 1: 'あ' stands on line"),
         (text_of(["本日,本曰", *tiny_rows("bundled")]), "line 1: .*only single characters"),
         (text_of(["應援", *tiny_rows("bundled")]), "line 1: .*never match"),

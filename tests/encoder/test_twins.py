@@ -12,6 +12,8 @@ from swe_tokenizer.matcher.python import PythonMatcher
 from swe_tokenizer.matcher.tables import Options
 
 CLASSES = {"<|emoji1|>": "😀", "<|emoji2|>": "(^_^)"}
+pytestmark = pytest.mark.filterwarnings("ignore:.*is never chosen")  # the rows are shuffled
+
 LETTERS = "あかカ天𠮷ab1ー"
 KEY_PARTS = "🇦🇧😀(^b1ガ\ufe0f"
 NOISE = [
