@@ -10,11 +10,24 @@ from ..encoder import SWEEncoder
 from ..matcher.building import build_rewrites
 from ..rules import CLEANING_TAGS, KANJI, SELECTORS, TAG_TEXTS, Ranges, character_class
 from .cleaning import bundled_cleaning
-from .components import Component, TagWriter, map_characters, precompiled, replace, replace_by_target, replace_text
+from .components import (
+    NOT_FOR_JS,
+    Component,
+    TagWriter,
+    map_characters,
+    precompiled,
+    replace,
+    replace_by_target,
+    replace_text,
+    split,
+)
+from .construction import Construction, Options
+from .decoding import tag_decoders
 from .emoji import check_apart_from_tags, emoji_passes, single_keys
 from .errors import ExportError
+from .fences import Fence, close_words_found_in_tags, rename
 from .patterns import ANY, any_of, characters, longest_of, none_of, rare
-from .pieces import cut_then_rename, symbol_tags, winning_spellings
+from .pieces import PIECE_FENCE, cut_then_rename, symbol_tags, winning_spellings
 
 # Unknown characters of the first kind all give <U2000U2BFF>, and of the second <KIGOU>.
 _GRAPHEME_BREAKS: Ranges = ((0x2060, 0x206F), (0x2028, 0x202E))
@@ -22,11 +35,11 @@ _COMBINING_MARKS: Ranges = ((0x300, 0x362),)
 _KANJI = character_class(KANJI)
 
 
-def bundled_steps(encoder: SWEEncoder, *, clean: bool, for_js: bool) -> tuple[list[Component], Component]:
-    vocabulary = encoder.vocabulary
+def bundled_construction(encoder: SWEEncoder, options: Options) -> Construction:
+    vocabulary, clean, for_js = encoder.vocabulary, options.clean, options.for_js
     rewrites = build_rewrites(vocabulary, encoder.emoji, write=lambda tag: TAG_TEXTS.get(tag, tag))
     keys = rewrites.keys  # folded and composed, with their spaces still spaces
-    known = {*"".join(vocabulary.ids), *"".join(keys)}
+    known = {*"".join(vocabulary.ids), *"".join(keys), *"".join(encoder.emoji.texts.values())}
     *marks, stand_in = _unknown(_GRAPHEME_BREAKS, known, 5)
     opening, closing, joint, guard = marks
     writer = TagWriter("" if for_js else joint, opening, closing)
@@ -39,7 +52,7 @@ def bundled_steps(encoder: SWEEncoder, *, clean: bool, for_js: bool) -> tuple[li
         short = {char: written.pop(char) for char in tags if " " <= char < "\u0800"}
         return replace_by_target(short) + map_characters(written, guard, drop=joint)
 
-    steps = [replace(rare(marks), stand_in)]
+    steps = [replace(rare(marks) + ("" if for_js else NOT_FOR_JS), stand_in)]
     if for_js:
         steps += replace_by_target(vocabulary.folds) + _compose_by_target(rewrites.compositions, guard)
     else:
@@ -57,19 +70,28 @@ def bundled_steps(encoder: SWEEncoder, *, clean: bool, for_js: bool) -> tuple[li
     compounds = [spelling for spelling in tokens if len(spelling) > 1]
     entangled = next((compound for compound in compounds if not symbols.keys().isdisjoint(compound)), None)
     if not clean and not entangled:
-        return steps + write(symbols | singles), _split(compounds, writer)
+        steps += write(symbols | singles)
+    else:
+        steps += write(singles) + (bundled_cleaning(writer) if clean else [])
+        steps += [] if entangled else write(symbols)
 
-    steps += write(singles) + (bundled_cleaning(writer) if clean else [])
+    renamed = options.renamed(vocabulary, filter(vocabulary.token_ids.__contains__, tags))
     if not entangled:
-        return steps + write(symbols), _split(compounds, writer)
-    # Whether such a symbol becomes a tag depends on where the pieces fall, so the cutting must come first.
-    if for_js:
+        fence, pre_tokenizer = Fence(opening, closing), _split(compounds, writer)
+        if lettered := [tag for tag in tags if tag not in renamed]:
+            steps.append(close_words_found_in_tags(lettered, compounds, fence, for_js=for_js))
+    elif for_js:
         raise ExportError(
             f"{entangled!r} holds a symbol that has no row of its own, which JavaScript cannot rewrite only where it "
             "stands alone; give each of its characters a row"
         )
-    cutting, pre_tokenizer = cut_then_rename(symbols | tokens | {writer.written(tag): tag for tag in tags})
-    return steps + cutting, pre_tokenizer
+    else:
+        # Whether such a symbol becomes a tag depends on where the pieces fall, so the cutting must come first.
+        fence = PIECE_FENCE
+        cutting, pre_tokenizer = cut_then_rename(symbols | tokens | {writer.written(tag): tag for tag in tags})
+        steps += cutting
+    steps += rename(renamed, fence)
+    return Construction(steps, pre_tokenizer, tag_decoders(encoder, options, fence), fence.marks)
 
 
 def _unknown(ranges: Ranges, known: set[str], count: int) -> list[str]:
@@ -118,5 +140,6 @@ def _compose_by_target(compositions: Mapping[str, str], guard: str) -> list[Comp
 def _split(compounds: list[str], writer: TagWriter) -> Component:
     """Keep each tag, longest compound or other character as a piece, and drop the marks between them."""
     unmarked = none_of(writer.opening + writer.closing)
-    pieces = [f"(?<={any_of(writer.opening)}){unmarked}+", *([longest_of(compounds)] if compounds else []), unmarked]
-    return {"type": "Split", "pattern": {"Regex": "|".join(pieces)}, "behavior": "Removed", "invert": True}
+    return split(
+        [f"(?<={any_of(writer.opening)}){unmarked}+", *([longest_of(compounds)] if compounds else []), unmarked]
+    )

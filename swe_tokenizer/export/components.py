@@ -1,8 +1,9 @@
 """The stock normalizers that the file is made of, and the ways round their quirks."""
 
 import base64
+import io
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from .errors import ExportError
@@ -13,6 +14,9 @@ Component = dict[str, Any]
 # Where Unicode keeps the characters that join the grapheme after them, with room for those still to come.
 _PREPENDING = frozenset(characters(((0x600, 0xFFF), (0x11000, 0x11FFF))))
 _SHORT_MARKS = characters(((0x300, 0x36F), (0x483, 0x489), (0x590, 0x7FF)))  # every combining mark of two bytes is here
+_NAME_KEY, _CHARSMAP_KEY = b"\x0a", b"\x12"  # in protobuf's wire format: fields 1 and 2, each with a length
+# A comment to the other engines. JavaScript fails on it, and shows it in the error.
+NOT_FOR_JS = "(?#This file is not for JavaScript. See: swe-tokenizer convert --target js)"
 
 
 def replace(pattern: str, content: str) -> Component:
@@ -22,6 +26,11 @@ def replace(pattern: str, content: str) -> Component:
 
 def replace_text(old: str, new: str) -> Component:
     return {"type": "Replace", "pattern": {"String": old}, "content": new}
+
+
+def split(patterns: Iterable[str]) -> Component:
+    """Make each match a piece, trying the patterns in order, and drop what lies between the matches."""
+    return {"type": "Split", "pattern": {"Regex": "|".join(patterns)}, "behavior": "Removed", "invert": True}
 
 
 def replace_by_target(mapping: Mapping[str, str]) -> list[Component]:
@@ -39,14 +48,32 @@ def precompiled(mapping: Mapping[str, str]) -> Component:
     key must end its grapheme, as a control character after it ensures.
     """
     import sentencepiece
-    from sentencepiece.sentencepiece_model_pb2 import NormalizerSpec  # type: ignore[attr-defined]
 
     if unstorable := [old for old, new in mapping.items() if "\0" in old + new]:
         raise ExportError(f"{unstorable[0]!r} must be rewritten, but a character map cannot hold NUL; remove it")
     sentencepiece.set_min_log_level(1)  # or it reports each map on stderr
     compiled = sentencepiece.SentencePieceNormalizer(norm_map=sorted(mapping.items()))
-    charsmap = NormalizerSpec.FromString(compiled.serialized_normalizer_spec()).precompiled_charsmap
+    charsmap = _charsmap_in(compiled.serialized_normalizer_spec())
     return {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(charsmap).decode()}
+
+
+def _charsmap_in(spec: bytes) -> bytes:
+    """Return field 2 of a NormalizerSpec, which follows an optional name.
+
+    sentencepiece's own parser would tie us to the one version of protobuf that it was generated for.
+    """
+    stream = io.BytesIO(spec)
+    while (key := stream.read(1)) in (_NAME_KEY, _CHARSMAP_KEY):
+        length = shift = 0
+        more = True
+        while more:  # seven bits to a byte, the lowest first
+            (byte,) = stream.read(1)
+            length |= (byte & 0x7F) << shift
+            shift, more = shift + 7, byte > 0x7F
+        value = stream.read(length)
+        if key == _CHARSMAP_KEY:
+            return value
+    raise ExportError("this version of sentencepiece gave no character map; install sentencepiece 0.2.3")
 
 
 def map_characters(mapping: Mapping[str, str], guard: str, drop: str = "") -> list[Component]:

@@ -1,21 +1,40 @@
-"""The file's decoder."""
+"""The file's decoder.
+
+A token is usually a row's name. But the stock add_tokens stores its word normalized, with the tags and marks that the
+normalizer writes, so the decoder undoes those within a token too.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
 
 from ..encoder import SWEEncoder
-from ..rules import BYTE_TAGS, BYTE_TOKENS, TAG_TEXTS
+from ..rules import BYTE_TAGS
+from ..vocabulary.names import row_texts
 from .components import Component, replace
+from .construction import Construction, Options
 from .errors import ExportError
-from .patterns import escape
+from .fences import Fence
+from .patterns import ANY, any_of, escape
 
 _LIKE_A_BYTE = re.compile("<0x[0-9A-Fa-f+][0-9A-Fa-f]>")  # all that ByteFallback reads as a byte
 _JS_SUBSTITUTION = re.compile(r"\$[$&`']")
 
 
-def decoder(encoder: SWEEncoder, *, for_js: bool) -> Component:
-    """Replace whole tokens only, before they are joined, so that added tokens and a typed <SP> stay as they are."""
-    texts = _texts_unlike_tokens(encoder)
+def whole_decoder(construction: Construction) -> Component:
+    return {"type": "Sequence", "decoders": [*construction.decoders, {"type": "ByteFallback"}, {"type": "Fuse"}]}
+
+
+def tag_decoders(encoder: SWEEncoder, options: Options, fence: Fence) -> list[Component]:
+    """Replace a tag that is a whole token or stands between marks, so that a typed <SP> stays as it is."""
+    check_texts(encoder, fence.marks)
+    texts = {}
+    all_texts = row_texts(encoder.vocabulary, encoder.emoji)
+    for token, name, text in zip(encoder.vocabulary.tokens, options.names.tokens, all_texts, strict=True):
+        if options.for_js and text != token and _JS_SUBSTITUTION.search(text):
+            raise ExportError(f"{token!r} decodes to {text!r}, whose $ JavaScript would expand; change the text")
+        if text != name:
+            texts[name] = text
+
     steps = []
     while texts:
         # One token's text may be another token, whose own pass must then come first.
@@ -24,34 +43,35 @@ def decoder(encoder: SWEEncoder, *, for_js: bool) -> Component:
             token, text = next(iter(texts.items()))
             raise ExportError(f"{token!r} decodes to {text!r}, and such tokens form a circle; change one of the texts")
         for token, text in ready.items():
-            if for_js and _JS_SUBSTITUTION.search(text):
-                raise ExportError(f"{token!r} decodes to {text!r}, whose $ JavaScript would expand; change the text")
-            steps.append(_replace_token(token, text))
+            steps.append(replace(f"{_whole(token)}|{fence.around(token)}", text))
             del texts[token]
-    return {"type": "Sequence", "decoders": [*steps, {"type": "ByteFallback"}, {"type": "Fuse"}]}
+    if fence.opening:
+        return [*steps, replace(any_of(fence.marks), "")]
+    # A normalized word ends with the mark. One that does not was added as it is, and keeps what it holds.
+    mark = escape(fence.closing)
+    return [*steps, replace(rf"{mark}(?=(?:{ANY}*{mark})?\z)", "")]
 
 
-def shield_added_tokens(decoder: Component, contents: Iterable[str]) -> None:
-    """Carry added tokens like <0xab> past ByteFallback, which would read them as bytes, by lengthening them for it."""
+def check_texts(encoder: SWEEncoder, marks: Collection[str]) -> None:
+    """Refuse a row whose text the decoder would go on to change."""
+    vocabulary = encoder.vocabulary
+    marked = re.compile("|".join(map(re.escape, marks)))
+    for (first, *_), text in zip(vocabulary.spellings, row_texts(vocabulary, encoder.emoji), strict=True):
+        if text[0] == "<" and _LIKE_A_BYTE.fullmatch(text) and first not in BYTE_TAGS:
+            raise ExportError(f"the row {first!r} decodes to {text!r}, which the file reads as a byte; rename it")
+        if mark := marked.search(text):
+            raise ExportError(f"the row {first!r} decodes to text with {mark[0]!a}, which the file uses; remove it")
+
+
+def shield_added_tokens(decoder: Component, contents: Mapping[int, str], marks: Collection[str]) -> None:
+    """Carry added tokens that hold a mark, or look like a byte as <0xab> does, past the decoder under other names."""
     steps = decoder["decoders"]
-    for content in filter(_LIKE_A_BYTE.fullmatch, contents):
-        steps.insert(0, _replace_token(content, content + "\0"))
-        steps.insert(-1, _replace_token(content + "\0", content))
+    for id_, content in contents.items():
+        if _LIKE_A_BYTE.fullmatch(content) or any(mark in content for mark in marks):
+            alias = f"\0{id_}\0"
+            steps.insert(0, replace(_whole(content), alias))
+            steps.insert(-1, replace(_whole(alias), content))
 
 
-def _replace_token(token: str, text: str) -> Component:
-    return replace(rf"\A{escape(token)}\z", text)
-
-
-def _texts_unlike_tokens(encoder: SWEEncoder) -> dict[str, str]:
-    """Return token -> text, or another byte's token, where the token as it stands would decode wrongly."""
-    byte_tokens = dict(zip(BYTE_TAGS, BYTE_TOKENS, strict=True))
-    special = TAG_TEXTS | encoder.emoji.texts | byte_tokens
-    texts = {}
-    for token, row in zip(encoder.vocabulary.tokens, encoder.vocabulary.spellings, strict=True):
-        text = special.get(row[0], row[0])
-        if text[0] == "<" and row[0] not in byte_tokens and _LIKE_A_BYTE.fullmatch(text):
-            raise ExportError(f"the row {row[0]!r} decodes to {text!r}, which the file reads as a byte; rename it")
-        if text != token:
-            texts[token] = text
-    return texts
+def _whole(token: str) -> str:
+    return rf"\A{escape(token)}\z"

@@ -7,23 +7,27 @@ from typing import Any
 from ..encoder import SWEEncoder
 from ..rules import runs_into
 from ..vocabulary import Vocabulary
-from .bundled import bundled_steps
-from .components import Component
-from .decoding import decoder, shield_added_tokens
+from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, TokenNames, token_names
+from .bundled import bundled_construction
+from .construction import Construction, Options
+from .decoding import shield_added_tokens, whole_decoder
 from .emoji import first_overlapping, live_keys
 from .errors import ExportError
-from .published import published_steps
+from .lossless import lossless_construction
+from .published import published_construction
 
 TARGETS = ("rust", "js")
 
-# A comment to the other engines. JavaScript fails on it, and shows it in the error.
-_NOT_FOR_JS = "(?#This file is not for JavaScript. See: swe-tokenizer convert --target js)"
-
 # The one place where the export asks which rule set it has.
-_CONSTRUCTIONS = {"v1": published_steps, "v2": published_steps, "bundled": bundled_steps}
+_CONSTRUCTIONS = {
+    "v1": published_construction,
+    "v2": published_construction,
+    "bundled": bundled_construction,
+    "lossless": lossless_construction,
+}
 
 _CACHE_SIZE = 8
-_cache: dict[tuple[str, bool, str], str] = {}  # as JSON text, so that no caller can alter another's result
+_cache: dict[tuple[str, bool, str, str], str] = {}  # as JSON text, so that no caller can alter another's result
 
 
 def build_tokenizer_json(
@@ -32,45 +36,45 @@ def build_tokenizer_json(
     clean: bool = False,
     added_tokens: Iterable[Mapping[str, Any]] | None = None,
     target: str = "rust",
+    token_strings: str = DEFAULT_TOKEN_STRINGS,
 ) -> dict[str, Any]:
     """Return the content of a tokenizer.json that gives the encoder's ids, or raise `ExportError`.
 
     `added_tokens` are entries as that file has them. Control tokens that are not among them are added as special.
     `target` is "rust" for the tokenizers library, or "js" for a slower file that JavaScript's port reads too.
+    `token_strings="text"` names each token by its text, as grammar engines need. A lossless vocabulary has one file,
+    whatever these two options say.
 
     The file adds nothing around a text; `save_pretrained` gives it the post-processor of the tokenizer's style.
-    One thing is lost: when a token's last character has absorbed a voicing mark or a variation selector, the
-    token's offsets end before it.
+    One thing is lost: where a token has fewer characters than the text that it stands for, as when its last one has
+    absorbed a voicing mark, the token's offsets can end early.
     """
     if target not in TARGETS:
         raise ValueError(f"target must be {' or '.join(map(repr, TARGETS))}, not {target!r}")
-    key = (encoder.checksum, bool(clean), target)
+    names = token_names(encoder.vocabulary, encoder.emoji, token_strings)
+    key = (encoder.checksum, bool(clean), target, token_strings)
     try:
-        added = _added_tokens(encoder.vocabulary, added_tokens or ())
-        fixed = _cache.get(key) or json.dumps(
-            _fixed_parts(encoder, clean=clean, for_js=target == "js"), ensure_ascii=False
-        )
+        added = _added_tokens(encoder.vocabulary, names, added_tokens or ())
+        built = _cache.get(key) or json.dumps(_construct(encoder, Options(bool(clean), target == "js", names)))
     except ExportError as error:
         raise ExportError(f"{encoder.vocabulary.source} cannot be exported exactly: {error}") from None
-    _cache[key] = fixed
+    _cache[key] = built
     for old in list(_cache)[:-_CACHE_SIZE]:
         _cache.pop(old, None)
-    parts = json.loads(fixed)
-    shield_added_tokens(parts["decoder"], (entry["content"] for entry in added if entry["id"] >= len(encoder)))
-    return {"version": "1.0", "truncation": None, "padding": None, "added_tokens": added, **parts}
 
-
-def _fixed_parts(encoder: SWEEncoder, *, clean: bool, for_js: bool) -> dict[str, Component | None]:
-    vocabulary = encoder.vocabulary
-    _check_controls_stand_apart(encoder, clean=clean)
-    normalizers, pre_tokenizer = _CONSTRUCTIONS[vocabulary.rules.name](encoder, clean=clean, for_js=for_js)
-    if not for_js:
-        normalizers[0]["pattern"]["Regex"] += _NOT_FOR_JS
+    construction = Construction(*json.loads(built))
+    decoder = whole_decoder(construction)
+    beyond_rows = {entry["id"]: entry["content"] for entry in added if entry["id"] >= len(encoder)}
+    shield_added_tokens(decoder, beyond_rows, construction.marks)
     return {
-        "normalizer": {"type": "Sequence", "normalizers": normalizers},
-        "pre_tokenizer": pre_tokenizer,
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": added,
+        "normalizer": {"type": "Sequence", "normalizers": construction.normalizers},
+        "pre_tokenizer": construction.pre_tokenizer,
         "post_processor": None,
-        "decoder": decoder(encoder, for_js=for_js),
+        "decoder": decoder,
         # Each pre-token is a whole token or one unknown character, so the model only looks up, or falls to bytes.
         "model": {
             "type": "BPE",
@@ -81,16 +85,22 @@ def _fixed_parts(encoder: SWEEncoder, *, clean: bool, for_js: bool) -> dict[str,
             "fuse_unk": False,
             "byte_fallback": True,
             "ignore_merges": True,
-            "vocab": vocabulary.token_ids,
+            "vocab": dict(names.ids),
             "merges": [],
         },
     }
 
 
+def _construct(encoder: SWEEncoder, options: Options) -> Construction:
+    encoder.encode("", clean=options.clean)  # refuses to clean without the rows for it
+    if not encoder.vocabulary.rules.controls_end_pieces:
+        _check_controls_stand_apart(encoder, clean=options.clean)
+    return _CONSTRUCTIONS[encoder.vocabulary.rules.name](encoder, options)
+
+
 def _check_controls_stand_apart(encoder: SWEEncoder, *, clean: bool) -> None:
     """The file cuts control tokens out first and the encoder meets them last, so nothing else may touch one."""
     vocabulary = encoder.vocabulary
-    encoder.encode("", clean=clean)  # refuses to clean without the rows for it
     # Where keys are folded, loading has already checked them against the control tokens.
     keys = live_keys(encoder.emoji.tags, "".join(vocabulary.rules.rewrites)) if vocabulary.rules.keys_in_order else {}
     for control, id_ in vocabulary.control_ids.items():
@@ -107,11 +117,13 @@ def _check_controls_stand_apart(encoder: SWEEncoder, *, clean: bool) -> None:
             raise ExportError(f"cleaning rewrites part of the control token {control}; rename it")
 
 
-def _added_tokens(vocabulary: Vocabulary, given: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+def _added_tokens(
+    vocabulary: Vocabulary, names: TokenNames, given: Iterable[Mapping[str, Any]]
+) -> list[dict[str, Any]]:
     """Complete the entries. The library ignores their ids and works them out anew, so they must be what it finds."""
     controls = [{"id": id_, "content": name, "special": True} for name, id_ in vocabulary.control_ids.items()]
     by_content = {entry["content"]: entry for entry in (*controls, *given)}
-    ids = vocabulary.token_ids | vocabulary.control_ids
+    ids = names.ids | vocabulary.control_ids
     added, next_id = [], len(vocabulary)
     for entry in sorted(by_content.values(), key=lambda entry: entry["id"]):
         content, id_ = entry["content"], entry["id"]

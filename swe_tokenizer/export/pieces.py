@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Mapping
 from itertools import count
 
-from ..rules import BYTE_TOKENS, is_tag
+from ..rules import BYTE_TOKENS
 from ..vocabulary import Vocabulary
 from .components import Component, precompiled, replace
 from .errors import ExportError
+from .fences import Fence
 from .patterns import ANY, characters, either, escape, longest_of, none_of
 
 # Whitespace has become tags by now, so these never occur in the text. All but the last end a grapheme.
-_PAD, _END, _EDITED, _FLAG = "\r", "\n", "\t", " "
+_PAD, _END, _EDITED, _FLAG = "\n", "\r", "\t", " "
+PIECE_FENCE = Fence(opening="", closing=_END)  # no token holds CR, whatever the token strings
 # Combining marks of two bytes: two of them make a grapheme short enough to be a key of a character map.
 _MARKS = characters(((0x363, 0x36F), (0x591, 0x5BD), (0x610, 0x61A), (0x64B, 0x65F)))
 
@@ -24,7 +26,7 @@ def winning_spellings(vocabulary: Vocabulary) -> dict[str, str]:
     """
     ids, tokens, longest = vocabulary.ids, vocabulary.tokens, vocabulary.rules.max_piece
     winning = {spelling: id_ for spelling, id_ in ids.items() if len(spelling) <= longest}
-    for tag in filter(is_tag, vocabulary.bracketed):
+    for tag in filter(vocabulary.rules.is_tag, vocabulary.bracketed):
         winning.pop(tag, None)
     for control in vocabulary.control_ids:
         winning.pop(control, None)

@@ -4,11 +4,14 @@ from ..encoder import SWEEncoder
 from ..rules import BYTE_TOKENS, is_tag
 from ..vocabulary import Vocabulary
 from .cleaning import published_cleaning
-from .components import Component, TagWriter, map_characters, replace, replace_text
+from .components import NOT_FOR_JS, Component, TagWriter, map_characters, replace, replace_text
+from .construction import Construction, Options
+from .decoding import tag_decoders
 from .emoji import check_apart_from_tags, emoji_passes, live_keys, single_keys
 from .errors import ExportError
+from .fences import rename
 from .patterns import either, escape
-from .pieces import cut_then_rename, symbol_tags, winning_spellings
+from .pieces import PIECE_FENCE, cut_then_rename, symbol_tags, winning_spellings
 
 # The first step takes these characters out of the text, so they are free to serve as marks.
 _WRITER = TagWriter(joint="\t")
@@ -16,9 +19,9 @@ _GUARD = "\r"
 _TYPED_BRACKETS = {"<": "\u2014", "[": "\u2212"}
 
 
-def published_steps(encoder: SWEEncoder, *, clean: bool, for_js: bool) -> tuple[list[Component], Component]:
-    vocabulary = encoder.vocabulary
-    if for_js:
+def published_construction(encoder: SWEEncoder, options: Options) -> Construction:
+    vocabulary, clean = encoder.vocabulary, options.clean
+    if options.for_js:
         raise ExportError(
             f"the {vocabulary.rules.name.upper()} rules need \\K, which JavaScript's regular expressions lack; "
             "for JavaScript, use a vocabulary with the bundled rules, such as swe-32k"
@@ -30,7 +33,7 @@ def published_steps(encoder: SWEEncoder, *, clean: bool, for_js: bool) -> tuple[
     tokens = _tokens(vocabulary)
 
     steps = [
-        replace(r"\r(?!\n)|\n(?<!\r\n)", "<BR>"),
+        replace(r"\r(?!\n)|\n(?<!\r\n)" + NOT_FOR_JS, "<BR>"),
         replace_text("\r", "<"),  # a CRLF in two halves, so that its offsets cover both characters
         replace_text("\n", "BR>"),
         *(replace_text(old, new) for old, new in rewrites.items() if old not in "\r\n"),
@@ -44,7 +47,8 @@ def published_steps(encoder: SWEEncoder, *, clean: bool, for_js: bool) -> tuple[
     if clean:
         steps += published_cleaning(vocabulary.rules, _WRITER)
     cutting, pre_tokenizer = cut_then_rename(tokens)
-    return steps + cutting, pre_tokenizer
+    steps += cutting + rename(options.renamed(vocabulary, tokens.values()), PIECE_FENCE)
+    return Construction(steps, pre_tokenizer, tag_decoders(encoder, options, PIECE_FENCE), PIECE_FENCE.marks)
 
 
 def _tokens(vocabulary: Vocabulary) -> dict[str, str]:

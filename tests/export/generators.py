@@ -3,7 +3,9 @@
 import random
 
 from support import make_encoder
-from swe_tokenizer import rules
+from swe_tokenizer import SWEEncoder, rules
+from swe_tokenizer.rules import lossless
+from swe_tokenizer.vocabulary import Vocabulary
 
 _KANA = "あいかがはばぱカガハパヴウー"
 _KANJI = "慶応𢙎應葛々"
@@ -24,6 +26,7 @@ TRAPS = (
         "<|",
         "|>",
         "＜｜endoftext｜＞",
+        *("SP", "A", "AI", "2000", "ji1", "😀", "(^_^)", "▀", "ǀ", "‖"),
         "＜ＳＰ＞",
         "［ＭＡＳＫ］",
         *CONTROLS,
@@ -45,7 +48,7 @@ def cleaning_texts(seed, count):
 
 
 def random_case(seed, rule_set):
-    """Return an encoder under the "v1", "v2" or "bundled" rules, and texts made of its own strings and of traps."""
+    """Return an encoder under the rules that `tiny_rows` names so, and texts made of its own strings and of traps."""
     draw = random.Random(f"{rule_set} {seed}")
     alphabet = draw.sample(_KANA + _KANJI, 7) + draw.sample(_ODD, 5)
 
@@ -53,8 +56,10 @@ def random_case(seed, rule_set):
         return "".join(draw.choices(chars, k=draw.randint(1, longest)))
 
     keys = {word(draw.sample(_EMOJI, 3), 4): draw.choice(_TAGS) for _ in range(draw.randint(0, 12))}
-    if rule_set == "bundled":
-        rows = _bundled_rows(draw, alphabet, word)
+    is_ours = rule_set in ("bundled", "extended")
+    if is_ours:
+        rows = _bundled_rows(draw, alphabet, word, longest=4 if rule_set == "bundled" else 9)
+        rows += [rules.EXTENDED_ROW] if rule_set == "extended" else []
         keys |= {"(ｶﾞ _)": _TAGS[2]}
     else:
         keys |= {word(["(", "^", " ", "あ", "ー"], 3): _TAGS[0]}
@@ -65,7 +70,7 @@ def random_case(seed, rule_set):
         rows += rules.BYTE_TAGS[: draw.choice((255, 256))]
     rows += [*_TAGS, *CONTROLS]
     draw.shuffle(rows)
-    if rule_set != "bundled":
+    if not is_ours:
         rows.insert(0, rows[-1].split(",")[0])  # an id that is never produced, to carry the name <0xFF>
     encoder = make_encoder(rows, {"emoji": keys, "emoji_inv": dict(zip(_TAGS, ("😀", "🇦🇧", "(^_^)"), strict=True))})
     own = [spelling for spelling in encoder.vocabulary.ids if "byte" not in spelling]
@@ -73,7 +78,21 @@ def random_case(seed, rule_set):
     return encoder, [text for parts in kinds for text in mixed_texts(seed, parts, 40)]
 
 
-def _bundled_rows(draw, alphabet, word):
+def random_lossless_case(seed):
+    """Return a lossless encoder whose pieces hold spaces, brackets and what a pattern must escape, and texts for it."""
+    draw = random.Random(f"lossless {seed}")
+    alphabet = [" ", *draw.sample(_KANA + _KANJI + "😀", 3), *draw.sample(_ODD + "<[|\n\r\t,\0\u2028/{}(?*+", 6)]
+    pieces = ["".join(draw.choices(alphabet, k=draw.randint(1, 16))) for _ in range(30)]
+    pieces += ["\ufeff", *draw.sample(["<0xE", " <0x", "<|end", "a[M", "__proto__", "constructor"], 2)]
+    closed = sorted({piece[:end] for piece in pieces for end in range(1, len(piece) + 1)})
+    draw.shuffle(closed)
+    encoder = SWEEncoder(Vocabulary([*lossless.FIXED_ROWS, *map(lossless.escape, closed)]))
+    signs = ("▁", " ", "▁ ", "<0xE2>", " <0xE2> <0x96> <0x81>", "\ufeff", "\ufffd")
+    kinds = (alphabet, closed, [*pieces, *signs], [*alphabet, *signs, *TRAPS])
+    return encoder, ["", *(text for parts in kinds for text in mixed_texts(seed, parts, 40))]
+
+
+def _bundled_rows(draw, alphabet, word, longest):
     foldable = [char for char in alphabet if not char.isascii()]
     variants = draw.sample(foldable, 3)
     standard = [char for char in alphabet if char not in variants]
@@ -81,5 +100,5 @@ def _bundled_rows(draw, alphabet, word):
     for variant in variants:
         target = draw.choice([char for char in foldable if char not in variants])
         singles.setdefault(target, [target]).append(variant)
-    compounds = {compound for _ in range(40) if len(compound := word(standard, 4)) > 1}
+    compounds = {compound for _ in range(40) if len(compound := word(standard, longest)) > 1}
     return [*map(",".join, singles.values()), *sorted(compounds), *rules.TEXT_TAGS, *rules.BYTE_TAGS, rules.RULES_ROW]

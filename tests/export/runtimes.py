@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tokenizers import Tokenizer
 
 from support import require
-from swe_tokenizer import SWEEncoder, rules
+from swe_tokenizer import SWEEncoder
 from swe_tokenizer.export import build_tokenizer_json
 
 HERE = Path(__file__).parent
@@ -27,6 +27,7 @@ class Case(NamedTuple):
     encoder: SWEEncoder
     clean: bool
     texts: list[str]
+    token_strings: str = "tags"
 
 
 def load(encoder, **options):
@@ -67,12 +68,13 @@ def assert_exact(runtime, cases, *, every_id=False):
     """Assert that the runtime gives the encoder's ids for each text, and the encoder's text for those ids."""
     target = "js" if runtime == JAVASCRIPT else "rust"
     expected, jobs = [], []
-    for encoder, clean, texts in cases:
+    for encoder, clean, texts, token_strings in cases:
         expected.append(encoder.encode_batch(texts, clean=clean))
         # A typed byte tag can make a run that is not UTF-8, which the libraries mend in their own way.
-        decodable = [ids for ids in expected[-1] if "\ufffd" not in encoder.decode(ids)]
+        has_tags = encoder.vocabulary.rules.has_tags
+        decodable = [ids for ids in expected[-1] if not has_tags or "\ufffd" not in encoder.decode(ids)]
         decodable += [[id_] for id_ in range(len(encoder))] if every_id else []
-        file = json.dumps(build_tokenizer_json(encoder, clean=clean, target=target))
+        file = json.dumps(build_tokenizer_json(encoder, clean=clean, target=target, token_strings=token_strings))
         jobs.append({"file": file, "texts": texts, "ids": decodable})
     for number, (case, wanted, job, found) in enumerate(zip(cases, expected, jobs, run(runtime, jobs), strict=True)):
         wrong = [text for text, a, b in zip(case.texts, wanted, found["ids"], strict=True) if a != b]
@@ -88,7 +90,7 @@ def assert_offsets(tokenizer, encoder, texts, clean):
         ids, spans = encoder.encode_with_offsets(text, clean=clean)
         assert [start for start, _ in found.offsets] == [start for start, _ in spans], text
         for id_, (_, end), (start, true_end) in zip(ids, found.offsets, spans, strict=True):
-            if end != true_end and encoder.vocabulary.rules is rules.BUNDLED:
+            if end != true_end and encoder.vocabulary.rules.compositions:
                 assert encoder.normalize(text[start:end][-1:] + text[end:true_end])[1:] == "", text
             elif end != true_end:
                 assert (len(tokens[id_]), end) == (1, start + 1), text

@@ -85,7 +85,9 @@ def test_thousands_of_spellings_that_do_not_fold_by_character():
 def test_the_file_is_the_same_in_every_process(tiny_files):
     code = (
         "import json, sys; from swe_tokenizer import export; from swe_tokenizer.saved import load_encoder;"
-        "print(json.dumps([export.build_tokenizer_json(load_encoder(f), clean=True) for f in sys.argv[1:]]))"
+        "encoders = [load_encoder(source) for source in sys.argv[1:]];"
+        "print(json.dumps([export.build_tokenizer_json(e, clean=e.vocabulary.rules.has_tags, token_strings=strings)"
+        "for e in encoders for strings in ('tags', 'text')]))"
     )
     command = [sys.executable, "-c", code, "sce", *(files[0] for files in tiny_files.values())]
     first, second = (

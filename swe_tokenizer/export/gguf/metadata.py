@@ -1,0 +1,156 @@
+"""A tokenizer as the metadata of a GGUF file.
+
+llama.cpp has no tokenizer made for SWE, but two of its own take the longest match when all their scores are equal.
+"llama" merges the leftmost pair first, which grows each piece as far as it can if every prefix of a piece is a piece.
+"plamo2" looks for the best path, and on a tie takes the longest piece; it needs no prefixes, and can shut a token out.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...encoder import SWEEncoder
+from ...rules import BYTE_TOKENS
+from ...vocabulary.names import token_names
+from ..errors import ExportError
+
+# The name of a method of gguf.GGUFWriter -> its argument. It is plain JSON, so that another process can write it.
+Metadata = dict[str, Any]
+
+_NORMAL, _CONTROL, _USER_DEFINED, _UNUSED, _BYTE = 1, 3, 4, 5, 6  # gguf.TokenType
+_NEVER = -10000.0  # "plamo2" never chooses a token with this score
+
+
+class TokenizerSettings(NamedTuple):
+    """What a tokenizer has beyond its encoder."""
+
+    added_tokens: Sequence[Mapping[str, Any]]  # as tokenizer.json has them, control tokens included
+    bos_id: int
+    eos_id: int
+    pad_id: int
+    unk_id: int
+    add_bos: bool = False
+    add_eos: bool = False
+    cleans: bool = False
+    chat_template: str | Mapping[str, str] | None = None
+
+
+class _Token(NamedTuple):
+    text: str
+    type: int
+    score: float = _NEVER
+
+
+def tokenizer_metadata(encoder: SWEEncoder, settings: TokenizerSettings, embeddings: int | None = None) -> Metadata:
+    """Return the tokenizer's metadata. A model with spare `embeddings` gets a token for each, as llama.cpp demands."""
+    has_tags = encoder.vocabulary.rules.has_tags
+    tokens = _row_tokens(encoder, settings)
+    for entry in sorted(settings.added_tokens, key=lambda entry: entry["id"]):
+        token = _Token(entry["content"], _CONTROL if entry.get("special") else _USER_DEFINED)
+        if entry["id"] == len(tokens):
+            tokens.append(token)
+        elif tokens[entry["id"]].type != _BYTE:
+            tokens[entry["id"]] = token
+    tokens += [_Token(f"[PAD{id_}]", _UNUSED) for id_ in range(len(tokens), embeddings or 0)]
+    if has_tags:
+        _name_last_byte(tokens, encoder, can_grow=embeddings is None)
+    _check_loadable(tokens, has_tags=has_tags)
+
+    metadata: Metadata = {
+        "add_tokenizer_model": "plamo2" if has_tags else "llama",
+        "add_tokenizer_pre": "default",
+        "add_token_list": [token.text for token in tokens],
+        "add_token_types": [token.type for token in tokens],
+        "add_token_scores": [token.score for token in tokens],
+        "add_add_space_prefix": False,
+        "add_bos_token_id": settings.bos_id,
+        "add_eos_token_id": settings.eos_id,
+        "add_pad_token_id": settings.pad_id,
+        "add_unk_token_id": settings.unk_id,
+        "add_add_bos_token": settings.add_bos,
+        "add_add_eos_token": settings.add_eos,
+    }
+    if isinstance(template := settings.chat_template, str):
+        metadata["add_chat_template"] = template
+    elif template:
+        metadata["add_chat_template"] = [{"name": name, "template": text} for name, text in template.items()]
+    return metadata
+
+
+def caveats(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
+    """Say where llama.cpp will give other ids than this tokenizer for ordinary text."""
+    found = []
+    if encoder.vocabulary.rules.has_tags:
+        found.append(
+            "llama.cpp cannot fold variants, group emoji or rewrite symbols as this vocabulary does, so raw text can "
+            "get other ids than the model was trained on. Send ids, or the folded text decode(encode(text)); "
+            "docs/serving.md shows both"
+        )
+        if settings.add_bos or settings.add_eos:
+            found.append(
+                "older builds of llama.cpp, such as b9222, put no special tokens around a prompt for this kind of "
+                "vocabulary; type them into the prompt there, or send ids"
+            )
+    if settings.cleans:
+        found.append("llama.cpp cannot clean text as this tokenizer does; send ids")
+    for entry in settings.added_tokens:
+        if flags := [flag for flag in ("lstrip", "rstrip", "single_word") if entry.get(flag)]:
+            found.append(f"llama.cpp ignores {flags[0]} on added tokens such as {entry['content']!r}; send ids")
+            break
+    return found
+
+
+def _row_tokens(encoder: SWEEncoder, settings: TokenizerSettings) -> list[_Token]:
+    vocabulary = encoder.vocabulary
+    names = token_names(vocabulary, encoder.emoji, "text").tokens
+    added = {entry["content"] for entry in settings.added_tokens}
+    # An added "\n" is cut out before <BR> is written, so the string is the added token's.
+    names = [tag if name in added else name for name, tag in zip(names, vocabulary.tokens, strict=True)]
+    byte_tokens = frozenset(BYTE_TOKENS)
+    if not vocabulary.rules.has_tags:
+        return [_Token(name, _BYTE if name in byte_tokens else _NORMAL, 0.0) for name in names]
+
+    emoji_ids = {vocabulary.ids.get(tag) for tag in encoder.emoji.texts}
+    tokens = []
+    for id_, (name, ids) in enumerate(zip(names, encoder.encode_batch(names), strict=True)):
+        if name in byte_tokens:
+            tokens.append(_Token(name, _BYTE))
+        elif ids != [id_]:  # the rules never choose it for this text
+            tokens.append(_Token(name, _NORMAL))
+        elif id_ in emoji_ids and len(name) > 1:  # llama.cpp cuts these out first, as the rules do with emoji
+            tokens.append(_Token(name, _USER_DEFINED))
+        else:
+            tokens.append(_Token(name, _NORMAL, 0.0))
+    return tokens
+
+
+def _name_last_byte(tokens: list[_Token], encoder: SWEEncoder, *, can_grow: bool) -> None:
+    """llama.cpp wants a token for byte 255, though UTF-8 never uses it. ja-bpe has no row for it."""
+    last_byte = _Token(BYTE_TOKENS[255], _BYTE)
+    if last_byte in tokens:
+        return
+    if can_grow:
+        tokens.append(last_byte)
+        return
+    # The id of a spare embedding will do, or that of a row whose one character is always rewritten, such as ♀.
+    spellings = encoder.vocabulary.spellings
+    for id_, token in reversed(list(enumerate(tokens))):
+        is_shut_out = token.type == _NORMAL and token.score == _NEVER
+        if token.type == _UNUSED or (is_shut_out and len(token.text) == 1 and spellings[id_] == [token.text]):
+            tokens[id_] = last_byte
+            return
+    raise ExportError(
+        f"llama.cpp needs an id for byte 255, and {encoder.vocabulary.source} has none to spare; "
+        f"give the model one more with resize_token_embeddings({len(tokens) + 1})"
+    )
+
+
+def _check_loadable(tokens: list[_Token], *, has_tags: bool) -> None:
+    if has_tags and tokens[0].type == _BYTE:
+        raise ExportError("llama.cpp cannot load a vocabulary whose first row is a byte; put another row first")
+    ids: dict[str, int] = {}
+    for id_, token in enumerate(tokens):
+        if ids.setdefault(token.text, id_) != id_:
+            raise ExportError(
+                f"the ids {ids[token.text]} and {id_} would both be {token.text!r}, which llama.cpp refuses; "
+                "rename the added token"
+            )

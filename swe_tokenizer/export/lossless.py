@@ -1,0 +1,31 @@
+"""The lossless rules as a tokenizer.json that every runtime reads alike: a `Split` on the trie of the pieces.
+
+A space becomes ▁, as in the token strings. A typed ▁ must then not be taken for one, and since ▁ is a token the model
+would never turn it into bytes. So the normalizer writes the names of its three bytes, each after a space, which by then
+is free to serve as a mark.
+"""
+
+from ..encoder import SWEEncoder
+from ..rules import BYTE_TOKENS, SPACE_SIGN
+from .components import replace, replace_text, split
+from .construction import Construction, Options
+from .decoding import check_texts
+from .patterns import longest_of
+from .pieces import winning_spellings
+
+_TYPED_SIGN = "".join(" " + BYTE_TOKENS[byte] for byte in SPACE_SIGN.encode())
+
+
+def lossless_construction(encoder: SWEEncoder, options: Options) -> Construction:
+    normalizers = [
+        replace_text(SPACE_SIGN, SPACE_SIGN + " "),
+        replace(f"(?<!{SPACE_SIGN}) ", SPACE_SIGN),  # every space but those that the first step wrote
+        replace_text(SPACE_SIGN + " ", _TYPED_SIGN),
+    ]
+    compounds = [token for token in winning_spellings(encoder.vocabulary).values() if len(token) > 1]
+    pieces = [*([longest_of(compounds)] if compounds else []), "(?<= )<0x..>", "[^ ]"]
+    # The second decoder is for a word with a ▁ that the stock add_tokens added, and so normalized.
+    decoders = [replace_text(SPACE_SIGN, " "), replace_text(_TYPED_SIGN, SPACE_SIGN)]
+    marks = (SPACE_SIGN, _TYPED_SIGN)
+    check_texts(encoder, marks)
+    return Construction(normalizers, split(pieces), decoders, marks)

@@ -1,0 +1,113 @@
+"""Writing a tokenizer, or a model's folder with its tokenizer, as one GGUF file."""
+
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..basics.files import StrPath
+from ..export import ExportError, gguf
+from ..saved.settings import read_config
+from . import styles
+from .base import SWETokenizerBase
+from .convert import load_tokenizer
+from .transfer import VOCABULARY_KEY, fits
+
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+
+
+class Written(NamedTuple):
+    size: int  # ids, added tokens included
+    architecture: str | None  # None for a vocabulary alone
+
+
+def holds_model(folder: StrPath) -> bool:
+    return any(file for pattern in _WEIGHTS for file in Path(folder).glob(pattern))
+
+
+def write_gguf(
+    source: StrPath,
+    output: StrPath,
+    *,
+    model_folder: StrPath | None = None,
+    emoji: StrPath | None = None,
+    converter: StrPath | None = None,
+    outtype: str = "f16",
+    force: bool = False,
+) -> Written:
+    """Write the tokenizer that `source` names, with the model in `model_folder` if one is given.
+
+    Each way in which llama.cpp will depart from the tokenizer's ids gets a warning. A failure writes nothing.
+    """
+    target = Path(output)
+    _check_output(target, force=force)
+    gguf.require_extra("gguf")
+    if model_folder is None:
+        tokenizer, _ = load_tokenizer(source, emoji)
+        settings = _settings(tokenizer)
+        gguf.write_vocabulary(tokenizer.swe_encoder, settings, target)
+        architecture = None
+    else:
+        config = _model_config(Path(model_folder))
+        model = gguf.read_model(Path(model_folder), config)
+        gguf.require_extra("torch")
+        script = gguf.find_converter(converter)
+        tokenizer, _ = load_tokenizer(source, emoji)
+        _check_fit(tokenizer, model, config)
+        settings = _settings(tokenizer)
+        gguf.write_model(tokenizer.swe_encoder, settings, model, target, converter=script, outtype=outtype)
+        architecture = model.architecture
+    for caveat in gguf.caveats(tokenizer.swe_encoder, settings):
+        warnings.warn(caveat, stacklevel=2)
+    return Written(len(tokenizer), architecture)
+
+
+def _check_output(output: Path, *, force: bool) -> None:
+    if output.is_dir():
+        raise IsADirectoryError(f"{output}: this is a folder; give a file, such as {output / 'model.gguf'}")
+    if output.suffix != ".gguf":  # which also keeps --force away from every input
+        raise ValueError(f"{output}: the name of a GGUF file must end in .gguf")
+    if output.exists() and not force:
+        raise FileExistsError(f"{output} exists; give another name, or --force to replace it")
+
+
+def _model_config(folder: Path) -> dict[str, Any]:
+    if not (folder / "config.json").is_file() or not holds_model(folder):
+        raise FileNotFoundError(
+            f"{folder} is no folder with a model's config.json and weights; save one there with save_pretrained, "
+            "or give --vocab alone to write only a vocabulary"
+        )
+    return read_config(folder / "config.json")
+
+
+def _check_fit(tokenizer: SWETokenizerBase, model: gguf.Model, config: dict[str, Any]) -> None:
+    if not fits(model.embeddings, len(tokenizer)):
+        problem = f"has {model.embeddings:,} embeddings, but the tokenizer has {len(tokenizer):,} ids"
+    elif config.get(VOCABULARY_KEY) not in (None, tokenizer.swe_encoder.checksum):
+        problem = "was transferred to another vocabulary than this tokenizer's"
+    else:
+        return
+    raise ExportError(
+        f"the model in {model.folder} {problem}. Give the tokenizer that it was trained with as --vocab, or fit the "
+        "model with swe_tokenizer.hf.transfer_embeddings"
+    )
+
+
+def _settings(tokenizer: SWETokenizerBase) -> gguf.TokenizerSettings:
+    """llama.cpp assumes Llama's id for a role that the file leaves out, so each falls back on another."""
+    (before, after), _ = styles.frames(tokenizer)
+    eos_id = after[0] if after else tokenizer.eos_token_id
+    if eos_id is None:
+        raise ExportError("the tokenizer has no eos_token, so llama.cpp would never stop; set one and save it again")
+    bos_id = before[0] if before else tokenizer.bos_token_id
+    pad_id = eos_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
+    return gguf.TokenizerSettings(
+        added_tokens=[{"id": token.id, **token.flags} for token in tokenizer.swe_added.by_id.values()],
+        bos_id=eos_id if bos_id is None else bos_id,
+        eos_id=eos_id,
+        pad_id=pad_id,
+        unk_id=pad_id if tokenizer.unk_token_id is None else tokenizer.unk_token_id,
+        add_bos=bool(before),
+        add_eos=bool(after),
+        cleans=tokenizer.do_clean_text,
+        chat_template=tokenizer.chat_template,
+    )

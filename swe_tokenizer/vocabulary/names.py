@@ -1,0 +1,61 @@
+"""The string that names each id, in the tokenizer classes and in tokenizer.json.
+
+Grammar engines and llama.cpp take a token's string for its text and never run a decoder, so they read the tag `<SP>`
+as four letters. `token_strings="text"` names that id " " instead. No id changes.
+"""
+
+from typing import NamedTuple
+
+from ..rules import BYTE_TAGS, BYTE_TOKENS
+from .emoji import EmojiTable
+from .rows import Vocabulary
+
+TOKEN_STRINGS = ("tags", "text")
+DEFAULT_TOKEN_STRINGS = "tags"
+
+
+class TokenNames(NamedTuple):
+    """One unique string for each id, and the way back. Treat both as read-only."""
+
+    tokens: list[str]
+    ids: dict[str, int]
+
+
+def token_names(vocabulary: Vocabulary, emoji: EmojiTable, token_strings: str = DEFAULT_TOKEN_STRINGS) -> TokenNames:
+    """Name the ids. A vocabulary without tags has the same names under either option.
+
+    With "text", bytes and control tokens keep their names. So does an id whose text already names another id, because
+    tokenizer.json allows a string only once. The published vocabularies have two or three such ids.
+    """
+    if not isinstance(token_strings, str) or token_strings not in TOKEN_STRINGS:
+        raise ValueError(f"token_strings must be 'tags' or 'text', not {token_strings!r:.60}")
+    if token_strings == "tags" or not vocabulary.rules.has_tags:
+        return TokenNames(vocabulary.tokens, vocabulary.token_ids)
+
+    tokens = list(vocabulary.tokens)
+    fixed = {*BYTE_TOKENS, *vocabulary.control_ids}
+    taken = {*tokens, *BYTE_TOKENS}
+    for id_, text in enumerate(row_texts(vocabulary, emoji)):
+        if text not in taken and tokens[id_] not in fixed and not _falls_to_bytes(text, vocabulary, emoji):
+            tokens[id_] = text
+            taken.add(text)
+    return TokenNames(tokens, {token: id_ for id_, token in enumerate(tokens)})
+
+
+def misleads_engines(vocabulary: Vocabulary, token_strings: str) -> bool:
+    """Whether a program that takes token strings for text would misread spaces, line breaks and emoji."""
+    return vocabulary.rules.has_tags and token_strings != "text"
+
+
+def row_texts(vocabulary: Vocabulary, emoji: EmojiTable) -> list[str]:
+    """Return the text that each id decodes to. A byte, which may be no text alone, is given as `<0x41>`."""
+    byte_tokens = dict(zip(BYTE_TAGS, BYTE_TOKENS, strict=True))
+    special = {**vocabulary.rules.tag_texts, **emoji.texts, **byte_tokens}
+    return [special.get(first, first) for first, *_ in vocabulary.spellings]
+
+
+def _falls_to_bytes(text: str, vocabulary: Vocabulary, emoji: EmojiTable) -> bool:
+    """Whether `text` is a character that nothing rewrites or matches. A token of that name would take it over."""
+    if len(text) > 1 or text in vocabulary.ids or text in emoji.tags or text in vocabulary.rules.rewrites:
+        return False
+    return not any(first <= ord(text) <= last for first, last, _ in vocabulary.rules.fallbacks)
