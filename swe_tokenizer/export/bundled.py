@@ -140,6 +140,5 @@ def _compose_by_target(compositions: Mapping[str, str], guard: str) -> list[Comp
 def _split(compounds: list[str], writer: TagWriter) -> Component:
     """Keep each tag, longest compound or other character as a piece, and drop the marks between them."""
     unmarked = none_of(writer.opening + writer.closing)
-    return split(
-        [f"(?<={any_of(writer.opening)}){unmarked}+", *([longest_of(compounds)] if compounds else []), unmarked]
-    )
+    tag = f"(?<={any_of(writer.opening)}){unmarked}+"
+    return split([tag, *([longest_of(compounds)] if compounds else []), unmarked])

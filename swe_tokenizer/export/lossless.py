@@ -23,7 +23,7 @@ def lossless_construction(encoder: SWEEncoder, options: Options) -> Construction
         replace_text(SPACE_SIGN + " ", _TYPED_SIGN),
     ]
     compounds = [token for token in winning_spellings(encoder.vocabulary).values() if len(token) > 1]
-    pieces = [*([longest_of(compounds)] if compounds else []), "(?<= )<0x..>", "[^ ]"]
+    pieces = ["(?<= )<0x..>", *([longest_of(compounds)] if compounds else []), "[^ ]"]
     # The second decoder is for a word with a ▁ that the stock add_tokens added, and so normalized.
     decoders = [replace_text(SPACE_SIGN, " "), replace_text(_TYPED_SIGN, SPACE_SIGN)]
     marks = (SPACE_SIGN, _TYPED_SIGN)

@@ -84,12 +84,12 @@ def test_thousands_of_spellings_that_do_not_fold_by_character():
 
 def test_the_file_is_the_same_in_every_process(tiny_files):
     code = (
-        "import json, sys; from swe_tokenizer import export; from swe_tokenizer.saved import load_encoder;"
-        "encoders = [load_encoder(source) for source in sys.argv[1:]];"
+        "import json, sys; from swe_tokenizer import SWEEncoder, export;"
+        "encoders = [SWEEncoder.bundled('sce'), *map(SWEEncoder.from_files, sys.argv[1:])];"
         "print(json.dumps([export.build_tokenizer_json(e, clean=e.vocabulary.rules.has_tags, token_strings=strings)"
         "for e in encoders for strings in ('tags', 'text')]))"
     )
-    command = [sys.executable, "-c", code, "sce", *(files[0] for files in tiny_files.values())]
+    command = [sys.executable, "-c", code, *(files[0] for files in tiny_files.values())]
     first, second = (
         subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": seed}, capture_output=True, check=True)
         for seed in "12"
