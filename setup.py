@@ -1,5 +1,6 @@
 """The parts of the build that pyproject.toml cannot state: the optional C matcher and the data package."""
 
+import sys
 from pathlib import Path
 
 from setuptools import Extension, find_packages, setup
@@ -16,6 +17,8 @@ setup(
             depends=sorted(path.as_posix() for path in SOURCES.glob("*.h")),
             define_macros=[("Py_LIMITED_API", "0x030B0000")],
             py_limited_api=True,
+            # Many Pythons pass -O2, at which GCC leaves the loops of window.c without vector instructions.
+            extra_compile_args=[] if sys.platform == "win32" else ["-O3"],
             optional=True,  # With no compiler the install goes on, and the Python matcher runs.
         )
     ],

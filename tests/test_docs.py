@@ -1,6 +1,5 @@
-"""The manual's code runs and its links lead somewhere, and the package's imports point one way."""
+"""The manual's code runs and its links lead somewhere."""
 
-import ast
 import importlib.util
 import os
 import re
@@ -60,15 +59,3 @@ def test_links(page):
         if anchor:
             headings = re.findall("^#+ (.+)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
-
-
-def test_imports_point_one_way():
-    level = {"__main__": 4, "__init__": 4, "cli": 3, "hf": 2, "corpus": 2, "training": 2, "export": 1}  # the rest is 0
-    upward = []
-    for path in (ROOT / "swe_tokenizer").rglob("*.py"):
-        parts = path.relative_to(ROOT / "swe_tokenizer").with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                names = [node.module.partition(".")[0]] if node.module else [alias.name for alias in node.names]
-                upward += [(parts, name) for name in names if level.get(name, 0) > level.get(parts[0], 0)]
-    assert upward == []

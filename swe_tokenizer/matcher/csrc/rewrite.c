@@ -6,6 +6,18 @@
 #define TAKEN (1u << 31) /* on the replacement of a key, until the text is closed up */
 #define HOLE UINT32_MAX  /* on the rest of that key */
 
+/* Map up to `most` characters, four at a time, for as long as none has a flag. Return how many were mapped. */
+static inline size_t map_plain(const uint32_t *table, const uint32_t *from, uint32_t *to, size_t most) {
+    size_t done = 0;
+    for (; done + 4 <= most; done += 4) {
+        uint32_t mapped[4], flags = 0;
+        for (size_t i = 0; i < 4; i++) flags |= mapped[i] = from[done + i] ^ table[from[done + i]];
+        if (flags > CHAR_BITS) break;
+        memcpy(to + done, mapped, sizeof mapped);
+    }
+    return done;
+}
+
 /* One table lookup per character; anything rarer than a plain replacement is behind one flag test.
  * Sets a bit of `candidates` for each position where a key could start. */
 static Status map_characters(const Engine *engine, Text *text, uint64_t *candidates) {
@@ -13,6 +25,11 @@ static Status map_characters(const Engine *engine, Text *text, uint64_t *candida
     uint32_t *chars = text->chars, *starts = text->starts;
     size_t length = text->length, out = 0, settled = 0; /* nothing before `settled` composes again */
     for (size_t at = 0; at < length; at++) {
+        if (!starts) {
+            size_t plain = map_plain(table, chars + at, chars + out, length - 1 - at);
+            at += plain;
+            out += plain;
+        }
         uint32_t entry = table[chars[at]], c = chars[at] ^ (entry & CHAR_BITS);
         if (starts) starts[out] = (uint32_t)at;
         if (entry > CHAR_BITS) {

@@ -28,13 +28,16 @@ static size_t match_tag(const Trie *tags, const uint32_t *chars, bool controls, 
 }
 
 /* List the pieces that start at `chars`, from the shortest up, and return how many there are. */
-static inline size_t find_matches(const Engine *engine, const uint32_t *chars, bool controls, Match *matches) {
+static inline size_t find_matches(const Engine *engine, const uint32_t *chars, bool controls, Match *matches,
+                                  Match *winner) {
     Node node = engine->first[chars[0]];
     node.value &= ~STARTS_TAG;
     size_t count = 0;
     for (uint32_t length = 1, tag;; length++) {
-        matches[count] = (Match){node.value - 1, length};
-        count += node.value != NO_VALUE;
+        if (node.value != NO_VALUE) {
+            Match match = matches[count++] = (Match){node.value - 1, length};
+            if (engine->longest_wins || match.id <= winner->id) *winner = match;
+        }
         if (!node.children) return count;
         node = trie_child(&engine->pieces, node, chars[length]);
         if (engine->tags_end_pieces && engine->first[chars[length]].value & STARTS_TAG &&
@@ -69,18 +72,17 @@ static size_t draw_place(size_t count, uint64_t *stream) {
 
 /* Return the tag or piece to take at `chars`, or a length of 0 if none starts here. */
 static inline Match choose(const Engine *engine, const uint32_t *chars, Options *options) {
-    Match matches[MAX_KEY + 1], tag = {0, 0};
+    Match matches[MAX_KEY + 1], winner = {UINT32_MAX, 0};
     if (engine->first[chars[0]].value & STARTS_TAG) {
-        tag.length = (uint32_t)match_tag(&engine->tags, chars, options->controls, &tag.id);
-        if (tag.length) return tag;
+        winner.length = (uint32_t)match_tag(&engine->tags, chars, options->controls, &winner.id);
+        if (winner.length) return winner;
     }
-    size_t count = find_matches(engine, chars, options->controls, matches);
-    if (!count) return tag;
-    if (!engine->longest_wins) sort_by_falling_id(matches, count);
+    size_t count = find_matches(engine, chars, options->controls, matches, &winner);
+    if (!count) return winner;
     size_t others = count - 1;
-    if (options->dropout > 0 && others && draw(&options->seed) < options->dropout)
-        return matches[others - 1 - draw_place(others, &options->seed)];
-    return matches[others];
+    if (options->dropout <= 0 || !others || draw(&options->seed) >= options->dropout) return winner;
+    if (!engine->longest_wins) sort_by_falling_id(matches, count);
+    return matches[others - 1 - draw_place(others, &options->seed)];
 }
 
 /* Write the ids of a character with no piece, and return how many there are. */

@@ -1,0 +1,88 @@
+"""The package's shape: imports point one way, and no module knows more of another than it should."""
+
+import ast
+import graphlib
+import re
+from itertools import pairwise
+
+from support import ROOT
+
+PACKAGE = ROOT / "swe_tokenizer"
+# Each may import those after it, and none in its own group.
+LAYERS = [
+    {"__main__"},
+    {"cli"},
+    {"hf", "corpus", "training"},
+    {"export", "saved"},
+    {"original"},
+    {"encoder"},
+    {"matcher"},
+    {"vocabulary"},
+    {"rules"},
+    {"basics"},
+]
+TREES = {
+    path.relative_to(PACKAGE).with_suffix("").parts: ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py")
+}
+
+
+def module_at(parts):
+    return next((found for found in (parts, (*parts, "__init__")) if found in TREES), None)
+
+
+def imports_of(module):
+    """The package's modules that this one imports anywhere: at its top, in a function, or only for annotations."""
+    for node in ast.walk(TREES[module]):
+        if isinstance(node, ast.Import):
+            assert not any(alias.name.startswith("swe_tokenizer") for alias in node.names), module
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            assert not node.module.startswith("swe_tokenizer"), module
+        elif isinstance(node, ast.ImportFrom):
+            source = module[: -node.level] + tuple(node.module.split(".") if node.module else ())
+            for alias in node.names:
+                found = module_at((*source, alias.name)) or module_at(source)
+                if found and alias.name != "__version__":  # the C extension has no tree
+                    yield found
+
+
+def test_imports_point_one_way():
+    level = {name: number for number, layer in enumerate(LAYERS) for name in layer} | {"__init__": -1}
+    crossings = {(module[0], other[0]) for module in TREES for other in imports_of(module) if module[0] != other[0]}
+    assert len(crossings) > 20
+    assert [(user, used) for user, used in crossings if level[used] <= level[user]] == []
+
+
+def test_there_is_no_import_circle():
+    try:
+        graphlib.TopologicalSorter({module: set(imports_of(module)) for module in TREES}).prepare()
+    except graphlib.CycleError as error:
+        circle = [("/".join(used), "/".join(user)) for used, user in pairwise(error.args[1])]
+        raise AssertionError(f"each second module imports the first: {circle}") from None
+
+
+def test_only_the_front_door_is_at_the_top():
+    assert {module[0] for module in TREES if len(module) == 1} == {"__init__", "__main__", "encoder", "original"}
+
+
+def test_no_module_reaches_into_another_objects_private_members():
+    allowed = {"_asdict", "_replace", "_fields", "_exit"}  # public in the standard library, despite their names
+    reaches = [
+        f"{'/'.join(module)}: {ast.unparse(node)}"
+        for module, tree in TREES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute)
+        and re.match("_[a-z]", node.attr)
+        and node.attr not in allowed
+        and ast.unparse(node.value) not in ("self", "cls", "super()")
+    ]
+    assert reaches == []
+
+
+def test_only_the_export_asks_which_rule_set_it_has():
+    question = re.compile(r"\brules\.(V1|V2|BUNDLED|EXTENDED|LOSSLESS)\b|\brules is\b|\brules\.name *(==|!=|in\b|\])")
+    askers = [
+        "/".join(module)
+        for module, tree in TREES.items()
+        if module[0] != "rules" and question.search(ast.unparse(tree))
+    ]
+    assert askers == ["export/document"]
