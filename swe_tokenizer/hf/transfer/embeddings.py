@@ -5,9 +5,10 @@ import warnings
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from transformers import PreTrainedTokenizerBase
+from transformers.tokenization_utils_base import LARGE_INTEGER
 
 from ..base import SWETokenizerBase
-from .parts import Piece, find_pieces
+from .parts import Parts, Piece, find_pieces, id_count
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -36,18 +37,21 @@ def transfer_embeddings(model: Model, old_tokenizer: PreTrainedTokenizerBase, ne
     matched by role and bytes by value. What the old tokenizer cannot write starts near the mean of all rows. The
     output head and its bias follow, tied or not, and so do the ids in the config and the generation config.
 
-    The old embeddings are lost, and the model needs fine-tuning before use. The result does not depend on any seed.
-    Call this before making an optimizer, and after adding tokens to `new_tokenizer`.
+    If the new vocabulary extends the old one, the old rows are kept exactly. Otherwise the old embeddings are lost,
+    and the model needs fine-tuning before use; `adapt_embeddings` loses less. The result does not depend on any seed.
+    Call this before making an optimizer, and after adding tokens to `new_tokenizer`. If that has no
+    `model_max_length`, it gets the old tokenizer's.
     """
-    try:
-        import torch
-    except ImportError:
-        raise ImportError("transfer_embeddings needs PyTorch: pip install 'swe-tokenizer[finetune]'") from None
+    check_transfer(model, old_tokenizer, new_tokenizer)
+    replace_embeddings(model, old_tokenizer, new_tokenizer, find_pieces(old_tokenizer, new_tokenizer))
+    return model
 
-    target: Any = model
-    _check(target, old_tokenizer, new_tokenizer)
-    pieces = find_pieces(old_tokenizer, new_tokenizer)
-    used = _id_count(old_tokenizer)
+
+def replace_embeddings(target: Any, old_tokenizer: Any, new_tokenizer: SWETokenizerBase, pieces: Parts) -> None:
+    """Make each new id's row from the old rows that `pieces` lists for it, and bring the settings into line."""
+    import torch
+
+    used = id_count(old_tokenizer)
     with torch.no_grad():
         # Everything is computed before anything is changed, so that a failure leaves the model whole.
         weights = _vocabulary_weights(target)
@@ -70,17 +74,13 @@ def transfer_embeddings(model: Model, old_tokenizer: PreTrainedTokenizerBase, ne
     setattr(target.config, VOCABULARY_KEY, new_tokenizer.swe_encoder.checksum)
     if getattr(target.config, "tokenizer_class", None):
         target.config.tokenizer_class = None
-    return model
+    if new_tokenizer.model_max_length > LARGE_INTEGER:  # how transformers says that there is no limit
+        new_tokenizer.model_max_length = old_tokenizer.model_max_length
 
 
 def fits(rows: int, ids: int) -> bool:
     """Whether a model with `rows` embeddings can have been made for a tokenizer with `ids` ids."""
     return ids <= rows <= ids + _MAX_SPARE_ROWS
-
-
-def _id_count(tokenizer: Any) -> int:
-    """Not `len`, which counts strings in some classes and so can be less."""
-    return int(max(tokenizer.get_vocab().values())) + 1
 
 
 def _checksum(tokenizer: Any) -> str | None:
@@ -91,7 +91,12 @@ def _checksum(tokenizer: Any) -> str | None:
     return checksum
 
 
-def _check(model: Any, old_tokenizer: object, new_tokenizer: object) -> None:
+def check_transfer(model: Any, old_tokenizer: object, new_tokenizer: object) -> None:
+    """Raise unless the model, which goes with the old tokenizer, can be moved to the new one."""
+    try:
+        import torch  # noqa: F401
+    except ImportError:
+        raise ImportError("changing a model's embeddings needs PyTorch: pip install 'swe-tokenizer[finetune]'") from None
     if not hasattr(model, "resize_token_embeddings"):
         raise TypeError(f"model must be a loaded transformers model, not {type(model).__name__}; use from_pretrained")
     if not isinstance(new_tokenizer, SWETokenizerBase):
@@ -116,7 +121,7 @@ def _check(model: Any, old_tokenizer: object, new_tokenizer: object) -> None:
     recorded = getattr(model.config, VOCABULARY_KEY, None)
     if recorded == new_tokenizer.swe_encoder.checksum != _checksum(old_tokenizer):
         raise ValueError("the model has already been transferred to new_tokenizer's vocabulary; use it as it is")
-    rows, needed = len(weights["input"]), _id_count(old_tokenizer)
+    rows, needed = len(weights["input"]), id_count(old_tokenizer)
     if not fits(rows, needed):
         remedy = "pass the tokenizer that the model was trained with, without tokens added since"
         if rows == len(new_tokenizer):
@@ -149,7 +154,7 @@ def _head_holder(model: Any) -> Any:
     return next(module for module in model.modules() if any(child is head for child in module.children()))
 
 
-def _mix(old: "Tensor", pieces: list[list[Piece]]) -> "Tensor":
+def _mix(old: "Tensor", pieces: Parts) -> "Tensor":
     """Return the mean of each token's pieces, for a matrix or a bias."""
     import torch
 

@@ -9,6 +9,7 @@ from ..base import SWETokenizerBase
 
 # An id of the old tokenizer, or the name of something that it has no token for, such as an unknown character.
 Piece = int | str
+Parts = list[list[Piece]]  # for each id of the new tokenizer, the pieces that it is made of
 
 # Our roles, each with the old tokenizer's roles that can stand for it. Earlier roles have the first claim on a token.
 _ROLES = {
@@ -65,7 +66,38 @@ class _OldTokenizer:
         return next((self.ids[name] for name in names if name in self.ids), None)
 
 
-def find_pieces(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> list[list[Piece]]:
+def id_count(tokenizer: Any) -> int:
+    """Not `len`, which counts strings in some classes and so can be less."""
+    return int(max(tokenizer.get_vocab().values())) + 1
+
+
+def token_texts(tokenizer: Any) -> dict[int, str]:
+    """The text that each ordinary token adds in mid-sentence: " the" for `▁the` and `Ġthe`, and "ing" for `##ing`.
+
+    A token that is only part of a character is left out.
+    """
+    anchor = tokenizer.tokenize("a")
+    start = len(tokenizer.convert_tokens_to_string(anchor))
+    special = set(tokenizer.all_special_tokens)
+    texts = {
+        id_: tokenizer.convert_tokens_to_string([*anchor, token])[start:]
+        for token, id_ in tokenizer.get_vocab().items()
+        if token not in special
+    }
+    return {id_: text for id_, text in sorted(texts.items()) if text and "\ufffd" not in text}
+
+
+def prefer_whole_tokens(parts: Parts, old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> Parts:
+    """Use one old token in place of several where it has the very text: `##ション`, not `シ` and `##ョン`."""
+    old_ids = {text: id_ for id_, text in token_texts(old_tokenizer).items()}
+    preferred = list(parts)
+    for id_, text in token_texts(new_tokenizer).items():
+        if len(parts[id_]) > 1 and text in old_ids:
+            preferred[id_] = [old_ids[text]]
+    return preferred
+
+
+def find_pieces(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> Parts:
     """Return, for each id of `new_tokenizer`, the pieces that it is made of. No list is empty."""
     old = _OldTokenizer(old_tokenizer)
     encoder = new_tokenizer.swe_encoder

@@ -1,0 +1,104 @@
+"""Training a model's new embeddings and lower layers to give the hidden states that it had with its old tokenizer."""
+
+import random
+from collections.abc import Iterator
+from typing import Any
+
+import numpy
+import torch
+from torch import Tensor
+
+from .alignment import Cut, all_ids, overlaps
+from .layers import inputs_for, lower_states, split_layers
+
+BATCH_SIZE = 8  # passages
+POOL = 16  # batches whose passages are sorted by length together, for less padding
+EMBEDDING_RATE = 1e-3
+LAYER_RATE = 1e-4
+WARMUP = 0.05  # of the budget
+DISTANCE_WEIGHT = 1.0
+COVER = False
+
+
+def batches(cuts: list[Cut]) -> Iterator[list[int]]:
+    """The numbers of the passages in each batch, without end and always in the same order."""
+    generator = random.Random(0)
+    order = list(range(len(cuts)))
+    while True:
+        generator.shuffle(order)
+        if COVER:
+            seen = numpy.zeros(all_ids(cuts).max() + 1)
+            chosen = []
+            for first in range(0, len(order), 4):
+                best = max(order[first : first + 4], key=lambda n: (1 / (1 + seen[cuts[n].ids])).mean())
+                seen[cuts[best].ids] += 1
+                chosen.append(best)
+            order = chosen
+        for first in range(0, len(order), POOL * BATCH_SIZE):
+            pool = sorted(order[first : first + POOL * BATCH_SIZE], key=lambda number: len(cuts[number].ids))
+            groups = [pool[at : at + BATCH_SIZE] for at in range(0, len(pool), BATCH_SIZE)]
+            generator.shuffle(groups)
+            yield from groups
+
+
+class Distiller:
+    """Takes training steps on `model`, with `teacher` as the model was before its embeddings were replaced."""
+
+    def __init__(self, model: Any, teacher: Any, *, is_decoder: bool, bf16: bool) -> None:
+        self._model, self._teacher = model, teacher
+        self._is_decoder, self._bf16 = is_decoder, bf16
+        self.writes_text = is_decoder and model.get_output_embeddings() is not None
+        embeddings = {model.get_input_embeddings().weight: None}
+        if self.writes_text:
+            embeddings |= dict.fromkeys(model.get_output_embeddings().parameters())
+        layers = [parameter for layer in split_layers(model)[0] for parameter in layer.parameters()]
+        self._parameters = [*embeddings, *layers]
+        model.requires_grad_(requires_grad=False)
+        for parameter in self._parameters:
+            parameter.requires_grad = True
+        groups = [{"params": list(embeddings), "peak": EMBEDDING_RATE}, {"params": layers, "peak": LAYER_RATE}]
+        self._optimizer = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
+
+    def step(self, new_cuts: list[Cut], old_cuts: list[Cut], spent: float) -> float:
+        """Learn from one batch, when the share `spent` of the budget is gone. Return the distance before the step."""
+        inputs = inputs_for(self._model, new_cuts)
+        with torch.autocast(inputs["input_ids"].device.type, torch.bfloat16, enabled=self._bf16):
+            with torch.no_grad():
+                old_states, _ = lower_states(self._teacher, inputs_for(self._teacher, old_cuts))
+            states, output = lower_states(self._model, inputs, finish=self.writes_text)
+        distance = self._distance(states, old_states, new_cuts, old_cuts)
+        loss = DISTANCE_WEIGHT * distance
+        if self.writes_text:  # the old model cannot say how likely a new token is, so the text must
+            loss = loss + _next_token_loss(output.logits, inputs).to(loss.device)
+        loss.backward()
+        if not torch.nn.utils.clip_grad_norm_(self._parameters, 1.0).isfinite():
+            raise FloatingPointError("the gradient is not finite; check that the model worked with its old tokenizer")
+        for group in self._optimizer.param_groups:
+            group["lr"] = group["peak"] * min(0.1 + spent / WARMUP, 1 - spent)
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        return distance.item()
+
+    def _distance(self, states: Tensor, old_states: Tensor, new_cuts: list[Cut], old_cuts: list[Cut]) -> Tensor:
+        """The mean squared distance from each state to its target, as a share of the target's own size.
+
+        An encoder's target is the mean of the old states that cover the token's text. A decoder's is the old state
+        after the same text, so a token that ends inside an old one has none.
+        """
+        pairs = overlaps(new_cuts, old_cuts)
+        weights = torch.zeros(len(states), len(old_states))
+        weights[pairs.new, pairs.old] = torch.from_numpy(pairs.same_end if self._is_decoder else pairs.share).float()
+        weights = weights.to(states.device)
+        totals = weights.sum(1, keepdim=True)
+        has_target = totals[:, 0] > 0
+        targets = (weights / totals)[has_target] @ old_states
+        distances = (states[has_target] - targets).square().sum(1) / targets.square().sum(1)
+        mean: Tensor = distances.sum() / max(len(distances), 1)
+        return mean
+
+
+def _next_token_loss(logits: Tensor, inputs: dict[str, Tensor]) -> Tensor:
+    labels = inputs["input_ids"].masked_fill(inputs["attention_mask"] == 0, -100)
+    labels = torch.nn.functional.pad(labels[:, 1:], (0, 1), value=-100).flatten().to(logits.device)
+    total = torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), labels, reduction="sum")
+    return total / (labels >= 0).sum().clamp(min=1)

@@ -1,0 +1,75 @@
+"""Running any transformers model on passages, and reading the hidden states of one of its lower layers."""
+
+import copy
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .alignment import Cut
+
+LOWER_SHARE = 1 / 3  # of a model's layers
+
+
+class _Reached(Exception):
+    """Ends a forward pass at the layer whose output is wanted."""
+
+
+def split_layers(model: Any) -> tuple[list[torch.nn.Module], list[torch.nn.Module]]:
+    """Return the lower layers, which are adapted, and the upper ones, which stay as they are."""
+    count = getattr(model.config, "num_hidden_layers", None)
+    for module in model.base_model.modules():
+        if isinstance(module, torch.nn.ModuleList) and len(module) == count and not _shares_layers(model):
+            layers, lower = list(module), max(1, round(len(module) * LOWER_SHARE))
+            return layers[:lower], layers[lower:]
+    raise ValueError(
+        f"{type(model).__name__} is not a plain stack of layers, as BERT, GPT-2 and Llama are, so it cannot be "
+        "adapted; use transfer_embeddings"
+    )
+
+
+def _shares_layers(model: Any) -> bool:
+    return hasattr(model.config, "num_hidden_groups")  # ALBERT runs one layer many times
+
+
+def copy_lower_part(model: Any) -> Any:
+    """A copy of the model that shares the upper layers with it, to save memory."""
+    shared = {id(layer): layer for layer in split_layers(model)[1]}
+    return copy.deepcopy(model, shared).requires_grad_(requires_grad=False)
+
+
+def inputs_for(model: Any, cuts: list[Cut]) -> dict[str, Tensor]:
+    """The passages as one batch, padded on the right."""
+    rows = [torch.from_numpy(each.ids) for each in cuts]
+    pad_id = getattr(model.config, "pad_token_id", None) or 0
+    ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=pad_id)
+    mask = torch.nn.utils.rnn.pad_sequence([torch.ones_like(row) for row in rows], batch_first=True)
+    device = model.get_input_embeddings().weight.device
+    return {"input_ids": ids.to(device), "attention_mask": mask.to(device)}
+
+
+def lower_states(model: Any, inputs: dict[str, Tensor], *, finish: bool = False) -> tuple[Tensor, Any]:
+    """Return what the last lower layer gives for each real token, and with `finish` the model's output too."""
+    found = []
+
+    def keep(_layer: object, _inputs: object, output: Any) -> None:
+        found.append(output if isinstance(output, Tensor) else output[0])
+        if not finish:
+            raise _Reached
+
+    with split_layers(model)[0][-1].register_forward_hook(keep):
+        try:
+            output = model(**inputs)
+        except _Reached:
+            output = None
+    states = found.pop()
+    return states[inputs["attention_mask"].bool().to(states.device)].float(), output
+
+
+@torch.no_grad()
+def is_decoder(model: Any, sample: Cut) -> bool:
+    """Whether a token's state depends only on the tokens before it. No setting tells that for every architecture."""
+    first, second = sample.ids[[0, 0]], sample.ids[[0, 0]]
+    second[1] = (second[1] + 7) % len(model.get_input_embeddings().weight)
+    states, _ = lower_states(model, inputs_for(model, [sample._replace(ids=first), sample._replace(ids=second)]))
+    return torch.allclose(states[0], states[2], rtol=1e-5, atol=1e-6)
