@@ -3,8 +3,6 @@
 import contextlib
 import math
 import random
-import signal
-import threading
 import time
 from collections.abc import Iterable, Iterator
 from numbers import Integral, Real
@@ -13,6 +11,7 @@ from typing import Any
 from tqdm import tqdm
 from transformers import PreTrainedTokenizerBase
 
+from ...basics.interrupts import interrupts_held
 from ..base import SWETokenizerBase
 from .alignment import Cut, cut, read_passages
 from .embeddings import Model, check_transfer, replace_embeddings
@@ -67,7 +66,7 @@ def adapt_embeddings(
             parts = prefer_whole_tokens(find_pieces(old_tokenizer, new_tokenizer), old_tokenizer, new_tokenizer)
             is_decoder = layers.is_decoder(target, old_cuts[0])
             teacher = layers.copy_lower_part(target)
-            with _interrupts_deferred():
+            with interrupts_held():
                 replace_embeddings(target, old_tokenizer, new_tokenizer, parts)
                 done = 0
 
@@ -160,7 +159,7 @@ def _in_float32_on(model: Any, device: str | None) -> Iterator[None]:
         with torch.enable_grad():
             yield
     finally:
-        with _interrupts_deferred():
+        with interrupts_held():
             model.zero_grad()
             for name, parameter in model.named_parameters():
                 dtype, parameter.requires_grad = settings[name]
@@ -169,19 +168,3 @@ def _in_float32_on(model: Any, device: str | None) -> Iterator[None]:
                 model.to(home)
             for module, training in modes.items():
                 module.training = training
-
-
-@contextlib.contextmanager
-def _interrupts_deferred() -> Iterator[None]:
-    """Hold Ctrl-C back until the block ends, so that it cannot leave the model half changed."""
-    if threading.current_thread() is not threading.main_thread():  # only the main thread is interrupted
-        yield
-        return
-    held: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, _frame: held.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if held:
-            signal.raise_signal(signal.SIGINT)

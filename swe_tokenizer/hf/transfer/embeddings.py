@@ -8,7 +8,7 @@ from transformers import PreTrainedTokenizerBase
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
 from ..base import SWETokenizerBase
-from .parts import Parts, Piece, find_pieces, id_count
+from .parts import Parts, Piece, check_old_tokenizer, find_pieces, id_count
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -104,11 +104,7 @@ def check_transfer(model: Any, old_tokenizer: object, new_tokenizer: object) -> 
             f"new_tokenizer must be an SWETokenizer or SWETokenizerFast, not {type(new_tokenizer).__name__}. The order "
             "is (model, old_tokenizer, new_tokenizer); load a portable folder with SWETokenizer.from_pretrained"
         )
-    if not isinstance(old_tokenizer, PreTrainedTokenizerBase):
-        raise TypeError(
-            f"old_tokenizer must be the model's own tokenizer, not {type(old_tokenizer).__name__}; "
-            "load it with AutoTokenizer.from_pretrained"
-        )
+    check_old_tokenizer(old_tokenizer)
     if model.config.is_encoder_decoder or model.config.get_text_config() is not model.config:
         raise ValueError(
             f"{type(model).__name__} is made of several models; use an encoder such as BERT or a decoder such as GPT-2"

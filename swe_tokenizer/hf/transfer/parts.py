@@ -4,6 +4,8 @@ import copy
 import unicodedata
 from typing import Any
 
+from transformers import PreTrainedTokenizerBase
+
 from ... import rules
 from ..base import SWETokenizerBase
 
@@ -64,6 +66,14 @@ class _OldTokenizer:
     def byte(self, value: int) -> int | None:
         names = [rules.BYTE_TOKENS[value], rules.BYTE_TAGS[value], *[_BYTE_LEVEL[value]] * self._is_byte_level]
         return next((self.ids[name] for name in names if name in self.ids), None)
+
+
+def check_old_tokenizer(old_tokenizer: object) -> None:
+    if not isinstance(old_tokenizer, PreTrainedTokenizerBase):
+        raise TypeError(
+            f"old_tokenizer must be the model's own tokenizer, not {type(old_tokenizer).__name__}; "
+            "load it with AutoTokenizer.from_pretrained"
+        )
 
 
 def id_count(tokenizer: Any) -> int:
