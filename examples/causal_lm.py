@@ -6,30 +6,17 @@
 The data is a file or folder of text, JSON Lines or Parquet. A text file, or a record's "text", is one document.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import common
+import models
 import samples
+import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DataCollatorForSeq2Seq, TextStreamer
 
-from swe_tokenizer import SWETokenizer
-
-
-class Passages(Sequence[common.Record]):
-    """Encodes a passage each time it is read, so that with dropout every epoch splits it differently."""
-
-    def __init__(self, records: list[common.Record], tokenizer: SWETokenizer, max_length: int, dropout: float) -> None:
-        self.records, self.tokenizer, self.max_length, self.dropout = records, tokenizer, max_length, dropout
-
-    def __len__(self) -> int:
-        return len(self.records)
-
-    def __getitem__(self, index: Any) -> Any:
-        record = self.records[index]
-        ids = self.tokenizer.encode(record["text"], add_special_tokens=False, dropout=self.dropout)
-        ids = (ids + [self.tokenizer.eos_token_id] * record["is_last"])[: self.max_length]
-        return {"input_ids": ids, "labels": ids}
+from swe_tokenizer.hf import SWECollator
 
 
 def generate(model: Any, tokenizer: Any, prompt: str, stop_strings: list[str] | None = None) -> list[int]:
@@ -46,6 +33,17 @@ def generate(model: Any, tokenizer: Any, prompt: str, stop_strings: list[str] | 
     return output[0, inputs["input_ids"].shape[1] :].tolist()
 
 
+@torch.no_grad()
+def bits_per_character(model: Any, tokenizer: Any, texts: list[str]) -> float:
+    """Unlike the loss, which is for each token, this can be compared between tokenizers that lose no text."""
+    nats = 0.0
+    for text in texts:
+        ids = torch.tensor([tokenizer.eos_token_id, *tokenizer.encode(text, add_special_tokens=False)])
+        logits = model(ids[None].to(model.device)).logits[0].cpu().float()
+        nats += torch.nn.functional.cross_entropy(logits[:-1], ids[1:], reduction="sum").item()
+    return nats / math.log(2) / sum(map(len, texts))
+
+
 def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
     parser = common.make_parser(__doc__, "causal_lm")
     parser.add_argument("--dropout", type=float, default=0.1, help="subword dropout in training (default: 0.1)")
@@ -53,16 +51,31 @@ def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
     parser.add_argument("--stop", action="append", help="a stop string; repeat for more (default: さん)")
     args = common.parse(parser, argv)
 
-    tokenizer, old_tokenizer = common.load_tokenizer(args, SWETokenizer, "gpt2")
+    sections = common.split(args, lambda path: common.read_sections(path, 4 * args.max_length), samples.documents())
+    texts = [section["text"] for section in sections[0]]
+    model, tokenizer = models.load(args, AutoModelForCausalLM, texts, style="gpt2")
     size = args.max_length * 3 // 4  # room for the tokens that dropout adds
-    train, heldout = common.split(args, lambda path: common.read_passages(path, tokenizer, size), samples.documents())
-    model = common.load_model(args, AutoModelForCausalLM, tokenizer, old_tokenizer)
-    train_set = Passages(train, tokenizer, args.max_length, args.dropout)
-    heldout_set = list(Passages(heldout, tokenizer, args.max_length, 0.0))
-    # This collator pads the labels by position, so the end token is learnt even where it is the pad token too.
-    result = common.train(args, model, tokenizer, train_set, heldout_set, DataCollatorForSeq2Seq(tokenizer))
+    train, heldout = (common.cut_passages(each, tokenizer, size) for each in sections)
+
+    def text_of(passage: common.Record) -> str:
+        return passage["text"] + tokenizer.eos_token * passage["is_last"]
+
+    def encode(passage: common.Record) -> common.Record:
+        ids = tokenizer.encode(text_of(passage), add_special_tokens=False)
+        return {"input_ids": ids, "labels": ids}
+
+    # Both collators pad the labels by position, so the end token is learnt even where it is the pad token too.
+    if args.own_tokenizer:
+        train_set, collator = list(map(encode, train)), DataCollatorForSeq2Seq(tokenizer)
+    else:  # SWECollator encodes a text anew each time, so that with dropout every epoch splits it differently
+        train_set = [{"text": text_of(passage)} for passage in train]
+        collator = SWECollator(tokenizer, mlm=False, dropout=args.dropout, max_length=args.max_length)
+    result = common.train(args, model, tokenizer, train_set, list(map(encode, heldout)), collator)
 
     model, tokenizer = AutoModelForCausalLM.from_pretrained(args.output), AutoTokenizer.from_pretrained(args.output)
+    measured = [passage["text"] for passage in heldout[: common.LOSS_SAMPLE]]
+    result["bits_per_character"] = bits_per_character(model, tokenizer, measured)
+    print(f"Held-out bits per character: {result['bits_per_character']:.2f}")
     print("Up to the end token:")
     result["to_end"] = generate(model, tokenizer, args.prompt)
     print("Up to a stop string:")

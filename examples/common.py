@@ -1,9 +1,10 @@
-"""What the examples share: options, reading data, pairing a model with the tokenizer, and the Trainer."""
+"""What the examples share: options, reading data, and the Trainer."""
 
 import argparse
 import importlib.util
 import itertools
 import json
+import math
 import random
 import sys
 from collections.abc import Callable, Sequence
@@ -15,12 +16,11 @@ if missing := [name for name in ("torch", "accelerate") if not importlib.util.fi
 
 import torch
 import transformers
-from transformers import AutoTokenizer, BertConfig, GPT2Config, Trainer, TrainingArguments
+from transformers import Trainer, TrainingArguments
 from transformers.trainer_utils import get_last_checkpoint
 
 from swe_tokenizer.corpus import read_texts
-from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, transfer_embeddings
-from swe_tokenizer.saved import locate
+from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast
 
 Record = dict[str, Any]
 
@@ -38,8 +38,11 @@ def make_parser(description: str | None, name: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--model", help="a model's name or folder (default: a tiny new model)")
-    add("--vocab", help="a vocabulary's name, file or folder (default: the model's if it is SWE, else swe-32k)")
+    add("--vocab", help="a vocabulary's name, file or folder, or 'borrowed' to make one from the model's own pieces")
     add("--own-tokenizer", action="store_true", help="keep the model's own tokenizer, to compare with")
+    add("--adapt-steps", type=positive, metavar="N", help="first adapt the model to the vocabulary for N steps")
+    add("--adapt-minutes", type=float, metavar="M", help="or for M minutes")
+    add("--adapt-text", type=Path, nargs="+", default=[], help="more text to adapt and borrow on, beside --train")
     add("--train", type=Path, help="training data (default: built-in samples)")
     add("--eval", type=Path, help="held-out data (default: a share of the training data)")
     add("--eval-share", type=float, default=0.1, help="that share (default: 0.1)")
@@ -62,6 +65,13 @@ def parse(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> argpar
     args.learning_rate = args.learning_rate or (5e-5 if args.model else 3e-3)
     args.max_length = args.max_length or (128 if args.model else 48)
     args.steps = args.steps or (-1 if args.model or args.epochs else TINY_STEPS)
+    args.adapt = args.adapt_steps is not None or args.adapt_minutes is not None
+    if not args.model and (args.own_tokenizer or args.adapt or args.vocab == "borrowed"):
+        parser.error("--own-tokenizer, --vocab borrowed and adapting are for a pretrained model; name one with --model")
+    if args.own_tokenizer and (args.vocab or args.adapt):
+        parser.error("--own-tokenizer changes no embeddings, so it cannot go with --vocab or adapting")
+    if args.adapt_text and not (args.adapt or args.vocab == "borrowed"):
+        parser.error("--adapt-text needs --adapt-steps, --adapt-minutes or --vocab borrowed")
     if args.max_length < 16:
         parser.error("--max-length must be at least 16")
     if not 0 < args.eval_share < 1:
@@ -102,13 +112,24 @@ def check_texts(*values: object) -> None:
             raise TypeError(f"expected some text, not {value!r:.60}")
 
 
-def read_passages(path: Path, tokenizer: Any, size: int) -> list[Record]:
-    """Cut each document into passages of about `size` tokens, at characters where a token starts."""
+def read_sections(path: Path, size: int) -> list[Record]:
+    """Cut each document into sections of `size` characters, so that the same ones are held out for any tokenizer."""
+    return [
+        {"text": text[start : start + size], "is_last": start + size >= len(text)}
+        for text in read_texts(path)
+        for start in range(0, len(text), size)
+    ]
+
+
+def cut_passages(sections: list[Record], tokenizer: Any, size: int) -> list[Record]:
+    """Cut each section into passages of about `size` tokens, at characters where a token starts."""
     passages = []
-    for text in read_texts(path):
-        _, spans = tokenizer.swe_encoder.encode_with_offsets(text)
-        cuts = sorted({0, *(start for start, _ in spans[::size]), len(text)})
-        passages += [{"text": text[a:b], "is_last": b == len(text)} for a, b in itertools.pairwise(cuts)]
+    for section in sections:
+        text = section["text"]
+        spans = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)["offset_mapping"]
+        cuts = sorted({0, *(start for start, _ in spans[size::size]), len(text)})
+        for start, end in itertools.pairwise(cuts):
+            passages.append({"text": text[start:end], "is_last": section["is_last"] and end == len(text)})
     return passages
 
 
@@ -126,66 +147,6 @@ def split(args: argparse.Namespace, read: Callable[[Path], list[Record]], sample
     return train, heldout
 
 
-def load_tokenizer(args: argparse.Namespace, cls: Any, style: str) -> tuple[Any, Any]:
-    """Return our tokenizer, and the model's old one if its embeddings must be transferred."""
-    old = AutoTokenizer.from_pretrained(args.model) if args.model else None
-    if args.own_tokenizer:
-        return old, None
-    is_swe = old is not None and (
-        isinstance(old, SWETokenizer | SWETokenizerFast)
-        or "swe_format" in old.init_kwargs  # a portable folder
-        or type(old).__name__ == "GPTNeoXJapaneseTokenizer"
-    )
-    if is_swe and not args.vocab:
-        return cls.from_pretrained(args.model, style=style), None
-    vocab = args.vocab or ("swe-32k" if args.model else "swe-8k")
-    vocab_file, emoji_file = locate(vocab)
-    if vocab_file.parent == Path(vocab):  # a saved folder has settings and added tokens of its own
-        return cls.from_pretrained(vocab, style=style), old
-    return cls(vocab_file, emoji_file, style=style), old
-
-
-def head(labels: list[str]) -> dict[str, Any]:
-    return {"id2label": dict(enumerate(labels)), "label2id": {label: id_ for id_, label in enumerate(labels)}}
-
-
-def load_model(args: argparse.Namespace, auto_class: Any, tokenizer: Any, old_tokenizer: Any, **settings: Any) -> Any:
-    """Return a model that fits `tokenizer`. `settings` go to its config."""
-    if args.model:
-        # A head for another number of labels is made anew.
-        model = auto_class.from_pretrained(args.model, ignore_mismatched_sizes="id2label" in settings, **settings)
-        if old_tokenizer is not None:
-            transfer_embeddings(model, old_tokenizer, tokenizer)
-    else:
-        settings |= {f"{role}_token_id": getattr(tokenizer, f"{role}_token_id") for role in ("bos", "eos", "pad")}
-        settings |= {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": len(tokenizer)}
-        config = GPT2Config(**settings) if tokenizer.style == "gpt2" else BertConfig(intermediate_size=128, **settings)
-        model = auto_class.from_config(config)
-    if (rows := model.get_input_embeddings().num_embeddings) < len(tokenizer):
-        raise ValueError(
-            f"{args.model} has {rows:,} embeddings, but its tokenizer has {len(tokenizer):,} ids; restore the one "
-            "it was trained with, or for added tokens, call model.resize_token_embeddings(len(tokenizer)) and save it"
-        )
-    if getattr(model.config, "type_vocab_size", 0) < 2:  # only BERT and a few others tell the two texts apart by id
-        tokenizer.model_input_names = ["input_ids", "attention_mask"]
-    # RoBERTa and its kin keep their first positions for padding.
-    positions = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
-    reserved = 0 if getattr(positions, "padding_idx", None) is None else 2
-    tokenizer.model_max_length = model.config.max_position_embeddings - reserved
-    if args.max_length > tokenizer.model_max_length:
-        raise ValueError(f"the model takes at most {tokenizer.model_max_length} tokens; lower --max-length")
-    if args.freeze:
-        freeze(model, args.freeze)
-    return model
-
-
-def freeze(model: Any, count: int) -> None:
-    layers = next(module for module in model.base_model.modules() if isinstance(module, torch.nn.ModuleList))
-    embeddings = [module for name, module in model.base_model.named_children() if name in ("embeddings", "wpe")]
-    for module in (model.get_input_embeddings(), *embeddings, *layers[:count]):
-        module.requires_grad_(False)
-
-
 def train(
     args: argparse.Namespace,
     model: Any,
@@ -193,6 +154,7 @@ def train(
     train_set: Any,
     heldout_set: list[Record],
     collator: Any = None,
+    *,
     group_by_length: bool = False,
 ) -> dict[str, Any]:
     """Train, report the held-out loss before and after, and save the model with a portable tokenizer."""
@@ -214,6 +176,7 @@ def train(
         use_cpu=not (torch.cuda.is_available() or torch.backends.mps.is_available()),
         seed=args.seed,
         report_to="none",
+        remove_unused_columns=False,  # SWECollator reads the text
         **grouping,
     )
     sample = random.Random(0).sample(heldout_set, min(len(heldout_set), LOSS_SAMPLE))
@@ -234,8 +197,10 @@ def train(
     before = heldout_loss()
     trainer.train(resume_from_checkpoint=args.resume)
     after = heldout_loss()
+    if not math.isfinite(after):
+        raise ValueError(f"the loss became {after}, so the model was not saved; check the labels and --learning-rate")
     trainer.save_model()
-    if not args.own_tokenizer:
+    if isinstance(tokenizer, SWETokenizer | SWETokenizerFast):
         tokenizer.save_pretrained(args.output, portable=True)
     print(f"Held-out loss: {before:.3f} before, {after:.3f} after. Saved in {args.output}")
     return {"trainer": trainer, "loss_before": before, "loss_after": after}

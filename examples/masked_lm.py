@@ -10,37 +10,55 @@ from collections.abc import Sequence
 from typing import Any
 
 import common
+import models
 import samples
 from transformers import AutoModelForMaskedLM, DataCollatorForLanguageModeling, pipeline
 
-from swe_tokenizer import SWETokenizer
+from swe_tokenizer.hf import SWECollator
+
+
+def stock_collator(tokenizer: Any) -> Any:
+    """The collator of transformers, for --own-tokenizer. A batch in which it draws no mask would have a NaN loss."""
+    masker = DataCollatorForLanguageModeling(tokenizer)
+
+    def collate(examples: list[Any]) -> Any:
+        for _ in range(100):
+            if ((batch := masker(examples))["labels"] >= 0).any():
+                return batch
+        raise ValueError("a whole batch has no token to mask; the model's own tokenizer does not know this text")
+
+    return collate
 
 
 def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
     parser = common.make_parser(__doc__, "masked_lm")
     parser.add_argument("--prompt", default="今日は[MASK]です", help="a text with one [MASK] (default: %(default)s)")
+    parser.add_argument("--whole-word-mask", action="store_true", help="mask whole words, not single tokens")
     args = common.parse(parser, argv)
+    if args.whole_word_mask and args.own_tokenizer:
+        parser.error("--whole-word-mask needs an SWE tokenizer, so it cannot go with --own-tokenizer")
     if args.prompt.count("[MASK]") != 1:
         parser.error("--prompt needs exactly one [MASK]")
 
-    tokenizer, old_tokenizer = common.load_tokenizer(args, SWETokenizer, "bert")
+    sections = common.split(args, lambda path: common.read_sections(path, 4 * args.max_length), samples.documents())
+    texts = [section["text"] for section in sections[0]]
+    model, tokenizer = models.load(args, AutoModelForMaskedLM, texts, style="bert")
     size = args.max_length - tokenizer.num_special_tokens_to_add()
-    splits = common.split(args, lambda path: common.read_passages(path, tokenizer, size), samples.documents())
-    model = common.load_model(args, AutoModelForMaskedLM, tokenizer, old_tokenizer)
-    # A [MASK] or [SEP] that is typed in a document stays text.
-    options = {"truncation": True, "max_length": args.max_length, "split_special_tokens": True}
-    train_set, heldout_set = ([tokenizer(record["text"], **options) for record in records] for records in splits)
-    masker = DataCollatorForLanguageModeling(tokenizer)
+    train, heldout = (common.cut_passages(each, tokenizer, size) for each in sections)
 
-    def collate(examples: list[Any]) -> Any:
-        """A small batch may draw no mask, and its loss would be NaN."""
-        while ((batch := masker(examples))["labels"] < 0).all():
-            pass
-        return batch
+    options = {"max_length": args.max_length, "split_special_tokens": True}  # a typed [MASK] or [SEP] stays text
 
-    result = common.train(args, model, tokenizer, train_set, heldout_set, collate)
+    def encode(passage: common.Record) -> common.Record:
+        return dict(tokenizer(passage["text"], truncation=True, **options))
 
-    result["fills"] = pipeline("fill-mask", model=str(args.output))(args.prompt)
+    if args.own_tokenizer:
+        train_set, collator = list(map(encode, train)), stock_collator(tokenizer)
+    else:
+        train_set, collator = train, SWECollator(tokenizer, mlm=True, whole_word_mask=args.whole_word_mask, **options)
+    result = common.train(args, model, tokenizer, train_set, list(map(encode, heldout)), collator)
+
+    prompt = args.prompt.replace("[MASK]", tokenizer.mask_token)
+    result["fills"] = pipeline("fill-mask", model=str(args.output))(prompt)
     for fill in result["fills"]:
         print(f"{fill['score']:.3f}  {fill['sequence']!r}")
     return result

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import common
+import models
 import samples
 import torch
 from transformers import AutoModelForTokenClassification, DataCollatorForTokenClassification, pipeline
@@ -86,8 +87,9 @@ def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
     kinds = sorted({kind for record in train + heldout for _, _, kind in entities_of(record)})
     labels = ["O", *(f"{place}-{kind}" for kind in kinds for place in "BI")]
 
-    tokenizer, old_tokenizer = common.load_tokenizer(args, SWETokenizerFast, "bert")
-    model = common.load_model(args, AutoModelForTokenClassification, tokenizer, old_tokenizer, **common.head(labels))
+    texts = [record["text"] for record in train]
+    settings = {"style": "bert", "tokenizer_class": SWETokenizerFast, **models.head(labels)}
+    model, tokenizer = models.load(args, AutoModelForTokenClassification, texts, **settings)
     train_set, heldout_set = (encode(records, tokenizer, args.max_length, labels) for records in (train, heldout))
     collator = DataCollatorForTokenClassification(tokenizer)
     result = common.train(args, model, tokenizer, train_set, heldout_set, collator, group_by_length=True)
@@ -102,6 +104,9 @@ def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
     for record, entities in zip(heldout[:3], predicted, strict=False):
         print(repr(record["text"]), [(record["text"][start:end], kind) for start, end, kind in entities])
     scores = score(predicted, [entities_of(record) for record in heldout])
+    texts = [record["text"] for record in heldout]
+    tokens = sum(map(len, tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]))
+    scores["tokens per character"] = tokens / sum(map(len, texts))
     print(f"{len(heldout):,} held-out texts:", ", ".join(f"{name} {value:.3f}" for name, value in scores.items()))
     return result | scores
 

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import common
+import models
 import samples
 import torch
 from transformers import AutoModelForQuestionAnswering
@@ -91,8 +92,9 @@ def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
     train, heldout = common.split(
         args, lambda path: [each for each in common.read_records(path, check) if each["qas"]], samples.questions()
     )
-    tokenizer, old_tokenizer = common.load_tokenizer(args, SWETokenizerFast, "bert")
-    model = common.load_model(args, AutoModelForQuestionAnswering, tokenizer, old_tokenizer)
+    texts = [text for record in train for text in (record["context"], *(qa["question"] for qa in record["qas"]))]
+    settings = {"style": "bert", "tokenizer_class": SWETokenizerFast}
+    model, tokenizer = models.load(args, AutoModelForQuestionAnswering, texts, **settings)
     train_set, heldout_set = (encode(records, tokenizer, args.max_length) for records in (train, heldout))
     result = common.train(args, model, tokenizer, train_set, heldout_set)
 

@@ -59,3 +59,18 @@ def questions() -> list[Record]:
         answers = [{"text": place, "answer_start": context.index(place)}]
         records.append({"context": context, "qas": [{"question": "住まいはどこ？", "answers": answers}]})
     return records
+
+
+def chats() -> list[Record]:
+    """The answers hold what the SWE rules would change: a variant kanji, emoji, a subscript and half-width kana."""
+    answers = {
+        "お名前は？": "髙橋です👍",
+        "調子はどう？": "まあまあです👎",
+        "二酸化炭素の式は？": "CO₂です⭕",
+        "好きな食べ物は？": "ﾗｰﾒﾝと𩸽です🍜",
+    }
+    return [
+        {"messages": [{"role": "user", "content": greeting + question}, {"role": "assistant", "content": answer}]}
+        for greeting in ["", "こんにちは。", *(f"{person}です。" for person in PEOPLE[:3])] * 3
+        for question, answer in answers.items()
+    ]
