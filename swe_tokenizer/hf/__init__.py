@@ -4,8 +4,8 @@ from . import versions
 from .collator import SWECollator
 from .fast import SWETokenizerFast
 from .tokenizer import SWETokenizer
-from .transfer import adapt_embeddings, transfer_embeddings
+from .transfer import adapt_embeddings, borrow_vocabulary, transfer_embeddings
 
-__all__ = ["SWECollator", "SWETokenizer", "SWETokenizerFast", "adapt_embeddings", "transfer_embeddings"]
+__all__ = ["SWECollator", "SWETokenizer", "SWETokenizerFast", "adapt_embeddings", "borrow_vocabulary", "transfer_embeddings"]
 
 versions.register(SWETokenizer, SWETokenizerFast)

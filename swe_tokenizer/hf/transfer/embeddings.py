@@ -8,7 +8,7 @@ from transformers import PreTrainedTokenizerBase
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
 from ..base import SWETokenizerBase
-from .parts import Parts, Piece, check_old_tokenizer, find_pieces, id_count
+from .parts import Parts, Piece, check_old_tokenizer, find_pieces, id_count, vocabulary_checksum
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -83,14 +83,6 @@ def fits(rows: int, ids: int) -> bool:
     return ids <= rows <= ids + _MAX_SPARE_ROWS
 
 
-def _checksum(tokenizer: Any) -> str | None:
-    """Of an SWE tokenizer's vocabulary, also where the stock class has loaded it from a portable folder."""
-    if isinstance(tokenizer, SWETokenizerBase):
-        return tokenizer.swe_encoder.checksum
-    checksum: str | None = tokenizer.init_kwargs.get("swe_checksums", {}).get("vocabulary")
-    return checksum
-
-
 def check_transfer(model: Any, old_tokenizer: object, new_tokenizer: object) -> None:
     """Raise unless the model, which goes with the old tokenizer, can be moved to the new one."""
     try:
@@ -115,7 +107,7 @@ def check_transfer(model: Any, old_tokenizer: object, new_tokenizer: object) -> 
             "the model's embeddings are offloaded or quantized; load it without device_map or quantization"
         )
     recorded = getattr(model.config, VOCABULARY_KEY, None)
-    if recorded == new_tokenizer.swe_encoder.checksum != _checksum(old_tokenizer):
+    if recorded == new_tokenizer.swe_encoder.checksum != vocabulary_checksum(old_tokenizer):
         raise ValueError("the model has already been transferred to new_tokenizer's vocabulary; use it as it is")
     rows, needed = len(weights["input"]), id_count(old_tokenizer)
     if not fits(rows, needed):

@@ -111,19 +111,21 @@ def find_pieces(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> Parts:
     """Return, for each id of `new_tokenizer`, the pieces that it is made of. No list is empty."""
     old = _OldTokenizer(old_tokenizer)
     encoder = new_tokenizer.swe_encoder
-    tokens = new_tokenizer.convert_ids_to_tokens(list(range(len(new_tokenizer))))
+    vocabulary = encoder.vocabulary
+    tokens = [*vocabulary.tokens, *new_tokenizer.convert_ids_to_tokens(list(range(len(encoder), len(new_tokenizer))))]
     special = set(new_tokenizer.all_special_tokens)
     byte_values = {id_: value for value, id_ in new_tokenizer.byte_token_ids.items()}
 
-    pieces = _by_role(old_tokenizer, new_tokenizer)
+    pieces = _by_role(old_tokenizer, new_tokenizer) | _kept(old_tokenizer, new_tokenizer)
     taken = {piece for found in pieces.values() for piece in found}
     texts = {}
     for id_, token in enumerate(tokens):
         if id_ in pieces:
             continue
+        is_name = token in special or (vocabulary.rules.has_tags and rules.is_tag(token))
         if id_ in byte_values and (same := old.byte(byte_values[id_])) is not None:
             pieces[id_] = [same]
-        elif (token in special or rules.is_tag(token)) and token in old.ids and old.ids[token] not in taken:
+        elif is_name and token in old.ids and old.ids[token] not in taken:
             pieces[id_] = [old.ids[token]]
         elif token in special or byte_values.get(id_, 0) >= 0x80:
             pieces[id_] = [token]
@@ -131,6 +133,26 @@ def find_pieces(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> Parts:
             texts[id_] = encoder.decode([id_]) if id_ < len(encoder) else token
     split = old.split(list(dict.fromkeys(texts.values())))
     return [pieces.get(id_) or split[texts[id_]] for id_ in range(len(tokens))]
+
+
+def vocabulary_checksum(tokenizer: Any) -> str | None:
+    """Of an SWE tokenizer's vocabulary, also where the stock class has loaded it from a portable folder."""
+    if isinstance(tokenizer, SWETokenizerBase):
+        return tokenizer.swe_encoder.checksum
+    checksum: str | None = tokenizer.init_kwargs.get("swe_checksums", {}).get("vocabulary")
+    return checksum
+
+
+def _kept(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> dict[int, list[Piece]]:
+    """If the new vocabulary extends the old one, every old token, at its new id. Only added tokens move."""
+    if vocabulary_checksum(old_tokenizer) is None:
+        return {}
+    old_ids, added = old_tokenizer.get_vocab(), old_tokenizer.get_added_vocab()
+    new_ids = dict(zip(old_ids, new_tokenizer.convert_tokens_to_ids(list(old_ids)), strict=True))
+    if any(new_ids[token] != id_ for token, id_ in old_ids.items() if token not in added):
+        return {}
+    unknown = new_tokenizer.unk_token_id  # what a token that is gone converts to
+    return {new_ids[token]: [id_] for token, id_ in old_ids.items() if new_ids[token] not in (None, unknown)}
 
 
 def _by_role(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> dict[int, list[Piece]]:
