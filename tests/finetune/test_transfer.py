@@ -6,57 +6,12 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM, PreTrainedTokenizerFast
 
-from support import require_module
+from finetune_support import build, byte_level, rows, sentencepiece, word_piece
+from support import tiny_rows,  require_module
 from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, transfer_embeddings
+from swe_tokenizer.rules import lossless
 
 torch = require_module("torch")
-
-
-def wrap(backend, **roles):
-    return PreTrainedTokenizerFast(tokenizer_object=backend, **roles)
-
-
-def numbered(tokens):
-    return {token: id_ for id_, token in enumerate(tokens)}
-
-
-def byte_level():
-    """Like GPT-2's: bytes, one merge, and a single special token."""
-    vocabulary = numbered([*sorted(pre_tokenizers.ByteLevel.alphabet()), "ãģ", "<eos>", "<turn>"])
-    backend = Tokenizer(models.BPE(vocabulary, [("ã", "ģ")]))
-    backend.pre_tokenizer, backend.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
-    return wrap(backend, bos_token="<eos>", eos_token="<eos>", unk_token="<eos>", additional_special_tokens=["<turn>"])
-
-
-def word_piece():
-    tokens = ["<cls>", "<pad>", "<sep>", "<unk>", "<mask>", *"、今日天A", "です", "ま", "##す", "す", "é", "😀"]
-    backend = Tokenizer(models.WordPiece(numbered(tokens), unk_token="<unk>"))
-    backend.normalizer = normalizers.BertNormalizer(lowercase=False)
-    backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    return wrap(backend, **{f"{role}_token": f"<{role}>" for role in ("cls", "pad", "sep", "unk", "mask")})
-
-
-def sentencepiece():
-    """Like Llama's: a mark before every text, and byte fallback."""
-    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{value:02X}>" for value in range(256)), *"▁、今日", "今日", "▁今日"]
-    backend = Tokenizer(models.Unigram([(token, -1.0) for token in tokens], 0, byte_fallback=True))
-    backend.pre_tokenizer = pre_tokenizers.Metaspace()
-    return wrap(backend, unk_token="<unk>", bos_token="<s>", eos_token="</s>")
-
-
-def build(auto_class, model_type, old, **settings):
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "vocab_size": len(old)}
-    sizes |= {"dim": 16, "hidden_dim": 16} if model_type == "distilbert" else {"intermediate_size": 16}
-    ids = {f"{role}_token_id": getattr(old, f"{role}_token_id") for role in ("bos", "eos", "pad")}
-    model = auto_class.from_config(AutoConfig.for_model(model_type, **sizes | ids | settings)).eval()
-    for parameter in model.parameters():
-        torch.nn.init.normal_(parameter, std=0.3)
-    return model
-
-
-def rows(model):
-    return model.get_input_embeddings().weight.detach().clone()
 
 
 @pytest.fixture
@@ -260,3 +215,64 @@ def test_the_old_tokenizers_cleaning_is_not_applied_to_pieces(gpt2_style, tiny_f
     before = rows(model)[old.convert_tokens_to_ids("円")]
     assert torch.equal(rows(transfer_embeddings(model, old, gpt2_style))[gpt2_style.encode("円")[0]], before)
     assert old.do_clean_text
+
+
+@pytest.mark.parametrize(
+    ("make_old", "expected"),
+    [
+        (byte_level, {" the": "Ġ t h e", " ": "Ġ", "\n": "Ċ", "です": "ãģ § ãģ Ļ"}),
+        (lambda: word_piece(["、", "the", "今", "日"]), {" the": "the", "今日": "今 日"}),
+        (lambda: sentencepiece(["、", "▁the", "th", "今日"]), {" the": "▁the", " th": "▁ th", " ": "▁", "今日": "今日"}),
+    ],
+)
+def test_a_lossless_piece_starts_from_its_text_spaces_and_all(make_old, expected, tmp_path):
+    pieces = [*" \nで今", " t", " th", " the", "です", "今日", "<", "<e", "<eo", "<eos"]
+    (tmp_path / "vocab.txt").write_text("\n".join([*lossless.FIXED_ROWS, *map(lossless.escape, pieces)]), "utf-8")
+    old, new = make_old(), SWETokenizer(tmp_path / "vocab.txt")
+    model = build(AutoModelForCausalLM, "gpt2", old)
+    before = rows(model)
+    transfer_embeddings(model, old, new)
+    for piece, parts in expected.items():
+        (id_,) = new.encode(piece)
+        torch.testing.assert_close(rows(model)[id_], before[old.convert_tokens_to_ids(parts.split())].mean(0), msg=piece)
+
+
+@pytest.mark.parametrize("old_class", ["ours", "stock", "text"])
+@pytest.mark.parametrize(
+    ("rule_set", "more_rows"),
+    [("bundled", ["<|swe:2|>", "今日天気"]), ("lossless", ["今日天", "今日天気"])],
+)
+def test_an_extension_keeps_every_old_row_and_starts_new_ones_from_their_parts(
+    tiny_files, tmp_path, rule_set, more_rows, old_class
+):
+    old = SWETokenizer(*tiny_files[rule_set], token_strings="text" if old_class == "text" else "tags")
+    size = len(old)
+    old.add_tokens(["もすもす"])
+    if old_class != "ours":
+        old.save_pretrained(tmp_path / "old", portable=True)
+        old = transformers.AutoTokenizer.from_pretrained(tmp_path / "old")
+    (tmp_path / "vocab.txt").write_text("\n".join([*tiny_rows(rule_set), *more_rows]), "utf-8")
+    new = SWETokenizer(tmp_path / "vocab.txt", tiny_files[rule_set][1])
+    new.add_tokens(["もすもす"])
+    model = build(AutoModelForCausalLM, "phi", old)
+    before = [each.detach().clone() for each in (rows(model), *model.lm_head.parameters())]
+
+    transfer_embeddings(model, old, new)
+    (new_id,), parts = new.encode("今日天気"), old.encode("今日天気")
+    assert new_id >= size and len(parts) > 1
+    for was, now in zip(before, (rows(model), *model.lm_head.parameters()), strict=True):
+        assert torch.equal(now[:size], was[:size])
+        assert torch.equal(now[-1], was[-1])  # the added token, which has moved up
+    torch.testing.assert_close(rows(model)[new_id], before[0][parts].mean(0))
+
+
+@pytest.mark.parametrize(("own_limit", "expected"), [({}, 24), ({"model_max_length": 16}, 16)])
+def test_the_length_limit_is_inherited_so_that_a_pipeline_can_truncate(tiny_files, tmp_path, own_limit, expected):
+    old, new = word_piece(), SWETokenizer(*tiny_files["bundled"], style="bert", **own_limit)
+    old.model_max_length = 24
+    model = build(transformers.AutoModelForSequenceClassification, "bert", old, max_position_embeddings=24)
+    transfer_embeddings(model, old, new).save_pretrained(tmp_path)
+    new.save_pretrained(tmp_path)
+    classifier = transformers.pipeline("text-classification", str(tmp_path))
+    assert classifier.tokenizer.model_max_length == expected
+    assert len(classifier("今日は天気です。" * 50, truncation=True)) == 1

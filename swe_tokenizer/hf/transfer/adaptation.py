@@ -3,9 +3,10 @@
 import contextlib
 import math
 import random
-import time
+import warnings
 from collections.abc import Iterable, Iterator
 from numbers import Integral, Real
+from time import monotonic
 from typing import Any
 
 from tqdm import tqdm
@@ -89,6 +90,8 @@ def adapt_embeddings(
     except BaseException as error:
         error.add_note(_state(done))
         raise
+    if not done:
+        warnings.warn(f"no time was left for training; give more minutes. {_state(done)}", stacklevel=2)
     return model
 
 
@@ -112,11 +115,11 @@ class _Budget:
             raise ValueError(f"minutes must be a number above 0, not {minutes!r:.60}; {_NO_TRAINING}")
         self._steps = steps or (math.inf if minutes else DEFAULT_STEPS)
         self._seconds = 60 * (minutes or math.inf)
-        self._began = time.monotonic()
+        self._began = monotonic()
 
     def spent(self, done: int) -> float:
         """The share of the budget that is gone after `done` steps."""
-        return max(done / self._steps, (time.monotonic() - self._began) / self._seconds)
+        return max(done / self._steps, (monotonic() - self._began) / self._seconds)
 
 
 _NO_TRAINING = "for no training at all, use transfer_embeddings"
