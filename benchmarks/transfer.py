@@ -135,7 +135,9 @@ def main() -> None:
         steps = fine_tune(model, batches(tokenizer, train), rate, args.minutes * 60 - switching, bf16=args.bf16)
         tokens = sum(len(encode(tokenizer, passage)) - 1 for passage in heldout)
         bits = bits_per_character(model, tokenizer, heldout, bf16=args.bf16)
-        print(f"| {start} | {rate:g} | {switching:.0f} | {steps} | {tokens / characters:.2f} | {bits:.2f} |", flush=True)
+        print(
+            f"| {start} | {rate:g} | {switching:.0f} | {steps} | {tokens / characters:.2f} | {bits:.2f} |", flush=True
+        )
 
 
 if __name__ == "__main__":

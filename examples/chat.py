@@ -58,7 +58,9 @@ def encode(records: list[common.Record], tokenizer: Any, max_length: int) -> lis
         ids, is_answer = chat["input_ids"][:max_length], chat["assistant_masks"][:max_length]
         if not any(is_answer):
             start = record["messages"][0]["content"]
-            raise ValueError(f"the chat {start!r:.60} has no answer in its first {max_length} tokens; raise --max-length")
+            raise ValueError(
+                f"the chat {start!r:.60} has no answer in its first {max_length} tokens; raise --max-length"
+            )
         labels = [id_ if learnt else -100 for id_, learnt in zip(ids, is_answer, strict=True)]
         examples.append({"input_ids": ids, "labels": labels})
     return examples
@@ -78,7 +80,9 @@ def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
     parser.add_argument("--prompt", default="お名前は？", help="what to ask afterwards (default: %(default)s)")
     args = common.parse(parser, argv)
     train, heldout = common.split(args, lambda path: common.read_records(path, check), samples.chats())
-    texts, heldout_texts = ([each["content"] for chat in part for each in chat["messages"]] for part in (train, heldout))
+    texts, heldout_texts = (
+        [each["content"] for chat in part for each in chat["messages"]] for part in (train, heldout)
+    )
 
     vocab = "swe-lossless-32k" if args.model else "swe-lossless-16k"
     settings = {"style": "gpt2", "tokenizer_class": SWETokenizerFast, "default_vocab": vocab}

@@ -16,7 +16,7 @@ if missing := [name for name in ("torch", "accelerate") if not importlib.util.fi
 
 import torch
 import transformers
-from transformers import Trainer, TrainingArguments
+from transformers import Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_utils import get_last_checkpoint
 
 from swe_tokenizer.corpus import read_texts
@@ -34,6 +34,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def minutes(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
+    return float(text)
+
+
 def make_parser(description: str | None, name: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
@@ -41,7 +47,7 @@ def make_parser(description: str | None, name: str) -> argparse.ArgumentParser:
     add("--vocab", help="a vocabulary's name, file or folder, or 'borrowed' to make one from the model's own pieces")
     add("--own-tokenizer", action="store_true", help="keep the model's own tokenizer, to compare with")
     add("--adapt-steps", type=positive, metavar="N", help="first adapt the model to the vocabulary for N steps")
-    add("--adapt-minutes", type=float, metavar="M", help="or for M minutes")
+    add("--adapt-minutes", type=minutes, metavar="M", help="or for M minutes")
     add("--adapt-text", type=Path, nargs="+", default=[], help="more text to adapt and borrow on, beside --train")
     add("--train", type=Path, help="training data (default: built-in samples)")
     add("--eval", type=Path, help="held-out data (default: a share of the training data)")
@@ -87,7 +93,7 @@ def parse(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> argpar
 def run(main: Callable[[], object]) -> None:
     try:
         main()
-    except (OSError, ValueError) as error:
+    except (FloatingPointError, OSError, ValueError) as error:
         sys.exit(f"Error: {error}")
 
 
@@ -147,6 +153,14 @@ def split(args: argparse.Namespace, read: Callable[[Path], list[Record]], sample
     return train, heldout
 
 
+class StopAtNaN(TrainerCallback):
+    """Ends a run before it saves weights that are not numbers."""
+
+    def on_step_end(self, args: Any, state: Any, control: Any, model: Any = None, **_: Any) -> None:
+        if control.should_save and not all(weights.isfinite().all() for weights in model.parameters()):
+            raise ValueError("training diverged, so the model was not saved; check the labels and --learning-rate")
+
+
 def train(
     args: argparse.Namespace,
     model: Any,
@@ -188,6 +202,7 @@ def train(
         train_dataset=train_set,
         eval_dataset=sample,
         processing_class=tokenizer,
+        callbacks=[StopAtNaN()],
     )
 
     def heldout_loss() -> float:
@@ -197,8 +212,6 @@ def train(
     before = heldout_loss()
     trainer.train(resume_from_checkpoint=args.resume)
     after = heldout_loss()
-    if not math.isfinite(after):
-        raise ValueError(f"the loss became {after}, so the model was not saved; check the labels and --learning-rate")
     trainer.save_model()
     if isinstance(tokenizer, SWETokenizer | SWETokenizerFast):
         tokenizer.save_pretrained(args.output, portable=True)

@@ -6,6 +6,13 @@ from .fast import SWETokenizerFast
 from .tokenizer import SWETokenizer
 from .transfer import adapt_embeddings, borrow_vocabulary, transfer_embeddings
 
-__all__ = ["SWECollator", "SWETokenizer", "SWETokenizerFast", "adapt_embeddings", "borrow_vocabulary", "transfer_embeddings"]
+__all__ = [
+    "SWECollator",
+    "SWETokenizer",
+    "SWETokenizerFast",
+    "adapt_embeddings",
+    "borrow_vocabulary",
+    "transfer_embeddings",
+]
 
 versions.register(SWETokenizer, SWETokenizerFast)

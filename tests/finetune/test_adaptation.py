@@ -6,9 +6,9 @@ import signal
 
 import pytest
 import transformers
+from finetune_support import build, byte_level, rows, sentencepiece, word_piece
 from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
-from finetune_support import build, byte_level, rows, sentencepiece, word_piece
 from support import require_module
 from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, adapt_embeddings, transfer_embeddings
 from swe_tokenizer.hf.transfer import alignment
@@ -107,7 +107,7 @@ def test_only_the_embeddings_and_lower_layers_change(auto_class, model_type, set
     for (_, was), now in pairs:
         assert (now.dtype, now.requires_grad, now.grad) == (was.dtype, was.requires_grad, None)
     assert all(module.training for module in model.modules())
-    assert model(**{"input_ids": torch.tensor([bert_style.encode("今日は")])}).logits.isfinite().all()
+    assert model(input_ids=torch.tensor([bert_style.encode("今日は")])).logits.isfinite().all()
     assert bert_style.model_max_length == 10
 
 

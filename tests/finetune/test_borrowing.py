@@ -1,6 +1,6 @@
 import pytest
-
 from finetune_support import byte_level, sentencepiece, word_piece
+
 from swe_tokenizer import SWEEncoder
 from swe_tokenizer.hf import SWETokenizer, borrow_vocabulary
 

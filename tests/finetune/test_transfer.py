@@ -3,11 +3,10 @@ import sys
 
 import pytest
 import transformers
-from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers
-from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM, PreTrainedTokenizerFast
-
 from finetune_support import build, byte_level, rows, sentencepiece, word_piece
-from support import tiny_rows,  require_module
+from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM
+
+from support import require_module, tiny_rows
 from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, transfer_embeddings
 from swe_tokenizer.rules import lossless
 
@@ -222,7 +221,10 @@ def test_the_old_tokenizers_cleaning_is_not_applied_to_pieces(gpt2_style, tiny_f
     [
         (byte_level, {" the": "Ġ t h e", " ": "Ġ", "\n": "Ċ", "です": "ãģ § ãģ Ļ"}),
         (lambda: word_piece(["、", "the", "今", "日"]), {" the": "the", "今日": "今 日"}),
-        (lambda: sentencepiece(["、", "▁the", "th", "今日"]), {" the": "▁the", " th": "▁ th", " ": "▁", "今日": "今日"}),
+        (
+            lambda: sentencepiece(["、", "▁the", "th", "今日"]),
+            {" the": "▁the", " th": "▁ th", " ": "▁", "今日": "今日"},
+        ),
     ],
 )
 def test_a_lossless_piece_starts_from_its_text_spaces_and_all(make_old, expected, tmp_path):
@@ -234,7 +236,9 @@ def test_a_lossless_piece_starts_from_its_text_spaces_and_all(make_old, expected
     transfer_embeddings(model, old, new)
     for piece, parts in expected.items():
         (id_,) = new.encode(piece)
-        torch.testing.assert_close(rows(model)[id_], before[old.convert_tokens_to_ids(parts.split())].mean(0), msg=piece)
+        torch.testing.assert_close(
+            rows(model)[id_], before[old.convert_tokens_to_ids(parts.split())].mean(0), msg=piece
+        )
 
 
 @pytest.mark.parametrize("old_class", ["ours", "stock", "text"])

@@ -88,7 +88,9 @@ def check_transfer(model: Any, old_tokenizer: object, new_tokenizer: object) -> 
     try:
         import torch  # noqa: F401
     except ImportError:
-        raise ImportError("changing a model's embeddings needs PyTorch: pip install 'swe-tokenizer[finetune]'") from None
+        raise ImportError(
+            "changing a model's embeddings needs PyTorch: pip install 'swe-tokenizer[finetune]'"
+        ) from None
     if not hasattr(model, "resize_token_embeddings"):
         raise TypeError(f"model must be a loaded transformers model, not {type(model).__name__}; use from_pretrained")
     if not isinstance(new_tokenizer, SWETokenizerBase):

@@ -19,7 +19,9 @@ RIDGE = 1e-3
 
 
 @torch.no_grad()
-def rows_from_context(rows: Tensor, old_rows: Tensor, new_cuts: list[Cut], old_cuts: list[Cut], skip: list[int]) -> None:
+def rows_from_context(
+    rows: Tensor, old_rows: Tensor, new_cuts: list[Cut], old_cuts: list[Cut], skip: list[int]
+) -> None:
     """Make each row the mean of the old tokens that cover its text in the passages, but for the ids in `skip`.
 
     So `の` starts between BERT's `の` and `##の`, nearer the commoner, and `アメリ` starts as `アメリカ`.
