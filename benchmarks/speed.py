@@ -1,9 +1,10 @@
-"""Measure swe-tokenizer beside transformers' SWE class, sentencepiece, tiktoken and fastokens, in one run.
+"""Measure swe-tokenizer beside transformers' SWE class, sentencepiece, tiktoken, fastokens and gigatoken, in one run.
 
     python benchmarks/speed.py DATA [--chart docs/speed.svg]
 
-DATA holds published/ and corpus/heldout/. The peers' models come from the Hub. Every round loads each tokenizer
-afresh and shows it the text once, so no cache has seen it. The process is held to one core, except for the last table.
+DATA holds published/, corpus/heldout/ and corpus/train/. The peers' models come from the Hub. Every round loads each
+tokenizer afresh and shows it the text once, so no cache has seen it. The process is held to one core and timed by its
+CPU time, except in the last two tables.
 """
 
 import argparse
@@ -19,10 +20,11 @@ from pathlib import Path
 os.environ |= {"TOKENIZERS_PARALLELISM": "false", "RAYON_NUM_THREADS": "1", "FASTOKENS_BPE_THREADS": "1"}
 
 import fastokens
+import gigatoken
 import sentencepiece
 import tiktoken
 from huggingface_hub import hf_hub_download
-from texts import read_long_documents, read_sentences
+from texts import read_large_sample, read_long_documents, read_sentences
 from tiktoken.load import data_gym_to_mergeable_bpe_ranks
 from tiktoken_ext.openai_public import r50k_pat_str
 from transformers import AutoTokenizer, GPTNeoXJapaneseTokenizer
@@ -30,23 +32,24 @@ from transformers import AutoTokenizer, GPTNeoXJapaneseTokenizer
 from swe_tokenizer import BACKEND, SWEEncoder, SWETokenizer, SWETokenizerFast
 
 OURS, THEIRS, INNER = "SWEEncoder, ja-swe32kfix", "GPTNeoXJapaneseTokenizer", "SubWordJapaneseTokenizer"
-PEERS = ("fastokens, GPT-2", "sentencepiece, XLM-R", "tiktoken, GPT-2")
+BUNDLED = {f"SWEEncoder, {name}": name for name in ("swe-32k", "swe-lossless-32k")}
+PEERS = ("fastokens, GPT-2", "gigatoken, GPT-2", "sentencepiece, XLM-R", "tiktoken, GPT-2")
 
 
-def timed(call, *arguments):
+def timed(call, clock):
     gc.collect()
-    start = time.perf_counter()
-    result = call(*arguments)
-    return time.perf_counter() - start, result
+    start = clock()
+    call()
+    return clock() - start
 
 
-def median_seconds(loaders, inputs, rounds):
+def median_seconds(loaders, inputs, rounds, clock=time.process_time):
     """For each loader, the median time that the function it returns takes over `inputs`. They take turns."""
     seconds = {name: [] for name in loaders}
     for _ in range(rounds):
         for name, load in loaders.items():
             call = load()
-            seconds[name].append(timed(lambda call=call: [call(item) for item in inputs])[0])
+            seconds[name].append(timed(lambda call=call: [call(item) for item in inputs], clock))
     return {name: statistics.median(values) for name, values in seconds.items()}
 
 
@@ -73,6 +76,9 @@ def document_loaders(files):
         tokenizer = fastokens.Tokenizer.from_file(gpt2["tokenizer.json"])
         return lambda text: tokenizer.encode_batch_flat([text])
 
+    def load_gigatoken():
+        return gigatoken.Tokenizer(gpt2["tokenizer.json"]).encode
+
     def load_sentencepiece():
         processor = sentencepiece.SentencePieceProcessor(model_file=xlmr)
         return lambda text: processor.encode(text, return_type="numpy")
@@ -85,11 +91,11 @@ def document_loaders(files):
         return lambda text: encoder.encode_to_numpy(text, **options)
 
     return {
-        "SWEEncoder, swe-32k": lambda: SWEEncoder.bundled().encode_to_numpy,
+        **{label: lambda name=name: SWEEncoder.bundled(name).encode_to_numpy for label, name in BUNDLED.items()},
         OURS: load_ours,
         f"{OURS}, dropout 0.1": lambda: load_ours(dropout=0.1),
         f"{OURS}, cleaning": lambda: load_ours(clean=True),
-        **dict(zip(PEERS, (load_fastokens, load_sentencepiece, load_tiktoken), strict=True)),
+        **dict(zip(PEERS, (load_fastokens, load_gigatoken, load_sentencepiece, load_tiktoken), strict=True)),
         INNER: lambda: GPTNeoXJapaneseTokenizer(*files).subword_tokenizer.tokenize,
     }
 
@@ -98,7 +104,7 @@ def print_loading(loaders, rounds):
     seconds = {name: [] for name in loaders}
     for _ in range(3 * rounds):
         for name, load in loaders.items():
-            seconds[name].append(timed(load)[0])
+            seconds[name].append(timed(load, time.perf_counter))
     print("\n| Loading | Seconds |\n|---|--:|")
     for name, values in seconds.items():
         print(f"| {name} | {statistics.median(values):.3f} |")
@@ -111,12 +117,12 @@ def draw(speeds, path):
     matplotlib.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "swe", "font.size": 11}
     from matplotlib import pyplot
 
-    names = sorted(["SWEEncoder, swe-32k", OURS, *PEERS, INNER], key=speeds.get)
-    figure, axes = pyplot.subplots(figsize=(8, 2.9), layout="constrained")
+    names = sorted([*BUNDLED, OURS, *PEERS], key=speeds.get)
+    figure, axes = pyplot.subplots(figsize=(8, 3.1), layout="constrained")
     colours = ["#1f5fa8" if name.startswith("SWEEncoder") else "#9aa3ad" for name in names]
     bars = axes.barh(names, [speeds[name] for name in names], color=colours)
     axes.bar_label(bars, [f"{speeds[name]:.3g}" for name in names], padding=4)
-    axes.set_xlabel("MB/s on Japanese text, one core")
+    axes.set_xlabel("MB/s on a first pass over 48 MB of Japanese, one core")
     axes.margins(x=0.08)
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, metadata={"Date": None})
@@ -126,7 +132,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many (default 3)")
-    parser.add_argument("--chart", type=Path, help="draw the first table in this SVG file")
+    parser.add_argument("--chart", type=Path, help="draw the table of the large sample in this SVG file")
     arguments = parser.parse_args()
     rounds, heldout = arguments.rounds, arguments.data / "corpus/heldout"
     files = str(arguments.data / "published/ja-swe32kfix.txt"), str(arguments.data / "published/emoji.json")
@@ -135,8 +141,14 @@ def main():
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
 
-    seconds = median_seconds(document_loaders(files), documents, rounds)
-    speeds = print_table("Long documents", seconds, documents, (min(PEERS, key=seconds.get), INNER))
+    loaders = document_loaders(files)
+    seconds = median_seconds(loaders, documents, rounds)
+    print_table("Held-out text", seconds, documents, (min(PEERS, key=seconds.get), INNER))
+
+    sample = read_large_sample(arguments.data / "corpus/train")
+    del loaders[INNER]  # it would take a minute a round
+    seconds = median_seconds(loaders, sample, rounds)
+    speeds = print_table("A large sample", seconds, sample, [min(PEERS, key=seconds.get)])
 
     with tempfile.TemporaryDirectory() as folder:
         SWETokenizer(*files).save_pretrained(folder)
@@ -171,7 +183,7 @@ def main():
     }
     print_table(
         "`encode_batch`, documents",
-        median_seconds(threads, [documents * 4], 3 * rounds),
+        median_seconds(threads, [documents * 4], 3 * rounds, time.perf_counter),
         documents * 4,
         ["`num_threads=1`"],
     )

@@ -22,7 +22,7 @@ def read_long_documents(folder):
 
 
 def read_large_sample(folder):
-    """Every sixth document of each training file: about 46 MB, enough to warm the cache of a peer that has one."""
+    """Every sixth document of each training file: 48 MB, enough to warm the cache of a peer that has one."""
     documents = []
     for path in sorted(folder.glob("*.jsonl.xz")):
         lines = lzma.decompress(path.read_bytes()).split(b"\n")

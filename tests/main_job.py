@@ -13,7 +13,8 @@ from transformers import AutoTokenizer
 import swe_tokenizer
 from swe_tokenizer import SWETokenizer, SWETokenizerFast
 
-TEXT = "今日は日曜焼き肉定食をたべる"
+TEXTS = {"swe-32k": "今日は日曜焼き肉定食をたべる", "swe-lossless-32k": "髙橋です👎 CO₂は❌"}
+COMMAND = Path(sysconfig.get_path("scripts"), "swe-tokenizer")
 
 expected_backend = sys.argv[1]
 assert expected_backend == swe_tokenizer.BACKEND, swe_tokenizer.BACKEND
@@ -24,14 +25,16 @@ assert ("swe_tokenizer", "py.typed") in files
 
 with warnings.catch_warnings(record=True) as caught, tempfile.TemporaryDirectory() as folder:
     warnings.simplefilter("always")
-    SWETokenizer.from_bundled().save_pretrained(folder)
-    tokenizer = AutoTokenizer.from_pretrained(folder)
-    ids = tokenizer.encode(TEXT)
-    assert type(tokenizer) is SWETokenizer
-    assert tokenizer.decode(ids) == TEXT
-    assert SWETokenizerFast.from_pretrained(folder).encode(TEXT) == ids
+    for name, text in TEXTS.items():
+        SWETokenizer.from_bundled(name).save_pretrained(Path(folder, name))
+        tokenizer = AutoTokenizer.from_pretrained(Path(folder, name))
+        ids = tokenizer.encode(text)
+        assert type(tokenizer) is SWETokenizer
+        assert tokenizer.decode(ids) == text
+        assert SWETokenizerFast.from_pretrained(Path(folder, name)).encode(text) == ids
+        assert (
+            list(map(int, subprocess.check_output([COMMAND, "tokenize", "--vocab", name, "--ids", text]).split()))
+            == ids
+        )
+        print(name, ids)
 assert sum("C matcher" in str(warning.message) for warning in caught) == (expected_backend == "python")
-
-printed = subprocess.check_output([Path(sysconfig.get_path("scripts"), "swe-tokenizer"), "tokenize", "--ids", TEXT])
-assert list(map(int, printed.split())) == ids
-print(ids)

@@ -14,6 +14,7 @@ from swe_tokenizer.matcher._native import NativeMatcher
 from swe_tokenizer.matcher.building import build_tables
 from swe_tokenizer.matcher.python import PythonMatcher
 from swe_tokenizer.matcher.tables import Options
+from swe_tokenizer.rules.lossless import escape
 from swe_tokenizer.vocabulary import Vocabulary
 from swe_tokenizer.vocabulary.emoji import EmojiTable
 
@@ -28,11 +29,17 @@ def outcome(call, *arguments):
         return "refused"
 
 
-@lru_cache(maxsize=64)
-def matchers(seed):
-    """Building tables is slow under a sanitizer, so most inputs reuse some."""
-    rng = random.Random(seed)
-    rows = tiny_rows(rng.choice(["v1", "v2", "bundled"]))
+def lossless_tables(rng):
+    rows = dict.fromkeys(tiny_rows("lossless"))
+    characters = [part for part in PARTS if len(part) == 1]
+    for _ in range(200):
+        piece = "".join(rng.choices(characters[: rng.choice([2, 9, 99])], k=rng.choice([2, 4, 9, 64])))
+        rows |= dict.fromkeys(escape(piece[:end]) for end in range(1, len(piece) + 1))
+    return build_tables(Vocabulary(rows), EmojiTable.empty())
+
+
+def tables_with_emoji(rng):
+    rows = tiny_rows(rng.choice(["v1", "v2", "bundled", "extended"]))
     keys = dict(TINY_EMOJI["emoji"])
     for _ in range(30):
         row, key = ("".join(rng.choices(parts, k=rng.randint(1, 4))) for parts in ([*PARTS, ","], PARTS))
@@ -41,8 +48,14 @@ def matchers(seed):
             more_rows.insert(rng.randint(0, len(rows)), row)
             build_tables(Vocabulary(more_rows), EmojiTable(TINY_EMOJI | {"emoji": more_keys}))
             rows, keys = more_rows, more_keys
-    tables = build_tables(Vocabulary(rows), EmojiTable(TINY_EMOJI | {"emoji": keys}))
-    return NativeMatcher(tables), PythonMatcher(tables), len(rows)
+    return build_tables(Vocabulary(rows), EmojiTable(TINY_EMOJI | {"emoji": keys}))
+
+
+@lru_cache(maxsize=64)
+def matchers(seed):
+    """Building tables is slow under a sanitizer, so most inputs reuse some."""
+    tables = (tables_with_emoji if seed % 3 else lossless_tables)(random.Random(seed))
+    return NativeMatcher(tables), PythonMatcher(tables), len(tables.decoded)
 
 
 @atheris.instrument_func
@@ -51,7 +64,7 @@ def one_input(raw):
     native, python, size = matchers(data.ConsumeIntInRange(0, 47))
     options = Options(data.ConsumeBool(), data.ConsumeBool(), data.PickValueInList([0.0, 0.5])), data.ConsumeUInt(8)
     text = "".join(data.PickValueInList(PARTS + IN_TEXT_ONLY) for _ in range(data.ConsumeIntInRange(0, 40)))
-    text = text * data.PickValueInList([1, 1, 1, 9]) + data.ConsumeUnicode(8)
+    text = text * data.PickValueInList([1, 1, 1, 19]) + data.ConsumeUnicode(8)
     for call in ("encode", "encode_int32", "encode_spans"):
         assert outcome(getattr(native, call), text, *options) == outcome(getattr(python, call), text, *options)
     assert outcome(native.rewrite_with_starts, text) == outcome(python.rewrite_with_starts, text)
