@@ -7,9 +7,11 @@ is free to serve as a mark.
 
 from ..encoder import SWEEncoder
 from ..rules import BYTE_TOKENS, SPACE_SIGN
+from ..vocabulary import Vocabulary
 from .components import replace, replace_text, split
 from .construction import Construction, Options
 from .decoding import check_texts
+from .errors import ExportError
 from .patterns import longest_of
 from .pieces import winning_spellings
 
@@ -17,6 +19,7 @@ _TYPED_SIGN = "".join(" " + BYTE_TOKENS[byte] for byte in SPACE_SIGN.encode())
 
 
 def lossless_construction(encoder: SWEEncoder, options: Options) -> Construction:
+    check_space_has_row(encoder.vocabulary)
     normalizers = [
         replace_text(SPACE_SIGN, SPACE_SIGN + " "),
         replace(f"(?<!{SPACE_SIGN}) ", SPACE_SIGN),  # every space but those that the first step wrote
@@ -29,3 +32,8 @@ def lossless_construction(encoder: SWEEncoder, options: Options) -> Construction
     marks = (SPACE_SIGN, _TYPED_SIGN)
     check_texts(encoder, marks)
     return Construction(normalizers, split(pieces), decoders, marks)
+
+
+def check_space_has_row(vocabulary: Vocabulary) -> None:
+    if " " not in vocabulary.ids:
+        raise ExportError(f"the space has no row, so it would become the bytes of {SPACE_SIGN}; add the row \\s")

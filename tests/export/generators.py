@@ -83,7 +83,7 @@ def random_lossless_case(seed):
     draw = random.Random(f"lossless {seed}")
     alphabet = [" ", *draw.sample(_KANA + _KANJI + "😀", 3), *draw.sample(_ODD + "<[|\n\r\t,\0\u2028/{}(?*+", 6)]
     pieces = ["".join(draw.choices(alphabet, k=draw.randint(1, 16))) for _ in range(30)]
-    pieces += ["\ufeff", *draw.sample(["<0xE", " <0x", "<|end", "a[M", "__proto__", "constructor"], 2)]
+    pieces += [" ", "\ufeff", *draw.sample(["<0xE", " <0x", "<|end", "a[M", "__proto__", "constructor"], 2)]
     closed = sorted({piece[:end] for piece in pieces for end in range(1, len(piece) + 1)})
     draw.shuffle(closed)
     encoder = SWEEncoder(Vocabulary([*lossless.FIXED_ROWS, *map(lossless.escape, closed)]))

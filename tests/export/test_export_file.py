@@ -10,6 +10,13 @@ from runtimes import INSTALLED, JAVASCRIPT, Case, RuntimeRefusedError, assert_ex
 
 from support import TINY_EMOJI, make_encoder, tiny_rows
 from swe_tokenizer.export import ExportError, build_tokenizer_json
+from swe_tokenizer.rules.lossless import FIXED_ROWS
+
+NO_EMOJI = {"emoji": {}, "emoji_inv": {}}
+
+
+def prefixes(piece):
+    return [piece[:end] for end in range(1, len(piece) + 1)]
 
 
 def tiny(rule_set, rows=(), keys=None, texts=None):
@@ -107,7 +114,7 @@ def test_changing_a_result_does_not_change_the_next():
 
 @pytest.mark.parametrize("rule_set", ["v1", "v2", "bundled"])
 def test_javascript_refuses_a_default_file_with_no_emoji(rule_set):
-    encoder = make_encoder(tiny_rows(rule_set), {"emoji": {}, "emoji_inv": {}})
+    encoder = make_encoder(tiny_rows(rule_set), NO_EMOJI)
     assert_exact(INSTALLED, [Case(encoder, False, ["あ 😀"])])
     with pytest.raises(RuntimeRefusedError, match=r"SyntaxError.*convert --target js"):
         run(JAVASCRIPT, [{"file": json.dumps(build_tokenizer_json(encoder)), "texts": [], "ids": []}])
@@ -124,6 +131,9 @@ def test_javascript_refuses_a_default_file_with_no_emoji(rule_set):
         (tiny("v2", ["<|a0312345678|>"]), {"clean": True}, "cleaning rewrites part of the control token"),
         (tiny("v2", texts={"<|emoji1|>": "<0x41>"}), {}, "which the file reads as a byte"),
         (tiny("v2", texts={"<|emoji1|>": "<|emoji2|>", "<|emoji2|>": "<|emoji1|>"}), {}, "form a circle"),
+        (make_encoder([*FIXED_ROWS, "a"], NO_EMOJI), {}, "the space has no row"),
+        (make_encoder([*FIXED_ROWS, r"\s", *prefixes("<0xab>")], NO_EMOJI), {}, "which the file reads as a byte"),
+        (tiny("v2", texts={"<|emoji1|>": "a\r"}), {}, "which the file uses"),
         (tiny("v2"), {"target": "js"}, "use a vocabulary with the bundled rules"),
         (tiny("v2"), {"added_tokens": [{"id": 999, "content": "新"}]}, "'新' has the id 999"),
         (tiny("v2"), {"added_tokens": [{"id": 0, "content": "すもも", "normalized": True}]}, "normalized=False"),

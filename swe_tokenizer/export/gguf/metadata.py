@@ -12,6 +12,7 @@ from ...encoder import SWEEncoder
 from ...rules import BYTE_TOKENS
 from ...vocabulary.names import token_names
 from ..errors import ExportError
+from ..lossless import check_space_has_row
 
 # The name of a method of gguf.GGUFWriter -> its argument. It is plain JSON, so that another process can write it.
 Metadata = dict[str, Any]
@@ -107,6 +108,7 @@ def _row_tokens(encoder: SWEEncoder, settings: TokenizerSettings) -> list[_Token
     names = [tag if name in added else name for name, tag in zip(names, vocabulary.tokens, strict=True)]
     byte_tokens = frozenset(BYTE_TOKENS)
     if not vocabulary.rules.has_tags:
+        check_space_has_row(vocabulary)
         return [_Token(name, _BYTE if name in byte_tokens else _NORMAL, 0.0) for name in names]
 
     emoji_ids = {vocabulary.ids.get(tag) for tag in encoder.emoji.texts}
