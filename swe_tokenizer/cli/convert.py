@@ -34,6 +34,7 @@ def command(
     inputs: tuple[str, ...],
     field: str,
     encoding: str | None,
+    input_format: str | None,
     force: bool,
 ) -> None:
     """Write a folder whose tokenizer.json gives the encoder's ids with stock transformers or tokenizers.
@@ -51,7 +52,7 @@ def command(
     from ..corpus.read import read_texts
     from ..hf.convert import convert_tokenizer
 
-    texts = read_texts(inputs, field=field, encoding=encoding) if inputs else ()
+    texts = read_texts(inputs, field=field, encoding=encoding, input_format=input_format) if inputs else ()
     with tqdm(texts, desc="Checking", unit=" texts", delay=2, leave=False, disable=None) as shown:
         done = convert_tokenizer(
             vocab, output, emoji=emoji, style=style, clean=clean, target=target, texts=shown, force=force

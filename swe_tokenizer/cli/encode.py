@@ -19,11 +19,7 @@ _ORIGINAL_EMOJI = "./emoji.json"
 @click.option("--output", "-o", metavar="PATH", help="NAME.bin (with NAME.idx), NAME.parquet or NAME.npz.")
 @vocab_options
 @reading_options
-@click.option(
-    "--input-format",
-    type=click.Choice(["text", "lines", "jsonl", "parquet"]),
-    help="text: a document a file. lines: a document a line.  [default: by name, else by content]",
-)
+@click.option("--keep-line-ends", is_flag=True, help="Leave CR and CRLF in text files, instead of reading them as LF.")
 @click.option("--clean", "--clean_text", is_flag=True, help="Replace URLs, dates, prices and the like by tags.")
 @click.option("--dropout", type=float, default=0.0, metavar="RATE", help="Subword dropout, from 0 to 1.")
 @click.option("--seed", type=int, default=0, show_default=True, help="The seed of --dropout.")
@@ -64,8 +60,8 @@ def command(
 ) -> None:
     """Encode each INPUT (a file, a folder, or - for standard input), with an end token after each document.
 
-    Text, JSON Lines and Parquet are read, compressed or not. The output appears when it is complete; repeat
-    the command to resume an interrupted run.
+    Text, JSON, CSV, TSV, Parquet and folders saved by `datasets` are read, compressed or not. The output appears
+    when it is complete; repeat the command to resume an interrupted run.
     """
     from ..corpus import encode_corpus
     from ..saved import load_encoder

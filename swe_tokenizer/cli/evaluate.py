@@ -75,6 +75,7 @@ def command(
     losses: int,
     field: str,
     encoding: str | None,
+    input_format: str | None,
     as_json: bool,
 ) -> None:
     """Measure vocabularies on your own text.
@@ -95,7 +96,7 @@ def command(
         raise click.UsageError("--emoji is for a vocabulary file; a named vocabulary has its own")
     encoders = [load_encoder(vocab, None if vocab in named else emoji) for vocab in vocabs]
     for source in inputs:
-        texts = read_texts(source, field=field, encoding=encoding)
+        texts = read_texts(source, field=field, encoding=encoding, input_format=input_format)
         with tqdm(texts, unit=" texts", delay=2, leave=False, disable=None) as shown:
             results = evaluate_each(encoders, shown, source)
         records = [_record(source, vocab, result, losses) for vocab, result in zip(vocabs, results, strict=True)]

@@ -2,6 +2,7 @@
 
 import click
 
+from ..corpus.read.inputs import INPUT_FORMATS
 from .common import Function
 
 
@@ -11,7 +12,12 @@ def _as_typed(context: click.Context, parameter: click.Parameter, value: str) ->
 
 
 def reading_options(command: Function) -> Function:
-    """Add --field and --encoding, as the parameters `field` and `encoding`."""
+    """Add the options that `read_texts` takes as `field`, `encoding` and `input_format`."""
+    command = click.option(
+        "--input-format",
+        type=click.Choice(INPUT_FORMATS),
+        help="text: a document a file. lines: a document a line.  [default: by name, else by content]",
+    )(command)
     command = click.option(
         "--encoding",
         metavar="NAME",
@@ -23,5 +29,5 @@ def reading_options(command: Function) -> Function:
         show_default=True,
         metavar="NAME",
         callback=_as_typed,
-        help="The JSON Lines field or Parquet column that holds the text.",
+        help="The JSON field or the column that holds the text; meta.text is a nested one.",
     )(command)

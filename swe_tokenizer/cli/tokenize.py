@@ -41,6 +41,7 @@ def command(
     files: tuple[str, ...],
     field: str,
     encoding: str | None,
+    input_format: str | None,
 ) -> None:
     """Show the pieces and ids of some text.
 
@@ -60,7 +61,9 @@ def command(
     clean = saved.cleans if clean is None else clean
     options = {"clean": clean, "dropout": dropout, "seed": seed, "split_special_tokens": split_special_tokens}
     lines: Iterable[str] = (
-        map(_argument_text, texts) if texts else read_lines(files or ["-"], field=field, encoding=encoding)
+        map(_argument_text, texts)
+        if texts
+        else read_lines(files or ["-"], field=field, encoding=encoding, input_format=input_format)
     )
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for text in lines:

@@ -50,6 +50,7 @@ def command(
     single_characters: bool,
     field: str,
     encoding: str | None,
+    input_format: str | None,
     force: bool,
     quiet: bool,
 ) -> None:
@@ -64,7 +65,10 @@ def command(
 
     find_sources(inputs)  # a mistyped path should fail now, not after the other inputs have been read
     encoder = train_vocabulary(
-        {os.path.normpath(path): read_texts(path, field=field, encoding=encoding) for path in inputs},
+        {
+            os.path.normpath(path): read_texts(path, field=field, encoding=encoding, input_format=input_format)
+            for path in inputs
+        },
         size,
         weights=weights,
         single_characters=single_characters,

@@ -1,7 +1,8 @@
 """How reading names what is wrong with its input."""
 
+import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ..basics.files import StrPath
 
@@ -36,3 +37,9 @@ def shown(text: StrPath) -> str:
 def bad_input(path: str, line: int | None, cause: object, unit: str = "line") -> BadInputError:
     name = "standard input" if path == STDIN else shown(path)
     return BadInputError(f"{name}, {unit} {line}: {cause}" if line else f"{name}: {cause}")
+
+
+def no_such_field(kind: str, field: str, names: Iterable[str]) -> UnreadableError:
+    """`kind` is "field" or "column", and `names` are those that exist."""
+    listed = shown(", ".join(itertools.islice(names, 100))[:400]) or "it has none"
+    return UnreadableError(f"no {kind} {field!r}; choose one with --field: {listed}")

@@ -10,9 +10,10 @@ from .faults import BadInputError, refuse
 from .formats.ids import BatchEncoder
 from .formats.shards import ShardWriter, shard_name
 from .read import blocks
-from .read.blocks import Block, Reading, cut
+from .read.blocks import Block, Reading
 from .read.documents import parse
 from .read.inputs import COMPRESSED_SUFFIXES, Source, named_format
+from .read.kinds import cut
 from .read.streams import Advance
 
 _MAX_TEXTS = 1 << 14
@@ -33,8 +34,10 @@ def job_size() -> int:
     return 4 * blocks.BLOCK_SIZE
 
 
-def plan_jobs(sources: list[Source | BadInputError], reading: Reading, advance: Advance) -> Iterator[Job]:
-    """The jobs, which do not depend on the number of workers."""
+def plan_jobs(
+    sources: list[Source | BadInputError], reading: Reading, advance: Advance, *, skip_bad: bool
+) -> Iterator[Job]:
+    """The jobs, which do not depend on the number of workers. Unless `skip_bad`, nothing is read past a fault."""
     items: list[Item] = []
     number, weight, digest = 0, 0, hashlib.sha256()
     total = sum(source.size or 0 for source in sources if isinstance(source, Source))
@@ -45,11 +48,14 @@ def plan_jobs(sources: list[Source | BadInputError], reading: Reading, advance: 
             parts = cut(source, reading, advance)
         for item in parts:
             items.append(item)
+            if isinstance(item, BadInputError) and not skip_bad:
+                yield Job(number, items, digest.hexdigest())
+                return
             weight += job_size() // 2048 + (0 if isinstance(item, BadInputError) else item.size or 0)
             if piped and isinstance(item, Block):
                 for value in item.values:
-                    digest.update(b"%d %d:" % (item.last, -1 if value is None else len(value)))
-                    digest.update(value or b"")
+                    digest.update(b"%d %d:" % (item.last, len(value)))
+                    digest.update(value)
             if weight >= job_size():
                 yield Job(number, items, digest.hexdigest())
                 number, items, weight, digest = number + 1, [], 0, hashlib.sha256()
@@ -61,7 +67,7 @@ def _is_one_job(source: Source, total: int) -> bool:
     if source.size is None:
         return False
     # One process can cut plain files for many workers, but it can unpack for only a few.
-    if source.path.lower().endswith(COMPRESSED_SUFFIXES) or named_format(source.path) == "parquet":
+    if source.path.lower().endswith(COMPRESSED_SUFFIXES) or named_format(source.path) in ("parquet", "arrow"):
         return source.size <= total // 8
     return source.size <= job_size()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..basics.files import StrPath
+from ..basics.paths import check_local
 from .faults import shown
 from .formats.output import DEFAULT_COMBINE, Output
 from .formats.shards import SUFFIX, Shard
@@ -26,7 +27,7 @@ def merge_shards(
     paths = as_paths(folders)
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise ValueError("a folder is named twice, which would repeat its documents; name each once")
-    shards = [shard for folder in paths for shard in _run_in(Path(folder))]
+    shards = [shard for folder in paths for shard in _run_in(folder)]
     if not shards:
         raise ValueError("no folder of shards was given")
     for shard in shards:
@@ -43,8 +44,9 @@ def merge_shards(
     return manifest
 
 
-def _run_in(folder: Path) -> list[Shard]:
-    shards = [Shard(path) for path in folder.iterdir() if path.suffix == SUFFIX]
+def _run_in(folder: str) -> list[Shard]:
+    check_local(folder)
+    shards = [Shard(path) for path in Path(folder).iterdir() if path.suffix == SUFFIX]
     shards.sort(key=lambda shard: shard.index)
     if not shards:
         raise ValueError(f"{shown(folder)} holds no {SUFFIX} file; name the step's output folder")

@@ -24,6 +24,8 @@ from .read.streams import Advance
 from .workers import run_in_order
 from .workspace import Workspace
 
+_JOB_LAYOUT = 2  # Raise it when the same files would be divided into other jobs, or read as other documents.
+
 log = logging.getLogger(__name__)
 
 
@@ -35,6 +37,7 @@ def encode_corpus(
     field: str = "text",
     encoding: str | None = None,
     input_format: str | None = None,
+    keep_line_ends: bool = False,
     txt_only: bool = False,
     clean: bool = False,
     dropout: float = 0.0,
@@ -55,9 +58,7 @@ def encode_corpus(
     script, so make the call under `if __name__ == "__main__":`.
 
     Args:
-        field, encoding: as for `read_texts`.
-        input_format: "text", "lines" (a document a line), "jsonl" or "parquet", whatever the
-            files are named.
+        field, encoding, input_format, keep_line_ends: as for `read_texts`.
         txt_only: take from folders only `*.txt`, hidden and empty ones too, as the original did.
         clean, dropout, seed, split_special_tokens: as for `encoder.encode`, but by default a
             control token typed in a document stays text.
@@ -70,10 +71,18 @@ def encode_corpus(
     if workers is not None and workers < 1:
         raise ValueError(f"the number of workers must be at least 1, not {workers}")
     encode = BatchEncoder(encoder, clean=clean, dropout=dropout, seed=seed, split_special_tokens=split_special_tokens)
-    # Dropout draws from the whole text, so with it a file is cut only where memory demands.
-    whole_text = job_size() if encoder.splits_at_lines and not dropout else blocks.MAX_DOCUMENT_SIZE
+    pieces = _pieces_to_keep_whole(encoder)
+    split_text = encoder.splits_at_lines or bool(pieces)
     reading = Reading(
-        field, encoding, input_format, allow_empty=txt_only, whole_text=whole_text, split_text=encoder.splits_at_lines
+        field=field,
+        encoding=encoding,
+        input_format=input_format,
+        keep_line_ends=keep_line_ends,
+        allow_empty=txt_only,
+        # Dropout draws from the whole text, so with it a file is cut only where memory demands.
+        whole_text=job_size() if split_text and not dropout else blocks.MAX_DOCUMENT_SIZE,
+        split_text=split_text,
+        pieces=pieces,
     )
     target = Output(output, combine=combine, force=force)
     workspace = Workspace(target.path)
@@ -94,13 +103,16 @@ def encode_corpus(
         "input_format": input_format,
         "skip_bad": bool(skip_bad),
     }
+    if keep_line_ends:
+        settings["options"]["keep_line_ends"] = True
     plan = {
         "the inputs": _digest(sources, faults),
         "the vocabulary": encoder.checksum,
         **{f"the option {key}": value for key, value in settings["options"].items()},
         **{f"the option {key}": value for key, value in target.options.items()},
         "the option txt_only": bool(txt_only),
-        "the shard layout": [shards.VERSION, blocks.BLOCK_SIZE, blocks.MAX_DOCUMENT_SIZE],
+        "the option keep_line_ends": bool(keep_line_ends),
+        "the shard layout": [_JOB_LAYOUT, shards.VERSION, blocks.BLOCK_SIZE, blocks.MAX_DOCUMENT_SIZE],
     }
     sizes = [source.size for source in sources if source.size is not None]
     total = sum(sizes) if len(sizes) == len(sources) else None
@@ -113,7 +125,9 @@ def encode_corpus(
         workspace.open(plan, restart=restart)
         try:
             with progress_bar(total, visible=progress) as advance:
-                jobs = _unfinished(plan_jobs([*faults, *sources], reading, advance), workspace, advance)
+                jobs = _unfinished(
+                    plan_jobs([*faults, *sources], reading, advance, skip_bad=skip_bad), workspace, advance
+                )
                 with contextlib.closing(run_in_order(work, jobs, workers, workspace.scratch, advance)) as numbers:
                     done = (shards.Shard(workspace.shard_path(number)) for number in numbers)
                     manifest = target.write(done, settings, workspace.scratch)
@@ -127,6 +141,14 @@ def encode_corpus(
             raise
         workspace.close(keep_shards=False)
     return manifest
+
+
+def _pieces_to_keep_whole(encoder: SWEEncoder) -> bytes:
+    """`Reading.pieces`. Rules with tags rewrite the text first, so their pieces do not tell where to cut a file."""
+    vocabulary = encoder.vocabulary
+    if vocabulary.rules.has_tags:
+        return b""
+    return b"\xff".join(spelling.encode() for spellings in vocabulary.spellings for spelling in spellings)
 
 
 def _matcher(files: list[Path]) -> Callable[[str], bool]:

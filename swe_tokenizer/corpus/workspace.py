@@ -51,7 +51,7 @@ class Workspace:
     def _check(self, plan: dict[str, Any]) -> None:
         try:
             earlier = dict(json.loads((self.path / "plan.json").read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+        except (FileNotFoundError, ValueError, TypeError, RecursionError):
             raise self.refusal("its plan is lost") from None
         if changed := [key for key in plan if key not in earlier or earlier[key] != plan[key]]:
             raise self.refusal(f"{' and '.join(changed)} changed")

@@ -284,7 +284,7 @@ def test_an_input_in_a_folder_is_never_the_output(tmp_path, encoder):
         ({"dropout": 2}, "dropout"),
         ({"seed": None}, "seed"),
         ({"workers": 0}, "at least 1"),
-        ({"input_format": "csv"}, "unknown input format"),
+        ({"input_format": "xml"}, "unknown input format"),
         ({"output": "a.csv"}, r"\.bin, \.parquet or \.npz"),
         ({"output": "-"}, "must be a file name"),
         ({"encoder": "swe-32k"}, "must be an SWEEncoder"),

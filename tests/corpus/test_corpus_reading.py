@@ -176,8 +176,6 @@ GOOD = json_lines(["これは正しい行です"]).encode()
         ("a.jsonl", GOOD + b'"text"', "line 2: this is not a JSON object"),
         ("a.jsonl", GOOD + b'{"text": "\\ud83d"}', r"line 2: .*lone surrogate '\\ud83d'"),
         ("a.jsonl", GOOD + b'{"a":' + b"[" * 200_000, "line 2: the JSON is nested too deeply"),
-        ("a.json", b'[{"text": "a"}]', "line 1: this is a JSON array"),
-        ("data", b'[\n {"text": "a"}]', "line 1: this is a JSON array"),
         ("data", b'{"body": "a"}', "line 1: no field 'text'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

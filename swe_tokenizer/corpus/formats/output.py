@@ -14,6 +14,7 @@ from typing import Any
 
 from ...basics.files import StrPath
 from ...basics.interrupts import interrupts_held
+from ...basics.paths import check_local
 from ...rules import END_TOKEN
 from ..faults import BadInputError, shown
 from . import manifest, megatron
@@ -42,6 +43,7 @@ def module_for(path: Path) -> ModuleType:
 
 def output_path(path: StrPath) -> Path:
     """A name without an extension is a prefix, as Megatron takes it, and gets .bin."""
+    check_local(path)
     if os.path.basename(path).lower() in ("-", ".", "..", "", *(f".{format}" for format in FORMATS)):
         raise ValueError(f"{shown(path)}: the output must be a file name, such as corpus.bin")
     return Path(path) if Path(path).suffix else Path(path).with_suffix(".bin")

@@ -1,45 +1,66 @@
 """The one reader of text, behind encode, train, evaluate, convert and tokenize.
 
-`inputs` finds the files, `streams` unpacks each, `charsets` makes it UTF-8, `blocks` cuts it into parts that
-workers can share, and `documents` parses those.
+`inputs` finds the files, `streams` unpacks each and `charsets` makes it UTF-8. `kinds` tells its format, and cuts
+it into `blocks` that workers can share, with the help of `records`, `spreadsheets` and `columns`. `documents`
+parses those.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..faults import BadInputError, refuse
-from .blocks import Block, Reading, cut
+from .blocks import Block, Reading
 from .documents import lines, parse
 from .inputs import Inputs, as_paths, find_sources
+from .kinds import cut
 
 
-def read_texts(inputs: Inputs, *, field: str = "text", encoding: str | None = None) -> Iterator[str]:
+def read_texts(
+    inputs: Inputs,
+    *,
+    field: str = "text",
+    encoding: str | None = None,
+    input_format: str | None = None,
+    keep_line_ends: bool = False,
+    ignore: Callable[[str], bool] = lambda path: False,
+) -> Iterator[str]:
     """Yield the documents of files, folders or "-" (standard input).
 
-    A text file is one document, with its line ends turned into LF; past 4 MiB it comes in parts
-    that end at line ends. JSON Lines and Parquet give `field` of each record. Compression and
-    encoding are recognised from the content; `encoding` settles the files where that fails.
+    A text file is one document; past 4 MiB it comes in parts that end at line ends. It loses its byte
+    order mark, and its line ends become LF. JSON, CSV, TSV, Parquet and a folder saved by `datasets`
+    give one document for each record. Compression and encoding are recognised from the content.
+
+    Args:
+        field: the key or column that holds a record's text. "meta.text" names a nested one.
+        encoding: that of the files where it cannot be recognised.
+        input_format: "text", "lines" (a document a line), "json", "jsonl", "csv", "tsv", "parquet"
+            or "arrow", whatever the files are named.
+        keep_line_ends: leave a text file's CR and CRLF as they are.
+        ignore: is given the path of each entry in a folder, and returns True to leave it out.
 
     Raises ValueError, naming the file and the line, for input that cannot be read. An empty file is
     that only if it was named: in a folder it is passed over.
     """
-    for block in _blocks(inputs, Reading(field, encoding)):
+    reading = Reading(field=field, encoding=encoding, input_format=input_format, keep_line_ends=keep_line_ends)
+    for block in _blocks(inputs, reading, ignore):
         yield from parse(block, field, refuse)
 
 
-def read_lines(inputs: Inputs, *, field: str = "text", encoding: str | None = None) -> Iterator[str]:
+def read_lines(
+    inputs: Inputs, *, field: str = "text", encoding: str | None = None, input_format: str | None = None
+) -> Iterator[str]:
     """Yield each line of text without its end, empty ones too, as soon as it has arrived.
 
-    A record of JSON Lines or Parquet counts as one line, whatever its text holds. An empty pipe
-    has no lines. Otherwise as `read_texts`.
+    A record counts as one line, whatever its text holds. An empty pipe has no lines. Otherwise as `read_texts`.
     """
-    for block in _blocks(inputs, Reading(field, encoding, prompt=True)):
+    reading = Reading(field=field, encoding=encoding, input_format=input_format, prompt=True)
+    for block in _blocks(inputs, reading, ignore=lambda path: False):
         yield from lines(block, refuse) if block.format == "text" else parse(block, field, refuse)
 
 
-def _blocks(inputs: Inputs, reading: Reading) -> Iterator[Block]:
+def _blocks(inputs: Inputs, reading: Reading, ignore: Callable[[str], bool]) -> Iterator[Block]:
     paths = as_paths(inputs)
     named = set(paths)
-    for source in find_sources(paths):
+    for source in find_sources(paths, ignore=ignore):
         reading.allow_empty = source.path not in named or (reading.prompt and source.size is None)
         for part in cut(source, reading):
             if isinstance(part, BadInputError):

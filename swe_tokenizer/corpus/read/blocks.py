@@ -1,49 +1,41 @@
-"""Cut a source into blocks of whole lines or rows, which can be parsed apart from each other.
+"""Cut a file into blocks of whole lines or rows, which can be parsed apart from each other.
 
 The cuts depend only on the content, not on its encoding, line ends or compression, nor on how
 it arrives. That is what lets workers share a file and a second run find the same shards.
 """
 
-import codecs
-import contextlib
-import json
-import logging
-import re
-import tempfile
+import functools
+import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
-from ..faults import BadInputError, UnreadableError, bad_input, shown
-from . import streams
-from .charsets import Transcoder, codec_name
-from .inputs import Source, named_format
-from .streams import Advance
+from ..faults import BadInputError, UnreadableError, bad_input
+from .charsets import codec_name
+from .inputs import INPUT_FORMATS
 
 BLOCK_SIZE = 1 << 20
 MAX_DOCUMENT_SIZE = 16 << 20
-INPUT_FORMATS = ("text", "lines", "jsonl", "parquet")
-
-_JSON_OBJECT = re.compile(rb'\s*(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:.')
-_PARQUET = re.compile(rb"PAR1[\x15\x00]")
-_ARCHIVE = re.compile(rb"PK\x03\x04|.{257}ustar[\0 ]", re.DOTALL)
-
-log = logging.getLogger(__name__)
+EMPTY = "it is empty; leave it out, or check how it was made"
 
 
 @dataclass
 class Reading:
-    """How to read sources."""
+    """How to read files."""
 
+    _: KW_ONLY
     field: str = "text"
     encoding: str | None = None
     input_format: str | None = None
+    keep_line_ends: bool = False
     allow_empty: bool = False
     """An empty text file is an empty document."""
     whole_text: int = 4 * BLOCK_SIZE
     """A text file comes in one block up to this size."""
     split_text: bool = True
     """A larger one comes in parts. Otherwise it is refused."""
+    pieces: bytes = b""
+    """Pieces in UTF-8, with 0xFF between them, that a cut between two such parts must not divide."""
     prompt: bool = False
     """Give lines from a pipe as they arrive; the cuts then depend on timing."""
 
@@ -55,105 +47,65 @@ class Reading:
 
 
 class Block(NamedTuple):
-    """Lines in UTF-8 with LF ends, not yet validated, or the values of Parquet rows."""
+    """Lines of a file, or the texts of a table's or an array's rows. Both are UTF-8, not yet validated."""
 
     path: str
     format: str
-    encoding: str
+    """How to parse it: "text", "lines", "jsonl" or "rows"."""
+    data: bytes | list[bytes]
     line: int
     """The number of the first line or row."""
-    line_ends: int
-    data: bytes | list[bytes | None]
+    line_ends: int = 0
+    encoding: str = "utf-8"
+    """That of the file, for messages."""
+    first: bool = True
     last: bool = True
     """False where a text file's one document goes on in the next block."""
 
     @property
-    def values(self) -> list[bytes | None]:
+    def values(self) -> list[bytes]:
         return self.data if isinstance(self.data, list) else [self.data]
 
     @property
     def size(self) -> int:
-        return sum(len(value or b"") + 1 for value in self.values) - 1
+        return sum(map(len, self.values)) + len(self.values) - 1
+
+
+Part = Block | BadInputError
+Row = bytes | BadInputError
+"""The text of one row, or why it has none."""
 
 
 def too_long() -> str:
     return f"this is past the limit of {MAX_DOCUMENT_SIZE >> 20} MiB for a line or record; split it"
 
 
-def cut(source: Source, reading: Reading, advance: Advance = lambda size: None) -> Iterator[Block | BadInputError]:
-    """The blocks of `source`, and between them the faults that keep any part from being in a block."""
-    path = source.path
-    prompt = reading.prompt and source.size is None
-    with contextlib.closing(streams.raw_chunks(path, prompt=prompt, advance=advance)) as raw:
-        format = reading.input_format or named_format(path)
-        compressed, chunks = streams.decompressed(raw)
-        head, chunks = streams.peek(chunks, streams.has_magic)
-        if head and (format == "parquet" or _PARQUET.match(head)):
-            in_place = source.size is not None and not compressed
-            unread = source.size - len(head) if source.size and in_place else 0
-            yield from _cut_rows(_parquet_values(path if in_place else chunks, reading.field, unread, advance), path)
-        elif _ARCHIVE.match(head):
-            yield bad_input(path, 1, "this is a zip or tar archive; unpack it, and name the folder")
-        else:
-            yield from _cut_text(chunks, path, format, reading, prompt=prompt)
-
-
-def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    after_cr = False
-    for chunk in filter(None, chunks):
-        if after_cr:
-            chunk = chunk.removeprefix(b"\n")
-        after_cr = chunk.endswith(b"\r")
-        yield chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk else chunk
-
-
-def _sniff(data: bytes, reading: Reading) -> str:
-    """Tell JSON Lines from text by the first line, for a source whose name does not."""
-    if not _JSON_OBJECT.match(data):
-        return "text"
-    if not reading.prompt or reading.field != Reading.field:
-        return "jsonl"
-    # Someone who types JSON to see its tokens has not given a record with a missing field.
-    with contextlib.suppress(ValueError, RecursionError):
-        if reading.field in json.loads(data.lstrip().partition(b"\n")[0]):
-            return "jsonl"
-    return "text"
-
-
-def _cut_text(
-    chunks: Iterator[bytes], path: str, format: str | None, reading: Reading, *, prompt: bool
-) -> Iterator[Block | BadInputError]:
-    transcoder = Transcoder(reading.encoding, prompt=prompt)
+def cut_lines(chunks: Iterator[bytes], path: str, format: str, reading: Reading, *, prompt: bool) -> Iterator[Part]:
+    """Blocks of whole lines. A line past the limit is a fault as soon as that much of it has been read."""
     buffer = bytearray()
     line = 1
     blank, begun, overlong = True, False, False
 
     def take(size: int, *, last: bool) -> Block:
-        nonlocal line, blank, format
+        nonlocal line, blank, begun
         with memoryview(buffer) as view:
             data = bytes(view[:size])
         del buffer[:size]
-        if last:
+        if last and not (format == "text" and reading.keep_line_ends):
             data = data.removesuffix(b"\x1a")  # MS-DOS ended a file with Ctrl-Z
-        if line == 1:
-            data = data.removeprefix(codecs.BOM_UTF8)
-            if format == "text" and not reading.input_format and _JSON_OBJECT.match(data):
-                log.warning("%s looks like JSON but is read as text; for its records, name it *.jsonl", shown(path))
-        format = format or _sniff(data, reading)
-        blank = blank and (not data or (format != "text" and data.isspace()))
         ends = len(data) - len(data.replace(b"\n", b""))  # Twice as quick as count.
-        line += ends
-        return Block(path, format, transcoder.encoding, line - ends, ends, data, last)
+        block = Block(path, format, data, line, ends, first=not begun, last=last)
+        blank = blank and (not data or (format != "text" and data.isspace()))
+        line, begun = line + ends, True
+        return block
 
     try:
-        for chunk in _with_line_feeds(transcoder(chunks)):
+        for chunk in chunks:
             if overlong:
                 _, found, chunk = chunk.partition(b"\n")
                 overlong = not found
             buffer += chunk
             while buffer:
-                if not format and len(buffer) > BLOCK_SIZE:
-                    format = _sniff(bytes(buffer[:BLOCK_SIZE]), reading)
                 size = reading.whole_text if format == "text" and line == 1 else BLOCK_SIZE
                 if len(buffer) <= size and not prompt:
                     break
@@ -168,74 +120,71 @@ def _cut_text(
                     del buffer[: end or len(buffer)]
                     line, blank, overlong = line + 1, False, not end
                 elif end:
-                    begun = True
                     yield take(end, last=False)
                 else:
                     break
     except UnreadableError as error:
         fault = bad_input(path, line + buffer.count(b"\n"), error)
-        intact = take(buffer.rfind(b"\n") + 1, last=True)
         # Whole records before the damage are good. Of a text, only finish what was begun.
-        if intact.format != "text" or begun:
-            yield intact
+        if format != "text" or begun:
+            yield take(buffer.rfind(b"\n") + 1, last=True)
         yield fault
         return
     final = take(len(buffer), last=True)
     if blank and not reading.allow_empty:
-        yield bad_input(path, None, "it is empty; leave it out, or check how it was made")
-    elif final.data or begun or blank:
+        yield bad_input(path, None, EMPTY)
+    elif final.data or not final.first or blank:
         yield final
 
 
-def _cut_rows(rows: Iterator[bytes | None], path: str) -> Iterator[Block | BadInputError]:
-    row, used = 1, 0
-    values: list[bytes | None] = []
-    fault = None
-    try:
-        for value in rows:
-            values.append(value)
-            used += len(value or b"") + 32
-            if used >= BLOCK_SIZE:
-                yield Block(path, "parquet", "utf-8", row, 0, values)
-                row, used, values = row + len(values), 0, []
-    except UnreadableError as error:
-        fault = bad_input(path, row + len(values), error, "row")
+def cut_rows(rows: Iterator[Row], path: str) -> Iterator[Part]:
+    """Gather the texts of rows into blocks."""
+    values: list[bytes] = []
+    first, size = 1, 0
+    for number, row in enumerate(rows, 1):
+        if isinstance(row, bytes):
+            values.append(row)
+            size += len(row) + 32
+            if size < BLOCK_SIZE:
+                continue
+        if values:
+            yield Block(path, "rows", values, first)
+        if isinstance(row, BadInputError):
+            yield row
+        values, first, size = [], number + 1, 0
     if values:
-        yield Block(path, "parquet", "utf-8", row, 0, values)
-    if fault:
-        yield fault
+        yield Block(path, "rows", values, first)
 
 
-def _parquet_values(content: str | Iterator[bytes], field: str, size: int, advance: Advance) -> Iterator[bytes | None]:
-    """A column of the file at a path, or of a stream, which must first be copied: Parquet is read from its end."""
-    from ..arrow import pa, pq
+def between_pieces(parts: Iterator[Part], pieces: bytes) -> Iterator[Part]:
+    """Move each cut in a text file back to where no piece can lie across it, so that the ids do not change.
 
-    with open(content, "rb") if isinstance(content, str) else tempfile.TemporaryFile() as file:
-        if not isinstance(content, str):
-            file.writelines(content)
-        try:
-            table = pq.ParquetFile(file, buffer_size=streams.CHUNK, pre_buffer=False)
-            schema, rows, done = table.schema_arrow, table.metadata.num_rows, 0
-            if schema.names.count(field) != 1:
-                names = shown(", ".join(schema.names)[:200])
-                raise UnreadableError(f"no column {field!r}; choose one with --field: {names}")
-            kind = schema.field(field).type
-            kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-            if str(kind).removeprefix("large_").removesuffix("_view") not in ("string", "binary"):
-                raise UnreadableError(
-                    f"column {field!r} holds {shown(str(kind))}, not text; choose another with --field"
-                )
-            if not rows:
-                raise UnreadableError("it has no rows; leave it out, or check how it was made")
-            for group in range(table.num_row_groups):
-                about = table.metadata.row_group(group)
-                count = min(max(about.num_rows * BLOCK_SIZE // max(about.total_byte_size, 1), 1), 256)
-                for batch in table.iter_batches(count, [group], [field], use_threads=False):
-                    done += batch.num_rows
-                    advance(size * batch.num_rows // rows)
-                    yield from batch.column(field).cast(pa.large_binary()).to_pylist()
-            if done != rows:
-                raise ValueError(f"{done} of {rows} rows are there")
-        except (pa.ArrowException, OSError, ValueError) as error:
-            cause = shown(str(error).strip()[:200])
-            raise UnreadableError(f"this is not a whole Parquet file ({cause}); fetch it again") from None
+    A line end will not do where a piece such as "\\n    " exists. The place before it usually will.
+    """
+    held = b""
+    for part in parts:
+        if isinstance(part, BadInputError):
+            yield part
+            continue
+        assert isinstance(part.data, bytes)
+        data, line = held + part.data, part.line - held.count(b"\n")
+        end = len(data) if part.last else _last_gap(data, len(held), _neighbours(pieces))
+        held = data[end:]
+        if len(held) > MAX_DOCUMENT_SIZE:
+            yield bad_input(part.path, line, too_long())
+            held = b""
+        yield part._replace(data=data[:end], line=line)
+
+
+@functools.lru_cache(maxsize=1)
+def _neighbours(pieces: bytes) -> set[tuple[int, int]]:
+    return set(itertools.pairwise(pieces))
+
+
+def _last_gap(data: bytes, start: int, neighbours: set[tuple[int, int]]) -> int:
+    """The last place after `start` that is between two characters that no piece has side by side, or 0."""
+    for at in range(len(data) - 1, start, -1):
+        starts_character = data[at] & 0xC0 != 0x80
+        if starts_character and (data[at - 1], data[at]) not in neighbours:
+            return at
+    return 0

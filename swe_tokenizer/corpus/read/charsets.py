@@ -93,3 +93,13 @@ def _decoded(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
             good = max(getattr(error, "start", 0) - len(state[0]), 0)
             yield decoder.decode(chunk[:good]).encode("utf-8", "surrogatepass")
             raise UnreadableError(f"this is not valid {encoding}; mend it, or give the file's --encoding") from None
+
+
+def checked_text(data: bytes, encoding: str) -> str:
+    """Decode what a `Transcoder` gave, strictly. `encoding` is the file's, for the message."""
+    if b"\0" in data:
+        raise UnreadableError("a NUL byte: this is binary data, not text; leave it out or, for UTF-16, give --encoding")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise UnreadableError(f"this is not valid {encoding}; mend the line, or give the file's --encoding") from None

@@ -1,13 +1,15 @@
 """Find the files that a list of inputs stands for."""
 
+import json
 import logging
 import os
 import stat
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ...basics.files import StrPath
+from ...basics.files import StrPath, read_text
+from ...basics.paths import is_url
 from ..faults import STDIN, Report, bad_input, refuse, shown
 
 Inputs = StrPath | Iterable[StrPath]
@@ -18,9 +20,16 @@ FORMAT_OF_SUFFIX = {
     ".text": "text",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
-    ".json": "jsonl",
+    ".json": "json",
+    ".csv": "csv",
+    ".tsv": "tsv",
     ".parquet": "parquet",
+    ".arrow": "arrow",
 }
+INPUT_FORMATS = ("text", "lines", "jsonl", "json", "csv", "tsv", "parquet", "arrow")
+
+# Beside a corpus, a table or a .json file is its index or its labels, not more of its text.
+_CORPORA, _TABLES, _BARE_JSON = range(3)
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +86,8 @@ def find_sources(
             try:
                 sources.append(Source.at(file))
             except OSError as error:
-                report(bad_input(file, None, f"{error.strerror}; check the path"))
+                remedy = "download it first, or pipe it to -" if is_url(file) else "check the path"
+                report(bad_input(file, None, f"{error.strerror}; {remedy}"))
     if len(paths) > 1:
         counts = Counter(os.path.abspath(source.path) for source in sources)
         if repeated := [path for path, count in counts.items() if count > 1]:
@@ -86,36 +96,41 @@ def find_sources(
 
 
 def _files_in(folder: str, report: Report, ignore: Callable[[str], bool], *, txt_only: bool) -> list[str]:
-    def walk(path: str) -> Iterator[os.DirEntry[str]]:
+    ranks: dict[str, int | None] = {}
+
+    def walk(path: str) -> None:
         try:
             with os.scandir(path) as listing:
                 entries = sorted(listing, key=lambda entry: os.fsencode(entry.name))
         except OSError as error:
             report(bad_input(path, None, f"cannot list this folder: {error.strerror}"))
             return
+        names = {entry.name for entry in entries}
+        if not txt_only and names >= {"state.json", "dataset_info.json"}:
+            ranks.update(dict.fromkeys(_dataset_files(path, report), _TABLES))
+            entries = [entry for entry in entries if not entry.name.endswith((".arrow", ".json"))]
+        elif not txt_only and "dataset_dict.json" in names:
+            entries = [entry for entry in entries if entry.name != "dataset_dict.json"]
+            if len(splits := [shown(entry.name) for entry in entries if entry.is_dir()]) > 1:
+                log.warning("%s has the splits %s; to read only one, name its folder", shown(path), ", ".join(splits))
         for entry in entries:
             # macOS leaves a binary "._name" beside each file that it copies to another system.
             if entry.name.startswith("._" if txt_only else ".") or ignore(entry.path):
                 continue
             if entry.is_dir(follow_symlinks=False):
-                yield from walk(entry.path)
+                walk(entry.path)
             else:
-                yield entry
+                ranks[entry.path] = None if entry.is_dir() else _rank(entry.name.lower(), txt_only=txt_only)
 
-    def wanted(name: str) -> bool:
-        if txt_only:
-            return name.endswith(".txt")
-        # Beside a corpus, a bare .json file is metadata; a compressed one is JSON Lines.
-        return named_format(name) is not None and not name.endswith(".json")
-
-    taken: list[str] = []
-    others: list[str] = []
-    for entry in walk(folder):
-        (taken if wanted(entry.name.lower()) and not entry.is_dir() else others).append(entry.path)
+    walk(folder)
+    best = min((rank for rank in ranks.values() if rank is not None), default=-1)
+    taken = [path for path, rank in ranks.items() if rank == best]
+    others = [path for path, rank in ranks.items() if rank != best]
     if not taken:
         kinds = ".txt" if txt_only else ".txt, .jsonl or .parquet"
+        tables = "" if txt_only else ", nor a .csv, .tsv, .arrow or .json one"
         advice = f"; to read files such as {shown(others[0])}, name them" if others else ""
-        report(bad_input(folder, None, f"this folder has no {kinds} file{advice}"))
+        report(bad_input(folder, None, f"this folder has no {kinds} file{tables}{advice}"))
     elif others:
         log.warning(
             "%s: left out %d other file(s) or linked folder(s), such as %s; name them to read them",
@@ -124,3 +139,26 @@ def _files_in(folder: str, report: Report, ignore: Callable[[str], bool], *, txt
             shown(others[0]),
         )
     return taken
+
+
+def _rank(name: str, *, txt_only: bool) -> int | None:
+    """Of a folder's files, only those of the lowest rank are read. None is for a name that is never read."""
+    if txt_only:
+        return _CORPORA if name.endswith(".txt") else None
+    format = named_format(name)
+    if format is None:
+        return None
+    if name.endswith(".json"):  # A compressed one is a corpus.
+        return _BARE_JSON
+    return _TABLES if format in ("csv", "tsv", "arrow") else _CORPORA
+
+
+def _dataset_files(folder: str, report: Report) -> list[str]:
+    """The files that hold the rows of a folder saved by `datasets`. Its other .arrow files are caches."""
+    state = os.path.join(folder, "state.json")
+    try:
+        names = [file["filename"] for file in json.loads(read_text(state, "state file"))["_data_files"]]
+        return [os.path.join(folder, os.path.basename(name)) for name in names]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        report(bad_input(state, None, "this does not list the dataset's files; save the dataset again"))
+        return []
