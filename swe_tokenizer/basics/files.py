@@ -1,15 +1,19 @@
 """Reading the package's own small files, and writing any file so that a failure leaves the earlier one whole."""
 
 import codecs
+import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 64 * 2**20
+
+_STAGE = "stage"
+_PLAN_FILE = ".plan.json"  # in a stage, it says that all the files are there, and which earlier ones must make way
 
 
 def read_text(path: StrPath, kind: str) -> str:
@@ -55,35 +59,75 @@ def write_atomically(path: StrPath, content: str | bytes) -> None:
 
 
 @contextmanager
-def staged_folder(folder: StrPath) -> Iterator[Path]:
+def staged_folder(folder: StrPath, displaced: Mapping[str, str | None] | None = None) -> Iterator[Path]:
     """Yield an empty folder whose files move into `folder` once the block has written them all.
 
-    Other files in `folder` stay. If the block fails, `folder` keeps exactly what it had.
+    `displaced` gives files of `folder` a new name, or None to remove them. Other files stay. If the block fails,
+    `folder` keeps exactly what it had. If the process is killed during the moves, `finish_writing` completes them.
     """
     target = Path(folder)
     if target.exists() and not target.is_dir():
         raise NotADirectoryError(f"{target}: this is a file; give a folder to save into")
     is_new = not target.exists()
-    stage = target / _temporary_name("stage")
+    finish_writing(target)
+    stage = target / _temporary_name(_STAGE)
     stage.mkdir(parents=True)
     try:
         yield stage
-        moves = {file: target / file.relative_to(stage) for file in sorted(stage.rglob("*")) if file.is_file()}
-        for destination in moves.values():
+        for destination in _moves(stage).values():
             if destination.is_dir():
                 raise IsADirectoryError(f"{destination}: a folder stands where this file belongs; move it away")
             destination.parent.mkdir(parents=True, exist_ok=True)
-        for file, destination in moves.items():
-            os.replace(file, destination)
-    finally:
+        write_atomically(stage / _PLAN_FILE, json.dumps(displaced or {}))
+    except BaseException:
         shutil.rmtree(stage, ignore_errors=True)
         if is_new and not any(target.iterdir()):
             target.rmdir()
+        raise
+    _move_in(stage)
 
 
-def write_files(folder: StrPath, files: Mapping[str, bytes]) -> tuple[str, ...]:
+def finish_writing(folder: StrPath) -> None:
+    """Complete any `staged_folder` that was stopped between its moves."""
+    for plan in Path(folder).glob(f".{_STAGE}.*.tmp/{_PLAN_FILE}"):
+        try:
+            _move_in(plan.parent)
+        except (OSError, ValueError, TypeError, AttributeError, RecursionError) as error:
+            raise OSError(
+                f"{folder}: a save was interrupted and cannot be completed ({error}); copy the folder to a place "
+                f"where you can write, or delete {plan.parent.name} and save again"
+            ) from None
+
+
+def _moves(stage: Path) -> dict[Path, Path]:
+    files = [Path(home, name) for home, _, names in os.walk(stage) for name in names if name != _PLAN_FILE]
+    return {file: stage.parent / file.relative_to(stage) for file in sorted(files)}
+
+
+def _move_in(stage: Path) -> None:
+    """Every step may be repeated, or be taken first by another process that saves or loads at the same time."""
+    folder, plan = stage.parent, {}
+    with suppress(FileNotFoundError):
+        plan = json.loads((stage / _PLAN_FILE).read_bytes())
+    displaced = {folder / old: new and folder / new for old, new in plan.items()}
+    moves = _moves(stage)
+    for path in filter(None, [stage / _PLAN_FILE, *displaced, *displaced.values(), *moves.values()]):
+        if not path.parent.resolve().is_relative_to(folder.resolve()):  # a folder may come from anyone
+            raise ValueError(f"{path} is outside the folder")
+    for old, new in (displaced | moves).items():
+        with suppress(FileNotFoundError):
+            if new:
+                os.replace(old, new)
+            else:
+                old.unlink()
+    shutil.rmtree(stage, ignore_errors=True)
+
+
+def write_files(
+    folder: StrPath, files: Mapping[str, bytes], displaced: Mapping[str, str | None] | None = None
+) -> tuple[str, ...]:
     """Write all of `files`, which are named by their paths within `folder`, or none. Return their paths."""
-    with staged_folder(folder) as stage:
+    with staged_folder(folder, displaced) as stage:
         for name, content in files.items():
             (stage / name).parent.mkdir(exist_ok=True)
             (stage / name).write_bytes(content)

@@ -34,8 +34,8 @@ def command(
         return
     pushed = push(tokenizer, repo, private=private or None)
     _list(pushed.files)
-    for name in pushed.removed:
-        click.echo(f"Removed {printable(name)}, which belonged to the earlier tokenizer.", err=True)
+    if pushed.removed:
+        click.echo(printable(pushed.removal_note), err=True)
     if CARD_FILE not in pushed.files:
         click.echo(f"Kept the repository's {CARD_FILE}.", err=True)
     click.echo(printable(str(pushed.commit.commit_url)))

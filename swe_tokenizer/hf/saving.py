@@ -2,13 +2,11 @@
 
 import json
 import warnings
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from ..saved import SavedFolder
-from ..saved.layout import CLASS_FILE, MODEL_CONFIG_FILE
-from ..saved.settings import ROLES, read_config
+from ..saved.classes import STOCK_CLASS
+from ..saved.settings import ROLES, VERSION_2_SETTINGS
 from . import styles, versions
 from .base import SWETokenizerBase
 from .exported import exported_json
@@ -21,43 +19,26 @@ _SETTINGS = (
 # Constructor arguments that describe one load or one version of transformers, or whose live values are written.
 _UNSAVED = (
     *("name_or_path", "backend", "is_local", "files_loaded", "chat_template", "added_tokens_decoder"),
-    *("vocab_file", "emoji_file", "dropout"),
+    *("vocab_file", "emoji_file", "dropout", *VERSION_2_SETTINGS),
     *("additional_special_tokens", "extra_special_tokens", "model_specific_special_tokens", *ROLES),
 )
 _unexportable: set[str] = set()  # the reasons that have been warned of
 
 
-def to_folder(tokenizer: SWETokenizerBase, *, portable: bool) -> SavedFolder:
-    """Return all that a folder will hold. A portable one names the stock class, and must have a tokenizer.json."""
+def to_folder(tokenizer: SWETokenizerBase, *, portable: bool, jinja_files: bool = True) -> SavedFolder:
+    """Return all that a folder will hold. A portable one loads as the stock class, so it must have a tokenizer.json.
+
+    Without `jinja_files`, the chat templates go among the settings.
+    """
     exported = _exported_file(tokenizer, portable=portable)
     settings = _general_settings(tokenizer) | _token_settings(tokenizer, portable=portable)
-    settings["tokenizer_class"] = versions.GENERIC_CLASS if portable else type(tokenizer).__name__
-    templates = tokenizer.chat_template or {}
-    if isinstance(templates, str):
-        templates = {"default": templates}
-    return SavedFolder(tokenizer.swe_encoder, settings, templates, exported)
-
-
-def model_type_in(folder: str | Path) -> str | None:
-    try:
-        return read_config(Path(folder, MODEL_CONFIG_FILE)).get("model_type")
-    except ValueError:  # the model's file is not ours to judge
-        return None
-
-
-def beside_model(saved: SavedFolder, model_type: object) -> SavedFolder:
-    """Make AutoTokenizer respect the folder's class. The module is only run for those who pass trust_remote_code."""
-    if str(model_type) not in versions.OVERRULING_MODEL_TYPES:
-        return saved
-    name = saved.settings["tokenizer_class"]
-    if name == versions.GENERIC_CLASS:
-        code = f"from transformers import {name}\n\n\nclass SWEPortableTokenizer({name}):\n    pass\n"
-        name = "SWEPortableTokenizer"
-    else:
-        name = "SWETokenizerFast" if name.endswith("Fast") else "SWETokenizer"
-        code = f"from swe_tokenizer import {name}\n"
-    auto_map = {"AutoTokenizer": [f"{Path(CLASS_FILE).stem}.{name}", None]}
-    return replace(saved, settings=saved.settings | {"auto_map": auto_map}, class_code=code)
+    settings["tokenizer_class"] = STOCK_CLASS if portable else type(tokenizer).__name__
+    template = tokenizer.chat_template
+    templates = {"default": template} if isinstance(template, str) else template or {}
+    if templates and not jinja_files:
+        listed = [{"name": name, "template": text} for name, text in templates.items()]
+        settings["chat_template"] = template if isinstance(template, str) else listed
+    return SavedFolder(tokenizer.swe_encoder, settings, templates if jinja_files else {}, exported)
 
 
 def _exported_file(tokenizer: SWETokenizerBase, *, portable: bool) -> bytes | None:
@@ -82,6 +63,8 @@ def _general_settings(tokenizer: SWETokenizerBase) -> dict[str, Any]:
     settings = {name: value for name, value in given if name not in _UNSAVED and _is_json(value)}
     settings |= {name: getattr(tokenizer, name) for name in _SETTINGS}
     settings |= tokenizer.optional_settings()
+    if not tokenizer.swe_encoder.vocabulary.rules.has_tags:
+        settings["add_prefix_space"] = False  # or llama.cpp, which sees "▁" in the tokens, puts a space before a prompt
     if tokenizer.style == "bert":  # they have no effect there, and loading refuses them
         settings |= {"add_bos_token": False, "add_eos_token": False}
     return settings
@@ -104,7 +87,7 @@ def _token_settings(tokenizer: SWETokenizerBase, *, portable: bool) -> dict[str,
     # A role that was unset stays unset.
     settings: dict[str, Any] = dict.fromkeys(styles.default_roles(tokenizer.swe_encoder.vocabulary, tokenizer.style))
     settings |= {role: named.pop(role) for role in ROLES if role in named}
-    settings |= {"additional_special_tokens": listed, "extra_special_tokens": named}
+    settings |= versions.extra_token_settings(listed, named)
     settings["added_tokens_decoder"] = {id_: token.flags for id_, token in added.by_id.items()}
     return settings
 

@@ -1,23 +1,21 @@
 """All that this package knows about how transformers 4.57 and 5 differ."""
 
+import functools
+import os
 from typing import Any
 
 import transformers
 from transformers import AutoTokenizer, PretrainedConfig, PreTrainedTokenizerBase
 from transformers.models.auto import tokenization_auto
 
+from ..basics.files import finish_writing
+from ..saved.classes import our_class
+from ..saved.settings import LISTED_TOKEN_PREFIX
+
 IS_V5 = int(transformers.__version__.partition(".")[0]) >= 5
 
 # In 5, `_encode_plus` is handed batches too. In 4.57 they go to `_batch_encode_plus`.
 ENCODE_PLUS_TAKES_BATCHES = IS_V5
-
-# Beside these models, AutoTokenizer 5 overrules the folder's tokenizer class unless the folder has an `auto_map`.
-OVERRULING_MODEL_TYPES = {"qwen2", "modernbert", "modernbert-decoder", "phi3", "llava"}.union(
-    getattr(tokenization_auto, "MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS", ())
-)
-
-# The one name for the stock fast class that both versions read.
-GENERIC_CLASS = "PreTrainedTokenizerFast"
 
 
 class SWEConfig(PretrainedConfig):  # type: ignore[misc]
@@ -32,6 +30,37 @@ def register(slow: type, fast: type) -> None:
     # By keyword, because 5 put a new parameter before these.
     AutoTokenizer.register(SWEConfig, slow_tokenizer_class=slow, exist_ok=True)
     AutoTokenizer.register(SWEFastConfig, fast_tokenizer_class=fast, exist_ok=True)
+    tokenization_auto.get_tokenizer_config = _naming_our_classes(tokenization_auto.get_tokenizer_config)
+
+
+def _naming_our_classes(read_config: Any) -> Any:
+    """Wrap AutoTokenizer's reader of tokenizer_config.json, so that it sees our class in a folder that one saved.
+
+    The file itself names the stock class; saved/classes.py says why. Other tokenizers' settings pass unchanged.
+    """
+
+    @functools.wraps(read_config)
+    def read(pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        if os.path.isdir(pretrained_model_name_or_path):
+            finish_writing(os.path.join(pretrained_model_name_or_path, kwargs.get("subfolder") or ""))
+        config = read_config(pretrained_model_name_or_path, *args, **kwargs)
+        if name := our_class(config):
+            config["tokenizer_class"] = name
+        return config
+
+    return read
+
+
+def extra_token_settings(listed: list[str], named: dict[str, str]) -> dict[str, Any]:
+    """How tokenizer_config.json holds the special tokens beyond the standard roles, for every version's stock class.
+
+    4.57 finds named tokens only in `extra_special_tokens`. If that key is there, even empty, early versions of 5 drop
+    `additional_special_tokens`. So beside named tokens, the unnamed ones are given names too.
+    """
+    if not named:
+        return {"additional_special_tokens": listed}
+    numbered = {f"{LISTED_TOKEN_PREFIX}{index}_token": token for index, token in enumerate(listed)}
+    return {"additional_special_tokens": listed, "extra_special_tokens": named | numbered}
 
 
 def extra_token_arguments(listed: list[str], named: dict[str, str]) -> dict[str, Any]:

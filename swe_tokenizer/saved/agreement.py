@@ -2,13 +2,18 @@
 
 import hashlib
 import json
+import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from ..encoder import SWEEncoder
 from .added import content_of
 from .layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
 
+_REMEDY = (
+    f"Restore the files that were saved together; or, if the other files are right, delete {TOKENIZER_FILE}, "
+    "load the folder and save it"
+)
 _PROBE = "今日は 2024年1月15日、1,000円。\r\n\thttps://example.com/ a@example.com 03-1234-5678 ─═ ｶﾞｲﾄﾞ é안𩸽 ¡⊕ <SP>"
 
 
@@ -28,14 +33,62 @@ def _added_contents(config: dict[str, Any]) -> dict[int, str]:
 
 def check(encoder: SWEEncoder, config: dict[str, Any], exported: bytes, path: Path) -> None:
     """Refuse a tokenizer.json, with the content `exported`, that gives other ids."""
-    if config.get("swe_checksums") == checksums(encoder, config, exported):
-        return
-    # Something was edited, or only laid out anew, so compare what the files do.
-    if difference := _difference(path, encoder, config):
+    difference = None
+    if config.get("swe_checksums") != checksums(encoder, config, exported):
+        # Something was edited, or only laid out anew, so compare what the files do.
+        difference = _difference(path, encoder, config)
+    if difference := difference or _flag_difference(_outline(exported, path), config):
+        raise ValueError(f"{path} and {encoder.vocabulary.source} disagree: {difference}. {_REMEDY}")
+    for token in config["added_tokens_decoder"].values():
+        if isinstance(token, dict) and token.get("normalized"):
+            warnings.warn(
+                f"{path}: the stock class added {token['content']!r:.60}, and looks for it after normalizing and after "
+                "the other added tokens. Here it is found as typed, so a variant spelling of it, or an overlap with "
+                "another added token, gets other ids. Save the folder with this package to make all classes agree",
+                stacklevel=2,
+            )
+            break
+
+
+def check_frame(post_processor: dict[str, Any], exported: bytes, folder: Path) -> None:
+    """Refuse a tokenizer.json that puts other tokens around a text than the settings' `post_processor` does."""
+    found = _outline(exported, folder / TOKENIZER_FILE).get("post_processor") or {}
+    frames = [_frame(each) for each in (found, post_processor)]
+    if frames[0] != frames[1]:
         raise ValueError(
-            f"{path} and {encoder.vocabulary.source} disagree: {difference}. Restore the files that were saved "
-            f"together; or, if {VOCAB_FILE} and {EMOJI_FILE} are right, delete {path.name}, load the folder and save it"
+            f"{folder}: a text becomes {frames[0]} by {TOKENIZER_FILE}, but {frames[1]} by {CONFIG_FILE}. {_REMEDY}"
         )
+
+
+def _frame(post_processor: dict[str, Any]) -> list[str]:
+    parts = post_processor.get("single", [{}])
+    return [part["SpecialToken"]["id"] if "SpecialToken" in part else "the text" for part in parts]
+
+
+class _Outline(TypedDict, total=False):
+    """The small parts of a tokenizer.json. Reading only these takes a millisecond."""
+
+    added_tokens: list[dict[str, Any]]
+    post_processor: dict[str, Any] | None
+
+
+def _outline(exported: bytes, path: Path) -> _Outline:
+    import msgspec
+
+    try:
+        return msgspec.json.decode(exported, type=_Outline)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} cannot be read ({error}). {_REMEDY}") from None
+
+
+def _flag_difference(outline: _Outline, config: dict[str, Any]) -> str | None:
+    exported = {token["id"]: token for token in outline.get("added_tokens", ())}
+    for id_, token in config["added_tokens_decoder"].items():
+        if isinstance(token, dict) and int(id_) in exported:
+            for flag in ("special", "lstrip", "rstrip", "single_word"):
+                if token.get(flag, False) != exported[int(id_)][flag]:
+                    return f"only one of {TOKENIZER_FILE} and {CONFIG_FILE} sets {flag} for {token['content']!r:.60}"
+    return None
 
 
 def _difference(path: Path, encoder: SWEEncoder, config: dict[str, Any]) -> str | None:

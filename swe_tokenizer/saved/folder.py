@@ -1,16 +1,19 @@
 """A saved tokenizer as one value, and the one place where it is read from files and turned into them."""
 
+import itertools
 import json
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from ..basics.files import StrPath, read_text, write_files
+from ..basics.files import StrPath, finish_writing, read_text, write_files
 from ..encoder import SWEEncoder
-from . import agreement, layout
+from ..vocabulary import EmojiTable, Vocabulary
+from . import agreement, classes, layout, recovery
 from .added import AddedTokens, content_of
-from .settings import FOLDER_VERSION, ROLES, read_settings
+from .settings import ROLES, folder_version, read_settings
 
 
 @dataclass(frozen=True)
@@ -18,10 +21,11 @@ class SavedFolder:
     """All that a tokenizer's folder holds. A bare vocabulary is one with no settings."""
 
     encoder: SWEEncoder
-    settings: dict[str, Any] = field(default_factory=dict)  # as in tokenizer_config.json
+    settings: dict[str, Any] = field(
+        default_factory=dict
+    )  # as in tokenizer_config.json; the class is the one to load as
     templates: dict[str, str] = field(default_factory=dict)  # the chat templates that have files, by name
     exported: bytes | None = None  # tokenizer.json
-    class_code: str | None = None  # the module that an `auto_map` in the settings points to
 
     @classmethod
     def read(cls, folder: Path, replacements: Mapping[str, Any]) -> Self:
@@ -29,15 +33,16 @@ class SavedFolder:
 
         `replacements` may give a `vocab_file`, an `emoji_file` or a `compat` to use in place of the folder's.
         """
+        finish_writing(folder)
         settings = read_settings(folder)
-        vocab_file = replacements.get("vocab_file") or _required(folder, layout.VOCAB_FILE)
-        emoji_file = replacements.get("emoji_file") or _required(folder, layout.EMOJI_FILE)
-        encoder = SWEEncoder.from_files(vocab_file, emoji_file, compat=replacements.get("compat", settings["compat"]))
+        encoder = _read_encoder(folder, settings, replacements)
 
         exported, exported_file = None, folder / layout.TOKENIZER_FILE
         if exported_file.is_file() and not replacements:
             exported = exported_file.read_bytes()
             agreement.check(encoder, settings, exported, exported_file)
+        if our_class := classes.our_class(settings):
+            settings["tokenizer_class"] = our_class
         return cls(encoder, settings, _read_templates(folder), exported)
 
     @property
@@ -53,38 +58,72 @@ class SavedFolder:
     def files(self) -> dict[str, bytes]:
         """The content of each file, by its path within the folder."""
         files = vocabulary_files(self.encoder)
-        settings = self.settings | {"swe_format": FOLDER_VERSION}
+        files[layout.CLASS_FILE] = classes.CLASS_CODE.encode()
+        settings = self.settings | {"swe_format": folder_version(self.encoder.vocabulary, self.settings)}
+        settings |= classes.class_settings(settings["tokenizer_class"], is_exported=bool(self.exported))
         if self.exported:
             files[layout.TOKENIZER_FILE] = self.exported
             settings["swe_checksums"] = agreement.checksums(self.encoder, settings, self.exported)
-        if self.class_code:
-            files[layout.CLASS_FILE] = self.class_code.encode()
+            settings[recovery.SPARE_COPY_KEY] = recovery.spare_copy(self.encoder)
         for name, template in self.templates.items():
             files[_template_file(name)] = template.encode()
         files[layout.CONFIG_FILE] = (json.dumps(settings, indent=2, sort_keys=True, ensure_ascii=False) + "\n").encode()
         return dict(sorted(files.items()))
 
     def write(self, folder: StrPath, prefix: str = "") -> tuple[str, ...]:
-        """Write the files with `prefix` before each name, remove those that they supersede, and return their paths."""
+        """Write the files with `prefix` before each name, and return their paths.
+
+        An earlier tokenizer's settings and templates are removed. The vocabulary of another kind is renamed.
+        """
         files = {prefix + name: content for name, content in self.files().items()}
-        written = write_files(folder, files)
-        for path in [*Path(folder).iterdir(), *Path(folder, prefix + layout.TEMPLATE_FOLDER).glob("*")]:
-            name = path.relative_to(folder).as_posix()
-            if name not in files and name.startswith(prefix) and layout.is_superseded(name.removeprefix(prefix)):
-                path.unlink()
+        finish_writing(folder)
+        paths = [*Path(folder).glob("*"), *Path(folder, prefix + layout.TEMPLATE_FOLDER).glob("*")]
+        names = [path.relative_to(folder).as_posix() for path in sorted(paths) if path.is_file()]
+        earlier = [name for name in names if name.startswith(prefix) and name not in files]
+        removed = dict.fromkeys(name for name in earlier if layout.is_superseded(name.removeprefix(prefix)))
+        renamed = {name: _backup_name(name, names) for name in earlier if layout.is_foreign(name.removeprefix(prefix))}
+        written = write_files(folder, files, removed | renamed)
+        if renamed:
+            warnings.warn(
+                f"{folder} held another tokenizer's files, which some programs would load in place of this one, so "
+                f"they were renamed: {', '.join(f'{old} to {new}' for old, new in renamed.items())}",
+                stacklevel=3,
+            )
         return written
 
 
 def vocabulary_files(encoder: SWEEncoder) -> dict[str, bytes]:
-    return {layout.VOCAB_FILE: encoder.vocabulary.text.encode(), layout.EMOJI_FILE: encoder.emoji.text.encode()}
+    files = {layout.VOCAB_FILE: encoder.vocabulary.text.encode()}
+    if encoder.vocabulary.rules.has_tags:
+        files[layout.EMOJI_FILE] = encoder.emoji.text.encode()
+    return files
+
+
+def _read_encoder(folder: Path, settings: dict[str, Any], replacements: Mapping[str, Any]) -> SWEEncoder:
+    vocab_file, emoji_file = replacements.get("vocab_file"), replacements.get("emoji_file")
+    has_neither = not (folder / layout.VOCAB_FILE).exists() and not (folder / layout.EMOJI_FILE).exists()
+    if has_neither and not replacements and (recovered := recovery.recover(settings, folder)):
+        return recovered
+    compat = replacements.get("compat", settings["compat"])
+    vocabulary = Vocabulary.read(vocab_file or _required(folder, layout.VOCAB_FILE), compat)
+    if not vocabulary.rules.has_tags:
+        return SWEEncoder(vocabulary)
+    return SWEEncoder(vocabulary, EmojiTable.read(emoji_file or _required(folder, layout.EMOJI_FILE)))
 
 
 def _required(folder: Path, name: str) -> Path:
     if not (folder / name).exists():
         raise FileNotFoundError(
-            f"{folder} has no {name}; an SWE tokenizer's folder holds {layout.VOCAB_FILE} and {layout.EMOJI_FILE}"
+            f"{folder} has no {name}. If it is an SWE tokenizer's folder, copy {layout.VOCAB_FILE} into it from the "
+            f"folder that this package saved, and {layout.EMOJI_FILE} too if that folder has one"
         )
     return folder / name
+
+
+def _backup_name(name: str, taken: list[str]) -> str:
+    """Loaders look for some of these files by how their names begin, and for others by how they end."""
+    choices = (f"replaced-{name}.{number}.bak" for number in itertools.count(1))
+    return next(choice for choice in choices if choice not in taken)
 
 
 def _template_file(name: str) -> str:

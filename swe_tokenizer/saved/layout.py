@@ -1,5 +1,7 @@
 """The names of the files in a tokenizer's folder. docs/saving.md says what each holds."""
 
+import re
+
 VOCAB_FILE = "vocab.txt"
 EMOJI_FILE = "emoji.json"
 TOKENIZER_FILE = "tokenizer.json"
@@ -12,6 +14,16 @@ CLASS_FILE = "tokenization_swe.py"
 MODEL_CONFIG_FILE = "config.json"
 SPECIAL_TOKENS_FILE = "special_tokens_map.json"
 ADDED_TOKENS_FILE = "added_tokens.json"
+
+_FOREIGN_FILE = re.compile(
+    r"tekken\.json|vocab\.json|merges\.txt|tokenizer(\.mm)?\.model(\.v\w+)?"
+    r"|(tiktoken|spiece|spm|sentencepiece|sentencepiece\.bpe)\.model"
+)
+
+
+def is_foreign(name: str) -> bool:
+    """Whether this is the vocabulary of another kind of tokenizer, which some loaders would take in place of ours."""
+    return _FOREIGN_FILE.fullmatch(name) is not None
 
 
 def is_superseded(name: str) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..basics.files import StrPath
 from ..encoder import SWEEncoder
-from ..vocabulary import catalog
+from ..vocabulary import Vocabulary, catalog
 from .folder import SavedFolder
 from .layout import EMOJI_FILE, VOCAB_FILE
 
@@ -16,7 +16,7 @@ def is_folder(source: StrPath) -> bool:
 
 
 def locate(source: StrPath, emoji: StrPath | None = None) -> tuple[Path, Path]:
-    """Return the vocabulary file and the emoji file."""
+    """Return the vocabulary file and the emoji file. A lossless vocabulary's emoji file need not exist."""
     path = Path(source)
     if source in catalog.BUNDLED:
         vocab_file, emoji_file = catalog.bundled_files(str(source))
@@ -26,7 +26,7 @@ def locate(source: StrPath, emoji: StrPath | None = None) -> tuple[Path, Path]:
         vocab_file, emoji_file = path / VOCAB_FILE, path / EMOJI_FILE
     elif path.exists():
         vocab_file, emoji_file = path, path.with_name(EMOJI_FILE)
-        if emoji is None and not emoji_file.exists():
+        if emoji is None and not emoji_file.exists() and Vocabulary.read(path).rules.has_tags:
             raise FileNotFoundError(f"{emoji_file}: no emoji file beside the vocabulary; name one with --emoji")
     else:
         raise FileNotFoundError(

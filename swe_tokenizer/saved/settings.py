@@ -1,15 +1,20 @@
 """A saved folder's settings, read and checked, whichever class and version of transformers wrote them."""
 
 import json
+import math
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from ..basics.files import StrPath, read_text
 from ..rules import END_TOKEN, START_TOKEN
-from ..vocabulary import COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE
+from ..vocabulary import COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE, Vocabulary
 from .layout import ADDED_TOKENS_FILE, CONFIG_FILE, MODEL_CONFIG_FILE, SPECIAL_TOKENS_FILE, TOKENIZER_FILE
 
-FOLDER_VERSION = 1  # stored in tokenizer_config.json as "swe_format"
+_VERSIONS = (1, 2)  # stored in tokenizer_config.json as "swe_format"
+# Settings that the first release would ignore. They are saved only when they are in use, and make a folder version 2.
+VERSION_2_SETTINGS = ("token_strings", "do_lower_case")
+# With these names a portable folder lists its unnamed special tokens, where a plain list would be lost.
+LISTED_TOKEN_PREFIX = "swe_listed_"
 
 _COMPAT_OF_CLASS = {"GPTNeoXJapaneseTokenizer": GPT_NEOX_JAPANESE, "GPTSanJapaneseTokenizer": GPTSAN_JAPANESE}
 _COMPAT_OF_MODEL = {"gpt_neox_japanese": GPT_NEOX_JAPANESE, "gptsan-japanese": GPTSAN_JAPANESE}
@@ -36,6 +41,10 @@ _LEGACY_ROLES = {
 
 class _SavedToken(TypedDict):
     content: str
+    special: NotRequired[bool]
+    lstrip: NotRequired[bool]
+    rstrip: NotRequired[bool]
+    single_word: NotRequired[bool]
 
 
 class _NamedTemplate(TypedDict):
@@ -51,7 +60,9 @@ class _Settings(TypedDict, total=False):
 
     style: str
     compat: str | None
+    token_strings: str
     dropout: float
+    do_lower_case: bool | None
     do_clean_text: bool | None
     add_bos_token: bool | None
     add_eos_token: bool | None
@@ -63,6 +74,10 @@ class _Settings(TypedDict, total=False):
     added_tokens_decoder: dict[int, _Token]
     additional_special_tokens: list[_Token] | None
     extra_special_tokens: list[_Token] | dict[str, _Token] | None
+    model_specific_special_tokens: dict[str, _Token] | None
+    swe_checksums: dict[str, str]
+    swe_vocabulary: dict[str, str]
+    swe_target: str
 
 
 def _check_types(settings: dict[str, Any], source: StrPath) -> None:
@@ -80,11 +95,13 @@ def read_config(path: StrPath) -> dict[str, Any]:
     """Return the JSON object in a configuration file, or an empty one if there is no such file."""
     if not Path(path).is_file():
         return {}
-    text = read_text(path, "configuration file")
+    text = read_text(path, "JSON configuration file")
     try:
         config = json.loads(text)
         json.dumps(config, ensure_ascii=False).encode()  # an escape can spell a lone surrogate
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise ValueError(f"{path}: JSON nested too deeply; save the folder again") from None
+    except ValueError as error:
         raise ValueError(
             f"{path}, line {getattr(error, 'lineno', 1)}: not JSON ({error}); save the folder again"
         ) from None
@@ -96,13 +113,13 @@ def read_config(path: StrPath) -> dict[str, Any]:
 def _saved_compat(config: dict[str, Any], model_config: dict[str, Any], source: StrPath) -> str | None:
     """Return the `compat` option that keeps a folder's ids, given its tokenizer's and its model's configuration."""
     if "swe_format" in config:
-        if config["swe_format"] != FOLDER_VERSION:
+        if config["swe_format"] not in _VERSIONS:
             raise ValueError(
-                f"{source}: saved in format {config['swe_format']!r:.20}, but this release reads format "
-                f"{FOLDER_VERSION}; upgrade swe-tokenizer"
+                f"{source}: saved in format {config['swe_format']!r:.20}, but this release reads formats up to "
+                f"{_VERSIONS[-1]}; upgrade swe-tokenizer"
             )
         compat: str | None = config.get("compat")
-        if compat is not None and compat not in COMPATS:
+        if compat is not None and str(compat) not in COMPATS:
             raise ValueError(f"{source}: unknown compat {compat!r:.60} in {CONFIG_FILE}; upgrade swe-tokenizer")
         return compat
     if class_name := config.get("tokenizer_class") or model_config.get("tokenizer_class"):
@@ -121,6 +138,30 @@ def _exported_settings(exported: dict[str, Any], style: object, source: StrPath)
     return found
 
 
+def _whole_length(length: float | None, folder: Path) -> int | None:
+    """Editors and other languages write 512 as 512.0, and no limit as 1e+30 or Infinity."""
+    if length is None or length == math.inf:
+        return None
+    if not length >= 0 or length % 1:
+        raise ValueError(f"{folder / CONFIG_FILE}: model_max_length is {length}; make it a whole number of tokens")
+    return int(length)
+
+
+def _without_listed_names(settings: dict[str, Any]) -> dict[str, Any]:
+    def kept(named: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in named.items() if not name.startswith(LISTED_TOKEN_PREFIX)}
+
+    for key in ("extra_special_tokens", "model_specific_special_tokens"):
+        if isinstance(settings.get(key), dict):
+            settings = settings | {key: kept(settings[key])}
+    return kept(settings)
+
+
+def folder_version(vocabulary: Vocabulary, settings: dict[str, Any]) -> int:
+    """The lowest version that describes a folder, so that the first release still opens all that it reads rightly."""
+    return 1 if vocabulary.rules.has_tags and settings.keys().isdisjoint(VERSION_2_SETTINGS) else 2
+
+
 def read_settings(folder: Path) -> dict[str, Any]:
     """Return the settings in the form of today's tokenizer_config.json, always with `compat` and the added tokens."""
     settings = read_config(folder / CONFIG_FILE)
@@ -131,7 +172,11 @@ def read_settings(folder: Path) -> dict[str, Any]:
         added = {str(id_): token for token, id_ in read_config(folder / ADDED_TOKENS_FILE).items()}
         added |= settings["added_tokens_decoder"]
         settings |= read_config(folder / SPECIAL_TOKENS_FILE) | {"added_tokens_decoder": added}
+    if settings.get("swe_format", 1) == 1:
+        settings.pop("do_lower_case", None)  # the classes that wrote such a folder ignored it
     _check_types(settings, folder)
+    settings["model_max_length"] = _whole_length(settings.get("model_max_length"), folder)
+    settings = _without_listed_names(settings)
     if compat and "swe_format" not in settings:
         settings = _LEGACY_ROLES[compat] | settings | {"clean_up_tokenization_spaces": False}
     return settings | {"compat": compat}

@@ -169,13 +169,17 @@ def test_files_laid_out_anew_still_load(make, cls, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"swe_format": 2}, "format 2.*upgrade"),
+        ({"swe_format": 3}, "format 3.*upgrade"),
         ({"added_tokens_decoder": {"3": {"content": "新語"}}}, "'新語' the id 3"),
         ({"added_tokens_decoder": {"9999": {"content": "新語"}}}, "'新語' the id 9999"),
         ({"added_tokens_decoder": ["新語"]}, "tokenizer_config.json.*added_tokens_decoder"),
         ({"added_tokens_decoder": {"-1": {"content": "新語"}}}, "the id -1"),
         ({"do_clean_text": "false"}, "tokenizer_config.json.*do_clean_text"),
         ({"model_max_length": "512"}, "tokenizer_config.json.*model_max_length"),
+        ({"model_max_length": 512.5}, "tokenizer_config.json.*whole number"),
+        ({"model_max_length": -1}, "tokenizer_config.json.*whole number"),
+        ({"swe_checksums": []}, "tokenizer_config.json.*swe_checksums"),
+        ({"added_tokens_decoder": {"3": {"content": "新語", "lstrip": "no"}}}, "tokenizer_config.json.*lstrip"),
         ({"pad_token": 7}, "tokenizer_config.json.*got `int`"),
         ({"chat_template": [{"name": 1}]}, "tokenizer_config.json.*chat_template"),
         ({"style": "bert", "cls_token": None}, "test_bad_configuration.*: cls_token is None"),

@@ -1,5 +1,6 @@
 """Folders in interpreters that have only transformers, one of each major version."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -48,22 +49,25 @@ def load(request, tmp_path):
 
 
 def saved(cls, files, folder, model_type, **options):
-    tok = cls(*files, style="bert" if model_type == "bert" else "gpt2", do_clean_text=True)
+    tok = cls(*files, style="bert" if model_type == "bert" else "gpt2", do_clean_text=files[1] is not None)
     tok.add_tokens(["すもも", "SP"])
     tok.add_special_tokens({"additional_special_tokens": ["<extra>"]})
-    AutoConfig.for_model(model_type).save_pretrained(folder)
     tok.save_pretrained(folder, **options)
+    if model_type:
+        AutoConfig.for_model(model_type).save_pretrained(folder)
     out = tok(*TEXTS)
     return [dict(out), tok.decode(out["input_ids"], skip_special_tokens=True), len(tok), tok.pad_token_id]
 
 
-def test_portable_folder_needs_neither_the_package_nor_remote_code(load, tiny_files, tmp_path):
+def test_a_folder_needs_neither_the_package_nor_remote_code(load, tiny_files, tmp_path):
     folders, expected = [], []
-    for rule_set, files in tiny_files.items():
-        for model_type in ("bert", "gpt2", "gpt_neox_japanese", "qwen2"):
-            folder = tmp_path / f"{rule_set}_{model_type}"
-            expected += [saved(SWETokenizer, files, folder, model_type, portable=True)] * 2
-            folders += [(str(folder), {}), (str(folder), {"trust_remote_code": True})]
+    model_types = (None, "bert", "gpt2", "gpt_neox_japanese", "llama", "qwen2")
+    cases = [(rule_set, model_type) for rule_set in ("v2", "bundled") for model_type in model_types]
+    cases += [(rule_set, "llama") for rule_set in tiny_files if rule_set not in ("v2", "bundled")]
+    for index, ((rule_set, model_type), portable) in enumerate(itertools.product(cases, (True, False))):
+        folder = tmp_path / str(index)
+        expected += [saved(SWETokenizer, tiny_files[rule_set], folder, model_type, portable=portable)] * 2
+        folders += [(str(folder), {}), (str(folder), {"trust_remote_code": True})]
     assert [result[1:] for result in load(folders, with_package=False)] == expected
 
 

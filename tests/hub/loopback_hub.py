@@ -70,8 +70,9 @@ class Handler(BaseHTTPRequestHandler):
         if url.path == "/api/repos/create":
             return self.create(json.loads(body))
         if url.path == "/api/validate-yaml":
-            is_valid = isinstance(yaml.safe_load(json.loads(body)["content"].split("---\n")[1]), dict)
-            return self.answer(200 if is_valid else 400, {})
+            metadata = yaml.safe_load(json.loads(body)["content"].split("---\n")[1])
+            errors = [{"message": f'"{tag}" is not allowed'} for tag in metadata["tags"] if tag.startswith("refused")]
+            return self.answer(400 if errors else 200, {"errors": errors})
 
         name, action, revision, path = re.fullmatch(
             r"(?:/api/models)?/([^/]+/[^/]+)/?([^/]*)/?([^/]*)/?(.*)", url.path

@@ -16,7 +16,7 @@ from loopback_hub import TOKEN, Hub, Repo
 from support import tiny_rows
 from swe_tokenizer import SWETokenizer
 
-FILES = {"README.md", "emoji.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt"}
+FILES = {"README.md", "emoji.json", "tokenizer.json", "tokenizer_config.json", "tokenization_swe.py", "vocab.txt"}
 TEXT = "慶應のｶﾞｲﾄﾞ😁 é\nすもも"
 
 
@@ -242,12 +242,72 @@ def test_a_model_that_does_not_fit_keeps_its_tokenizer(hub, push, rows):
 
 
 @pytest.mark.parametrize(
-    ("config", "cause"), [({"eos_token_id": 15}, "is the text ' '"), ({"swe_checksum": "0"}, "another vocabulary")]
+    ("config", "cause"),
+    [
+        ({"eos_token_id": 15}, "is the text ' '"),
+        ({"eos_token_id": [2, 15]}, "eos_token_id 15, which is the text ' '"),
+        ({"swe_checksum": "0"}, "another vocabulary"),
+        ({"text_config": {"vocab_size": 262208}}, "262,208 embeddings"),
+        ({"text_config": {"model_type": "gemma3_text"}}, "262,208 embeddings"),
+        ({"vocab_size": 5600, "thinker_config": {"text_config": {"vocab_size": 151936}}}, "151,936 embeddings"),
+        ({"decoder": {"vocab_size": 5600, "eos_token_id": 15}}, "is the text ' '"),
+    ],
 )
 def test_a_model_of_another_vocabulary_keeps_its_tokenizer(hub, push, config, cause):
     hub.repos["me/a"] = Repo({"main": {"config.json": json.dumps(config).encode()}})
     assert cause in one_error(push("me/a", "--vocab", "sce"))
     assert not hub.repos["me/a"].commits
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"text_config": {"vocab_size": 5632}, "vision_config": {"vocab_size": 8192}, "eos_token_id": [2, 4]},
+        {"encoder": {"vocab_size": 5600}, "decoder": {"vocab_size": 50257, "eos_token_id": 15}},
+        {"vocab_size": 5600, "eos_token_id": 50256},
+    ],
+)
+def test_a_model_that_fits_takes_the_tokenizer(hub, push, config):
+    hub.repos["me/a"] = Repo({"main": {"config.json": json.dumps(config).encode()}})
+    assert push("me/a", "--vocab", "sce")[0] == 0
+    assert hub.repos["me/a"].files.keys() == FILES | {"config.json"}
+
+
+def test_another_kind_of_tokenizer_is_removed_and_the_user_told(hub, python):
+    foreign = ["merges.txt", "tekken.json", "tokenizer.model", "vocab.json"]
+    repo = hub.repos["me/a"] = Repo({"main": dict.fromkeys([*foreign, "original/tokenizer.model"], b"{}")})
+    assert f"Removed {', '.join(foreign)}, which" in python("tok.push_to_hub('me/a')")
+    assert repo.files.keys() == FILES | {"original/tokenizer.model"}
+
+
+def test_rejected_metadata_is_not_called_a_connection_fault(hub, python):
+    message = python("tok.push_to_hub('me/a', tags=['refused tag'])")
+    assert "rejects the metadata of README.md" in message and '"refused tag" is not allowed' in message
+    assert "connection" not in message
+    assert "correct that argument" in python("tok.push_to_hub('me/a', commit_message=7)")
+    assert not hub.repos["me/a"].commits
+
+
+def test_the_older_name_of_the_token_argument(hub, python, tmp_path):
+    code = f"tok.push_to_hub('me/a', use_auth_token={TOKEN!r})\n"
+    code += f"tok.save_pretrained({str(tmp_path / 'b')!r}, push_to_hub=True, use_auth_token={TOKEN!r})"
+    assert not python(code, HF_TOKEN="hf_wrong")
+    assert [len(repo.commits) for repo in hub.repos.values()] == [1, 1]
+
+
+def test_a_template_can_be_pushed_among_the_settings(hub, python):
+    assert not python("tok.chat_template = 'A'; tok.push_to_hub('me/a', save_jinja_files=False)")
+    assert (hub.repos["me/a"].files.keys() - {".gitattributes"}, config_of(hub.repos["me/a"])["chat_template"]) == (
+        FILES,
+        "A",
+    )
+
+
+def test_a_repository_that_the_stock_class_saved_loads_as_ours(hub, push, python):
+    push("me/a")
+    for name in ("vocab.txt", "emoji.json"):
+        del hub.repos["me/a"].files[name]
+    assert python("print(SWETokenizer.from_pretrained('me/a').encode('慶應') == tok.encode('慶應'))") == "True\n"
 
 
 def test_a_tokenizer_with_no_portable_form_creates_no_repository(hub, python):

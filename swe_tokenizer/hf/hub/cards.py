@@ -11,15 +11,15 @@ from huggingface_hub import ModelCard, ModelCardData
 
 from ...basics.files import read_text
 from ...encoder import SWEEncoder
+from ...saved.recovery import bundled_name, has_bundled_emoji
 from ...saved.settings import read_config
-from ...vocabulary import EmojiTable, catalog
+from ...vocabulary import catalog
 from ..base import SWETokenizerBase
 
 _TEMPLATE = Path(__file__).with_name("card_template.md")
 _FIGURES_VERSION = 1
 _TAGS = ("tokenizer", "japanese", "swe-tokenizer")
 _SAMPLE = "今日は東京で桜を見ました。"
-_RULE_NAMES = {"bundled": "swe-tokenizer's own, version 1", "v2": "the original V2", "v1": "the original V1"}
 _DOMAINS = {
     "conversation_multiparty": "Chat (Multi-Relational Multi-Party Chat Corpus)",
     "encyclopedia_jsquad": "Wikipedia (JSQuAD's contexts)",
@@ -54,7 +54,7 @@ def make_card(
 ) -> str:
     """Return the README.md of `tokenizer` at `repo_id`. With no repository, it must be a bundled vocabulary."""
     encoder = tokenizer.swe_encoder
-    bundled, published = _bundled_name(encoder), catalog.published_name(encoder.vocabulary.text)
+    bundled, published = bundled_name(encoder), catalog.published_name(encoder.vocabulary.text)
     if not (title := repo_id or bundled):
         raise ValueError("the card of a vocabulary that is not bundled needs the name of its repository")
     figures = _figures(bundled, encoder)
@@ -72,7 +72,7 @@ def make_card(
         bundled=bundled,
         published=published,
         size=f"{len(tokenizer):,}",
-        rules=_RULE_NAMES[encoder.vocabulary.rules.name],
+        rules=encoder.vocabulary.rules.description,
         sample=_SAMPLE,
         ids=tokenizer.encode(_SAMPLE, dropout=0.0, verbose=False),
         figures=figures,
@@ -84,18 +84,6 @@ def make_card(
         credits=[] if published else _credits(encoder, bundled),
     )
     return str(card.content)
-
-
-def _bundled_name(encoder: SWEEncoder) -> str | None:
-    """Which bundled vocabulary this is, by content: a user's file may have any name."""
-    for name in catalog.BUNDLED:
-        if read_text(catalog.bundled_files(name)[0], "vocabulary file").rstrip("\n") == encoder.vocabulary.text:
-            return name if _has_bundled_emoji(encoder) else None
-    return None
-
-
-def _has_bundled_emoji(encoder: SWEEncoder) -> bool:
-    return EmojiTable.read(catalog.bundled_files(catalog.DEFAULT)[1]).text == encoder.emoji.text
 
 
 def _figures(name: str | None, encoder: SWEEncoder) -> dict[str, Any] | None:
@@ -141,5 +129,5 @@ def _credits(encoder: SWEEncoder, bundled: str | None) -> list[dict[str, str]]:
     sources = list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
     if bundled:
         return sources
-    uses_our_tables = encoder.vocabulary.folds and _has_bundled_emoji(encoder)
+    uses_our_tables = encoder.vocabulary.folds and has_bundled_emoji(encoder)
     return [source for source in sources if uses_our_tables and source["origin"].startswith("npm")]

@@ -5,6 +5,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from json import JSONDecodeError
 from typing import Any, NamedTuple
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants, get_token
@@ -12,12 +13,12 @@ from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
 from huggingface_hub.utils._validators import validate_repo_id
 
 from ...export import ExportError
-from ...saved.layout import MODEL_CONFIG_FILE, is_superseded
+from ...saved.layout import MODEL_CONFIG_FILE, is_foreign, is_superseded
 from ...saved.settings import read_config
 from .. import saving
 from ..base import SWETokenizerBase
-from ..transfer import VOCABULARY_KEY, fits
 from .cards import make_card
+from .fit import check_fit
 
 CARD_FILE = "README.md"
 _LOG_IN = "run `hf auth login`, or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens"
@@ -28,6 +29,13 @@ class Pushed(NamedTuple):
     files: dict[str, bytes]
     removed: list[str]
 
+    @property
+    def removal_note(self) -> str:
+        return (
+            f"Removed {', '.join(self.removed)}, which belonged to the earlier tokenizer and would be loaded with or "
+            "in place of this one. The repository's history keeps them."
+        )
+
 
 def files_to_push(
     tokenizer: SWETokenizerBase,
@@ -35,21 +43,19 @@ def files_to_push(
     *,
     portable: bool = True,
     tags: Sequence[str] = (),
-    model_type: str | None = None,
+    jinja_files: bool = True,
 ) -> dict[str, bytes]:
-    """The files of a push to a new repository. `model_type` is that of the model that they will stand beside."""
+    """The files of a push to a new repository."""
     _check_name(repo_id)
     try:
-        saved = saving.to_folder(tokenizer, portable=portable)
+        saved = saving.to_folder(tokenizer, portable=portable, jinja_files=jinja_files)
     except ExportError as error:
         raise ExportError(
             f"this tokenizer has no exact portable form, so nothing was pushed: {error}. "
             "push_to_hub(..., portable=False) publishes it for those who have this package"
         ) from None
-    if model_type is None and tokenizer.name_or_path:  # its own model may well be pushed next
-        model_type = saving.model_type_in(tokenizer.name_or_path)
     card = make_card(tokenizer, repo_id, portable=portable, tags=tags)
-    return {CARD_FILE: card.encode(), **saving.beside_model(saved, model_type).files()}
+    return {CARD_FILE: card.encode(), **saved.files()}
 
 
 def push(
@@ -64,13 +70,14 @@ def push(
     revision: str | None = None,
     create_pr: bool = False,
     tags: Sequence[str] | None = None,
+    save_jinja_files: bool = True,
 ) -> Pushed:
     """See `StoredTokenizer.push_to_hub`."""
     _check_name(repo_id)
     secret = _find_token(token=token)
     tags = [tags] if isinstance(tags, str) else tags or ()
     # What cannot be saved must not leave an empty repository behind.
-    files_to_push(tokenizer, repo_id, portable=portable, tags=tags)
+    files = files_to_push(tokenizer, repo_id, portable=portable, tags=tags, jinja_files=save_jinja_files)
     api = HfApi(token=secret)
 
     with _explained(repo_id, secret, "Nothing was pushed"):
@@ -83,14 +90,15 @@ def push(
             f"{repo_id} exists and is public, so nothing was pushed; "
             "make it private in its settings, or choose another name"
         )
-    _check_fit(tokenizer, repo_id, model_config)
+    check_fit(tokenizer, repo_id, model_config)
 
-    files = files_to_push(tokenizer, repo_id, portable=portable, tags=tags, model_type=model_config.get("model_type"))
     if CARD_FILE in existing:
         del files[CARD_FILE]
         if tags:
             warnings.warn(f"{repo_id} keeps its {CARD_FILE}, so add the tags there yourself", stacklevel=3)
-    removed = sorted(name for name in existing if is_superseded(name) and name not in files)
+    else:  # only now is the owner's name known
+        files[CARD_FILE] = make_card(tokenizer, repo_id, portable=portable, tags=tags).encode()
+    removed = sorted(name for name in existing if (is_superseded(name) or is_foreign(name)) and name not in files)
     operations: list[CommitOperationAdd | CommitOperationDelete] = [
         *(CommitOperationAdd(name, content) for name, content in files.items()),
         *map(CommitOperationDelete, removed),
@@ -163,30 +171,15 @@ def _model_config(api: HfApi, repo_id: str, revision: str | None) -> dict[str, A
             return {}
 
 
-def _check_fit(tokenizer: SWETokenizerBase, repo_id: str, model_config: dict[str, Any]) -> None:
-    """Replacing the tokenizer of a model that was made for another would break it for all its users."""
-    rows, end, checksum = map(model_config.get, ("vocab_size", "eos_token_id", VOCABULARY_KEY))
-    if isinstance(rows, int) and not fits(rows, len(tokenizer)):
-        problem = f"has {rows:,} embeddings, but this tokenizer has {len(tokenizer):,} ids"
-    elif checksum not in (None, tokenizer.swe_encoder.checksum):
-        problem = "was transferred to another vocabulary"
-    elif end in range(tokenizer.vocab_size) and end not in tokenizer.all_special_ids:
-        problem = f"has the eos_token_id {end}, which is the text {tokenizer.decode([end])!r} in this tokenizer"
-    else:
-        return
-    raise ValueError(
-        f"the model in {repo_id} {problem}, so nothing was pushed. Fit the model with "
-        "swe_tokenizer.hf.transfer_embeddings and push it first, or choose another name"
-    )
-
-
 @contextmanager
 def _explained(repo_id: str, secret: str, outcome: str) -> Iterator[None]:
     """Turn what the client raises into one line with a remedy. Its errors differ by version and may quote the token."""
     try:
         yield
     except Exception as error:
-        status = getattr(getattr(error, "response", None), "status_code", None)
+        # The client turns the Hub's refusal of a card into a ValueError, and keeps the answer only as its cause.
+        response = getattr(error, "response", getattr(error.__cause__, "response", None))
+        status = getattr(response, "status_code", None)
         said = str(getattr(error, "server_message", None) or error).replace(secret, "***")
         detail = f"{f'HTTP {status}' if status else type(error).__name__}: {' '.join(said.split()):.200}"
         if status in (401, 403):
@@ -194,6 +187,10 @@ def _explained(repo_id: str, secret: str, outcome: str) -> Iterator[None]:
             raise PermissionError(f"the Hub {problem} ({detail}). Check the owner's name, or {_LOG_IN}") from None
         if constants.HF_HUB_OFFLINE:
             remedy = "unset HF_HUB_OFFLINE and push again"
+        elif isinstance(error, ValueError) and status == 400:
+            remedy = f"the Hub rejects the metadata of {CARD_FILE}, so change the tags that it names and push again"
+        elif isinstance(error, ValueError | TypeError) and not isinstance(error, JSONDecodeError):
+            remedy = "correct that argument and push again"
         elif status == 404:
             remedy = "check the names of the owner and the revision"
         elif (status or 500) < 500 and status not in (408, 429):
