@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from .paths import check_local
+
 StrPath = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 64 * 2**20
@@ -65,6 +67,7 @@ def staged_folder(folder: StrPath, displaced: Mapping[str, str | None] | None = 
     `displaced` gives files of `folder` a new name, or None to remove them. Other files stay. If the block fails,
     `folder` keeps exactly what it had. If the process is killed during the moves, `finish_writing` completes them.
     """
+    check_local(folder)
     target = Path(folder)
     if target.exists() and not target.is_dir():
         raise NotADirectoryError(f"{target}: this is a file; give a folder to save into")

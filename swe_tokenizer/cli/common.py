@@ -48,6 +48,12 @@ style_option = click.option(
     type=click.Choice(["gpt2", "bert"]),
     help="gpt2 adds nothing to a text; bert writes [CLS] A [SEP] B [SEP].  [default: a saved folder's, else gpt2]",
 )
+token_strings_option = click.option(
+    "--token-strings",
+    type=click.Choice(["tags", "text"]),
+    help='text names each token by what it decodes to (" ", not <SP>), as grammar engines and llama.cpp need. The ids '
+    "are the same.  [default: a saved folder's, else tags]",
+)
 clean_option = click.option(
     "--clean/--no-clean",
     default=None,

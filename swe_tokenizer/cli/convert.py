@@ -2,7 +2,7 @@
 
 import click
 
-from .common import clean_option, printable, style_option, vocab_options
+from .common import clean_option, printable, style_option, token_strings_option, vocab_options
 from .reading_options import reading_options
 
 
@@ -11,12 +11,14 @@ from .reading_options import reading_options
 @click.option("--output", "-o", required=True, metavar="FOLDER", help="Where to write the tokenizer's files.")
 @style_option
 @clean_option
+@token_strings_option
 @click.option(
     "--target",
     type=click.Choice(["rust", "js"]),
     default="rust",
     show_default=True,
-    help="rust is for the tokenizers library. js is slower, and also runs in JavaScript (bundled rules only).",
+    help="rust is for the tokenizers library. js is slower, and also runs in JavaScript (bundled rules only). "
+    "A lossless vocabulary has one file for both.",
 )
 @click.option(
     "--check", "inputs", multiple=True, metavar="INPUT", help="Also check on this file or folder. Repeatable."
@@ -30,6 +32,7 @@ def command(
     output: str,
     style: str | None,
     clean: bool | None,
+    token_strings: str | None,
     target: str,
     inputs: tuple[str, ...],
     field: str,
@@ -55,7 +58,15 @@ def command(
     texts = read_texts(inputs, field=field, encoding=encoding, input_format=input_format) if inputs else ()
     with tqdm(texts, desc="Checking", unit=" texts", delay=2, leave=False, disable=None) as shown:
         done = convert_tokenizer(
-            vocab, output, emoji=emoji, style=style, clean=clean, target=target, texts=shown, force=force
+            vocab,
+            output,
+            emoji=emoji,
+            style=style,
+            clean=clean,
+            target=target,
+            token_strings=token_strings,
+            texts=shown,
+            force=force,
         )
     checked = f" and on {done.checked_characters:,} characters of text" if inputs else ""
     click.echo(f"{printable(output)}: {done.size:,} ids, exact on the whole vocabulary{checked}", err=True)

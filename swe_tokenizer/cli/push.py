@@ -2,7 +2,7 @@
 
 import click
 
-from .common import clean_option, printable, style_option, vocab_options
+from .common import clean_option, printable, style_option, token_strings_option, vocab_options
 
 
 @click.command(short_help="Publish a tokenizer and its card on the Hugging Face Hub.")
@@ -10,10 +10,19 @@ from .common import clean_option, printable, style_option, vocab_options
 @vocab_options
 @style_option
 @clean_option
+@token_strings_option
 @click.option("--private", is_flag=True, help="Create the repository as private, and refuse one that is public.")
 @click.option("--dry-run", is_flag=True, help="List the files and their sizes. Needs no token, and sends nothing.")
 def command(
-    *, repo: str, vocab: str, emoji: str | None, style: str | None, clean: bool | None, private: bool, dry_run: bool
+    *,
+    repo: str,
+    vocab: str,
+    emoji: str | None,
+    style: str | None,
+    clean: bool | None,
+    token_strings: str | None,
+    private: bool,
+    dry_run: bool,
 ) -> None:
     """Publish a tokenizer to REPO (NAME or OWNER/NAME) in one commit. It loads there without this package.
 
@@ -27,7 +36,7 @@ def command(
     from ..hf.convert import load_tokenizer
     from ..hf.hub.push import CARD_FILE, files_to_push, push
 
-    tokenizer, _ = load_tokenizer(vocab, emoji, style=style, do_clean_text=clean)
+    tokenizer, _ = load_tokenizer(vocab, emoji, style=style, do_clean_text=clean, token_strings=token_strings)
     if dry_run:
         _list(files_to_push(tokenizer, repo))
         click.echo(f"Nothing was sent. A push would leave out {CARD_FILE} if {repo} has one.", err=True)

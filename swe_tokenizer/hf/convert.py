@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from tokenizers import Tokenizer
 
 from ..basics.files import StrPath
+from ..basics.paths import check_local
 from ..export import ExportError
 from ..export.checking import check_decoding, check_ids, vocabulary_texts
 from ..saved.layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
@@ -31,6 +32,7 @@ def convert_tokenizer(
     style: str | None = None,
     clean: bool | None = None,
     target: str = "rust",
+    token_strings: str | None = None,
     texts: Iterable[str] = (),
     force: bool = False,
 ) -> Conversion:
@@ -38,12 +40,15 @@ def convert_tokenizer(
 
     `source` is a vocabulary's name or file, or the folder or Hub id of a tokenizer saved by this package, by
     GPTNeoXJapaneseTokenizer or by GPTSAN's class. A saved tokenizer keeps its ids, special tokens and settings,
-    except for a `style` or `clean` given here. The check covers every id, spelling and emoji key, and `texts`.
-    If it fails, `ExportError` is raised and nothing is written. `force` replaces a tokenizer in `output`.
+    except for a `style`, `clean` or `token_strings` given here. The check covers every id, spelling and emoji key, and
+    `texts`. If it fails, `ExportError` is raised and nothing is written. `force` replaces a tokenizer in `output`.
     """
     if isinstance(texts, str):
         raise TypeError(f"texts must be a list of texts, not the one str {texts!r:.60}")
-    tokenizer, source_files = load_tokenizer(source, emoji, style=style, do_clean_text=clean)
+    check_local(output)
+    tokenizer, source_files = load_tokenizer(
+        source, emoji, style=style, do_clean_text=clean, token_strings=token_strings
+    )
     _check_output(Path(output), source_files, force=force)
     tokenizer.init_kwargs.pop(TARGET_KEY, None)
     if target != "rust":

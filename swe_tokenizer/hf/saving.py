@@ -7,6 +7,7 @@ from typing import Any
 from ..saved import SavedFolder
 from ..saved.classes import STOCK_CLASS
 from ..saved.settings import ROLES, VERSION_2_SETTINGS
+from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
 from . import styles, versions
 from .base import SWETokenizerBase
 from .exported import exported_json
@@ -63,6 +64,10 @@ def _general_settings(tokenizer: SWETokenizerBase) -> dict[str, Any]:
     settings = {name: value for name, value in given if name not in _UNSAVED and _is_json(value)}
     settings |= {name: getattr(tokenizer, name) for name in _SETTINGS}
     settings |= tokenizer.optional_settings()
+    if getattr(tokenizer, "token_strings", "tags") != DEFAULT_TOKEN_STRINGS:
+        settings["token_strings"] = tokenizer.token_strings
+    if getattr(tokenizer, "do_lower_case", False):
+        settings["do_lower_case"] = True
     if not tokenizer.swe_encoder.vocabulary.rules.has_tags:
         settings["add_prefix_space"] = False  # or llama.cpp, which sees "▁" in the tokens, puts a space before a prompt
     if tokenizer.style == "bert":  # they have no effect there, and loading refuses them

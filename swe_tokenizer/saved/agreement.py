@@ -7,19 +7,22 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from ..encoder import SWEEncoder
+from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, token_names
 from .added import content_of
 from .layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
+from .settings import VERSION_2_SETTINGS, single_template
 
 _REMEDY = (
     f"Restore the files that were saved together; or, if the other files are right, delete {TOKENIZER_FILE}, "
     "load the folder and save it"
 )
-_PROBE = "今日は 2024年1月15日、1,000円。\r\n\thttps://example.com/ a@example.com 03-1234-5678 ─═ ｶﾞｲﾄﾞ é안𩸽 ¡⊕ <SP>"
+_PROBE = "今日は ABC 2024年1月15日、1,000円。\r\n\thttps://example.com/ a@example.com 03-1234-5678 ─═ ｶﾞｲﾄﾞ é안𩸽 ¡⊕ <SP>"
 
 
 def checksums(encoder: SWEEncoder, config: dict[str, Any], exported: bytes) -> dict[str, str]:
     """What lets a later load see at once that tokenizer.json still belongs to the vocabulary and the settings."""
-    settings = json.dumps([bool(config.get("do_clean_text")), sorted(_added_contents(config).items())])
+    newer = [[name, config[name]] for name in VERSION_2_SETTINGS if name in config]
+    settings = json.dumps([bool(config.get("do_clean_text")), sorted(_added_contents(config).items()), *newer])
     return {
         "vocabulary": encoder.checksum,
         "settings": hashlib.sha256(settings.encode()).hexdigest(),
@@ -52,7 +55,7 @@ def check(encoder: SWEEncoder, config: dict[str, Any], exported: bytes, path: Pa
 
 def check_frame(post_processor: dict[str, Any], exported: bytes, folder: Path) -> None:
     """Refuse a tokenizer.json that puts other tokens around a text than the settings' `post_processor` does."""
-    found = _outline(exported, folder / TOKENIZER_FILE).get("post_processor") or {}
+    found = _outline(exported, folder / TOKENIZER_FILE).get("post_processor")
     frames = [_frame(each) for each in (found, post_processor)]
     if frames[0] != frames[1]:
         raise ValueError(
@@ -60,8 +63,8 @@ def check_frame(post_processor: dict[str, Any], exported: bytes, folder: Path) -
         )
 
 
-def _frame(post_processor: dict[str, Any]) -> list[str]:
-    parts = post_processor.get("single", [{}])
+def _frame(post_processor: dict[str, Any] | None) -> list[str]:
+    parts = single_template(post_processor) or [{}]
     return [part["SpecialToken"]["id"] if "SpecialToken" in part else "the text" for part in parts]
 
 
@@ -93,6 +96,7 @@ def _flag_difference(outline: _Outline, config: dict[str, Any]) -> str | None:
 
 def _difference(path: Path, encoder: SWEEncoder, config: dict[str, Any]) -> str | None:
     from tokenizers import Tokenizer
+    from tokenizers.normalizers import Lowercase
 
     try:
         backend = Tokenizer.from_file(str(path))
@@ -101,7 +105,8 @@ def _difference(path: Path, encoder: SWEEncoder, config: dict[str, Any]) -> str 
     vocabulary = encoder.vocabulary
     if (size := backend.get_vocab_size(with_added_tokens=False)) != len(vocabulary):
         return f"they have {size} and {len(vocabulary)} ids"
-    for id_, token in enumerate(vocabulary.tokens):
+    names = token_names(vocabulary, encoder.emoji, config.get("token_strings", DEFAULT_TOKEN_STRINGS))
+    for id_, token in enumerate(names.tokens):
         if backend.id_to_token(id_) != token:
             return f"id {id_} is {backend.id_to_token(id_)!r} in one and {token!r} in the other"
     recorded = config.get("swe_checksums")
@@ -122,7 +127,8 @@ def _difference(path: Path, encoder: SWEEncoder, config: dict[str, Any]) -> str 
     samples = [_PROBE, *encoder.emoji.tags, *(name for name in vocabulary.ids if name not in vocabulary.bracketed)]
     samples = [sample for sample in samples if not any(token in sample for token in cut_out)]
     texts = ["\n".join(samples[start : start + 50]) for start in range(0, len(samples), 50)]
-    expected = encoder.encode_batch(texts, clean=bool(config.get("do_clean_text")), split_special_tokens=True)
+    as_matched = list(map(Lowercase().normalize_str, texts)) if config.get("do_lower_case") else texts
+    expected = encoder.encode_batch(as_matched, clean=bool(config.get("do_clean_text")), split_special_tokens=True)
     for text, ids, found in zip(texts, expected, backend.encode_batch(texts, add_special_tokens=False), strict=True):
         if found.ids != ids:
             return f"they give different ids for {text!r:.80}"

@@ -60,7 +60,7 @@ def test_auto_tokenizer_returns_the_class_that_saved(make, tmp_path, model_type,
     assert behaviour(loaded) == behaviour(tok)
 
 
-@pytest.mark.parametrize("rule_set", ["v1", "v2", "bundled"])
+@pytest.mark.parametrize("rule_set", ["v1", "v2", "bundled", "extended", "lossless"])
 @pytest.mark.parametrize("portable", [False, True])
 def test_either_class_loads_any_folder_and_saves_the_same(make, tmp_path, rule_set, portable):
     tok = customised(make(rule_set, add_eos_token=True, extra_special_tokens={"image_token": "<img>"}))
@@ -114,6 +114,13 @@ def test_failed_save_leaves_the_earlier_files(make, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         make("v2").save_pretrained(tmp_path)
     assert contents(tmp_path) == before
+
+
+def test_saving_to_a_url(make, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="is a URL"):
+        make().save_pretrained("s3://bucket/tokenizer")
+    assert not list(tmp_path.iterdir())
 
 
 def test_saving_onto_a_file(make, tmp_path):

@@ -27,9 +27,13 @@ def test_a_bundled_card_is_fresh_and_complete(name, capsys):
     assert (data.language, data.license, data.library_name) == (["ja"], "mit", "transformers")
     figures = json.loads((ROOT / "vocab/figures.json").read_bytes())["vocabularies"][name]
     assert f"| Mean | {figures['mean_characters_per_token']:.3f} |" in card, "run benchmarks/compression.py --write"
-    assert "## 概要" in card and "| `慶應の髙橋` | `慶応の高橋` |" in card and "堺" not in card
+    is_lossless = "lossless" in name
+    assert "## 概要" in card and "堺" not in card
+    assert ("| `慶應の髙橋` | `慶応の高橋` |" in card) == ("Before you serve" in card) == (not is_lossless)
     credited = card.partition("## Training data and credits")[2]
-    assert credited.count("\n| ") == len((ROOT / "vocab/credits.tsv").read_bytes().splitlines()) + 1
+    other_family = "bundled" if is_lossless else "lossless"
+    lines = (ROOT / "vocab/credits.tsv").read_bytes().decode().splitlines()
+    assert credited.count("\n| ") == sum(other_family not in line.split("\t") for line in lines) + 1
 
     code, output = re.findall("```(?:python|text)\n(.*?)```", card, re.DOTALL)
     exec(code, {})
@@ -45,9 +49,15 @@ def test_an_own_vocabulary_borrows_no_figures_licence_or_training_text(tiny_file
     assert "Cleaning: " not in card
 
 
+def test_a_lossless_card_promises_every_text_back_and_warns_of_nothing(tiny_files):
+    card = cards.make_card(SWETokenizer(*tiny_files["lossless"]), "me/a")
+    assert "Nothing. Every text decodes to itself" in card and "必ず元の文字列に戻ります" in card
+    assert not re.search("Decodes as|symbol tag|Cleaning|Before you serve|Emojibase", card)
+
+
 def test_an_edited_bundled_vocabulary_keeps_only_the_credit_for_the_tables(tmp_path):
     vocab_file, emoji_file = catalog.bundled_files("sce")
-    (tmp_path / "sce.txt").write_bytes(vocab_file.read_bytes().rstrip() + "\n今日".encode())
+    (tmp_path / "sce.txt").write_bytes(vocab_file.read_bytes().rstrip() + "\n𩸽".encode())
     card = cards.make_card(SWETokenizer(tmp_path / "sce.txt", emoji_file), "me/a")
     assert "None is recorded" in card and "Aozora" not in card and "Emojibase" in card
 

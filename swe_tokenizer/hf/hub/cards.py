@@ -14,6 +14,7 @@ from ...encoder import SWEEncoder
 from ...saved.recovery import bundled_name, has_bundled_emoji
 from ...saved.settings import read_config
 from ...vocabulary import catalog
+from ...vocabulary.names import misleads_engines
 from ..base import SWETokenizerBase
 
 _TEMPLATE = Path(__file__).with_name("card_template.md")
@@ -33,6 +34,7 @@ _LOSSES = (
     ("Enclosed characters", "①と㊑"),
     ("Half-width katakana", "ｶﾞｲﾄﾞ"),
     ("Full-width letters and digits", "ＡＢＣ１２３"),
+    ("Capital letters", "Tokyo"),
     ("Decomposed kana", "か\u3099"),
     ("Variation selectors after kanji", "葛\U000e0100"),
     ("Emoji", "😂🍣🐶"),
@@ -58,6 +60,7 @@ def make_card(
     if not (title := repo_id or bundled):
         raise ValueError("the card of a vocabulary that is not bundled needs the name of its repository")
     figures = _figures(bundled, encoder)
+    token_strings = getattr(tokenizer, "token_strings", "tags")
     metadata = ModelCardData(language=["ja"], library_name="transformers", tags=[*_TAGS, *tags])
     metadata.license = "mit" if bundled or published else None
     card = ModelCard.from_template(
@@ -80,7 +83,10 @@ def make_card(
         domains=_DOMAINS,
         variants=sum(len(row) - 1 for row in encoder.vocabulary.spellings),
         emoji=encoder.emoji,
-        losses=_losses(encoder, clean=tokenizer.do_clean_text),
+        has_tags=encoder.vocabulary.rules.has_tags,
+        misleads_engines=tokenizer.style == "gpt2" and misleads_engines(encoder.vocabulary, token_strings),
+        token_strings=token_strings,
+        losses=[(kind, text, decoded) for kind, text, decoded in _round_trips(tokenizer) if decoded != text],
         credits=[] if published else _credits(encoder, bundled),
     )
     return str(card.content)
@@ -118,15 +124,20 @@ def _peers(figures: dict[str, Any]) -> dict[str, Any]:
     return peers
 
 
-def _losses(encoder: SWEEncoder, *, clean: bool) -> list[tuple[str, str, str]]:
-    results = [(kind, text, encoder.decode(encoder.encode(text, clean=clean))) for kind, text in _LOSSES]
-    return [(kind, text, decoded) for kind, text, decoded in results if decoded != text]
+def _round_trips(tokenizer: SWETokenizerBase) -> list[tuple[str, str, str]]:
+    def round_trip(text: str) -> str:
+        ids = tokenizer.encode(text, add_special_tokens=False, dropout=0.0, verbose=False)
+        return str(tokenizer.decode(ids, clean_up_tokenization_spaces=False))
+
+    return [(kind, text, round_trip(text)) for kind, text in _LOSSES]
 
 
 def _credits(encoder: SWEEncoder, bundled: str | None) -> list[dict[str, str]]:
-    """Every source for a bundled vocabulary. For a trained one, only those of our variant and emoji tables."""
+    """The sources of a bundled vocabulary. For a trained one, only those of our variant and emoji tables."""
     lines = read_text(catalog.bundled_folder() / "credits.tsv", "credits file").splitlines()
-    sources = list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
+    families = ("all", "bundled" if encoder.vocabulary.rules.has_tags else "lossless")
+    rows = csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
+    sources = [source for source in rows if source.get("family", "all") in families]
     if bundled:
         return sources
     uses_our_tables = encoder.vocabulary.folds and has_bundled_emoji(encoder)
