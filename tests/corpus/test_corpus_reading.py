@@ -113,6 +113,8 @@ def test_doubt_names_the_option_that_settles_it(tmp_path, text, encoding):
 def test_utf16_without_a_mark_needs_the_option(tmp_path, text, encoding):
     with pytest.raises(ValueError, match=r"a\.txt, line 1: .*--encoding"):
         read(tmp_path / "a.txt", text.encode(encoding))
+    with pytest.raises(ValueError, match=r"a\.txt, line 1: .*such as utf-16-le"):
+        read(tmp_path / "a.txt", text.encode(encoding) + b"\0\xdca\0", encoding="utf-16")
     assert read(tmp_path / "a.txt", text.encode(encoding), encoding=encoding) == [text]
 
 
@@ -327,7 +329,7 @@ def test_evidence_overrules_the_option(tmp_path, given, text, encoding):
     assert read(tmp_path / "a.txt", text.encode(encoding), encoding=given) == [text]
 
 
-@pytest.mark.parametrize("line", ["試合の最後が縺れた。", "････", "ｱｲ･ｱｲｳ･ｴｵｶ"])
+@pytest.mark.parametrize("line", ["試合の最後が縺れた。", "････", "諠", "ｱｲ･ｱｲｳ･ｴｵｶ"])
 def test_shift_jis_that_resembles_another_encoding(tmp_path, line):
     assert read(tmp_path / "a.txt", line.encode("cp932"), encoding="cp932") == [line]
     assert read(tmp_path / "a.txt", (TEXT + line).encode("cp932")) == [TEXT + line]

@@ -1,14 +1,19 @@
-"""Fuzz the text reader, or the readers of encoded corpora and shards, with atheris.
+"""Fuzz the readers of text, tables, encoded corpora and shards, with atheris.
 
     python tests/fuzz/fuzz_corpus.py text -max_total_time=120
+    python tests/fuzz/fuzz_corpus.py csv -max_total_time=120      (also json and arrow)
     python tests/fuzz/fuzz_corpus.py stored -max_total_time=120
 
 Only a ValueError that names the file may come out. Text that is accepted must be encodable, and the same however
-it is cut into blocks; ids that are accepted must be the ids that were stored.
+it is cut into blocks. A JSON array must give what json.loads gives.
+Ids that are accepted must be the ids that were stored.
 """
 
 import bz2
+import csv
+import functools
 import gzip
+import io
 import json
 import logging
 import lzma
@@ -25,7 +30,7 @@ with atheris.instrument_imports(include=["swe_tokenizer.corpus"]):
     from swe_tokenizer import SWEEncoder
     from swe_tokenizer.corpus import merge_shards, read_corpus, read_texts
     from swe_tokenizer.corpus.formats import parquet
-    from swe_tokenizer.corpus.read import blocks, documents
+    from swe_tokenizer.corpus.read import blocks, documents, kinds, streams
     from swe_tokenizer.corpus.read.inputs import Source
 
 V1 = Path(__file__).parent.parent / "corpus" / "fixtures" / "v1"
@@ -34,6 +39,9 @@ RECORDS = (V1 / "expected.jsonl").read_text("utf-8")
 IDS = [json.loads(line)["ids"] for line in RECORDS.splitlines()]
 NAMES = ["a.txt", "a.jsonl", "a", "a.parquet"]
 ENCODINGS = [None, None, None, "cp932", "shift_jis", "euc_jp", "utf-16", "utf-32", "iso2022_jp", "utf-7", "gb18030"]
+# The sizes of a block, of a read and of the sample that tells a format. Only JSON needs no more than its start.
+SIZES = {name: [(1 << 20, 1 << 20, 1 << 16), (64, 1 << 20, 1 << 16)] for name in [*NAMES, "a.csv", "a.arrow"]}
+SIZES["a.json"] = [(1 << 20, 1 << 20, 16), (64, 3, 16)]
 STORED = [
     "corpus.bin",
     "corpus.idx",
@@ -45,26 +53,46 @@ STORED = [
 
 
 def fuzz_text(data):
-    name, encoding, content = NAMES[data[0] % len(NAMES)], ENCODINGS[data[1] % len(ENCODINGS)], data[2:]
+    check_reading(NAMES[data[0] % len(NAMES)], data[2:], encoding=ENCODINGS[data[1] % len(ENCODINGS)])
+
+
+def fuzz_table(name, data):
+    field, content = ["text", "meta.text"][data[0] % 2], data[2:]
+    texts = check_reading(name, content, field=field)
+    if name == "a.json" and content.startswith(b"[") and content.isascii() and b"\x1a" not in content:
+        try:
+            items = json.loads(content, parse_int=float)
+        except (ValueError, RecursionError):
+            assert texts is None
+        else:
+            if texts is not None and field == "text":
+                assert texts == [item if isinstance(item, str) else item["text"] for item in items]
+            if items and all(isinstance(item, str) and item.isascii() for item in items):
+                assert texts == items
+
+
+def check_reading(name, content, **options):
     path = FOLDER / name
     path.write_bytes(content)
     results = []
-    for blocks.BLOCK_SIZE in (1 << 20, 64):
+    for blocks.BLOCK_SIZE, streams.CHUNK, kinds.SAMPLE in SIZES[name]:
         try:
-            texts = list(read_texts(path, encoding=encoding))
+            texts = list(read_texts(path, **options))
         except ValueError as error:
             assert str(error).startswith(str(path)) and str(error).replace("\u3000", "").isprintable(), error
+            texts = None
             results.append(None)
         else:
             results.append("".join(texts).encode())
     assert name == "a" or results[0] == results[1], results
     skipped = []
-    for block in blocks.cut(Source.at(str(path)), blocks.Reading(encoding=encoding, whole_text=64)):
+    for block in kinds.cut(Source.at(str(path)), blocks.Reading(whole_text=64, **options)):
         if isinstance(block, ValueError):
             skipped.append(block)
         else:
-            "".join(documents.parse(block, "text", skipped.append)).encode()
+            "".join(documents.parse(block, options.get("field", "text"), skipped.append)).encode()
     assert bool(skipped) == (results[1] is None), skipped
+    return texts
 
 
 def resealed(shard):
@@ -110,12 +138,39 @@ def text_seeds():
     return [bytes([name, 0]) + content for name in range(3) for content in contents]
 
 
+def table_seeds(kind):
+    rows = [{"id": 1.5, "text": text, "meta": {"text": text}} for text in ["今日は", 'a,"b"\nc;', "x"]]
+    if kind == "json":
+        contents = [
+            json.dumps(value, indent=indent).encode() for value in (rows, ["a", "b\n"], rows[0]) for indent in (None, 1)
+        ]
+    elif kind == "csv":
+        contents = []
+        for delimiter in ",;\t":
+            file = io.StringIO()
+            table = [["題"], [], ["id", "Text", "meta.text"], *([1, row["text"], "x"] for row in rows)]
+            csv.writer(file, delimiter=delimiter).writerows(table)
+            contents += [file.getvalue().encode(encoding) for encoding in ("utf-8", "cp932", "utf-16")]
+    else:
+        pa, contents = parquet.pa, []
+        plain = pa.Table.from_pylist(rows)
+        for type_ in (pa.string(), pa.large_string(), pa.string_view(), pa.dictionary(pa.int32(), pa.string())):
+            table = plain.set_column(1, "text", pa.array(plain["text"].to_pylist(), type_))
+            with pa.ipc.new_stream(file := io.BytesIO(), table.schema) as writer:
+                writer.write_table(table, 2)
+            contents.append(file.getvalue())
+    return [bytes([field, 0]) + content for field in (0, 1) for content in contents]
+
+
 def stored_seeds():
     return [bytes([n, trusting]) + (V1 / name).read_bytes() for n, name in enumerate(STORED) for trusting in (0, 1)]
 
 
 if __name__ == "__main__":
-    target, seeds = {"text": (fuzz_text, text_seeds), "stored": (fuzz_stored, stored_seeds)}[sys.argv[1]]
+    targets = {"text": (fuzz_text, text_seeds), "stored": (fuzz_stored, stored_seeds)}
+    for kind in ("csv", "json", "arrow"):
+        targets[kind] = functools.partial(fuzz_table, f"a.{kind}"), functools.partial(table_seeds, kind)
+    target, seeds = targets[sys.argv[1]]
     logging.disable()
     with tempfile.TemporaryDirectory() as scratch:
         FOLDER = shutil.copytree(V1, Path(scratch, "files"))

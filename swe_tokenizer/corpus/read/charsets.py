@@ -1,6 +1,7 @@
 """Turn a text file's bytes into UTF-8. chardet names the encoding, and Python's codec decodes it."""
 
 import codecs
+import contextlib
 import itertools
 import re
 from collections.abc import Iterator
@@ -74,7 +75,7 @@ class Transcoder:
 
 def _is_utf8(sample: bytes) -> bool:
     try:
-        codecs.getincrementaldecoder("utf-8")().decode(sample)
+        codecs.getincrementaldecoder("utf-8")().decode(sample, final=len(sample) < SAMPLE)
     except UnicodeDecodeError:
         return False
     return True
@@ -91,8 +92,10 @@ def _decoded(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
             # UTF-16 and ISO-2022-JP cannot go on after a fault. What precedes it tells the line.
             decoder.setstate(state)
             good = max(getattr(error, "start", 0) - len(state[0]), 0)
-            yield decoder.decode(chunk[:good]).encode("utf-8", "surrogatepass")
-            raise UnreadableError(f"this is not valid {encoding}; mend it, or give the file's --encoding") from None
+            with contextlib.suppress(UnicodeError):
+                yield decoder.decode(chunk[:good]).encode("utf-8", "surrogatepass")
+            example = f", such as {encoding}-le if it has no BOM" if encoding in ("utf-16", "utf-32") else ""
+            raise UnreadableError(f"this is not valid {encoding}; mend it, or give its --encoding{example}") from None
 
 
 def checked_text(data: bytes, encoding: str) -> str:

@@ -20,7 +20,7 @@ _LFS_POINTER = re.compile(rb"(?:\xef\xbb\xbf)?version https://git-lfs\.github\.c
 _JSON_STRING = rb'"(?:[^"\\\n]|\\.)*+"'
 _JSON_OBJECT = re.compile(rb"\s*(?:\[\s*)?\{\s*" + _JSON_STRING + rb"\s*:.")
 _JSON_STRINGS = re.compile(rb"\s*\[\s*" + _JSON_STRING + rb'\s*(?:,\s*"|\]\s*\Z)')
-_ACROSS_LINES = re.compile(rb'\s*(?:\[|\{[ \t]*\n\s*")')
+_ACROSS_LINES = re.compile(rb'\s*(?:\[\s*["{\[\]]|\{[ \t]*\n\s*")')
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 def cut(source: Source, reading: Reading, advance: Advance = lambda size: None) -> Iterator[Part]:
     """The blocks of `source`, and between them a fault for each stretch that cannot be in a block."""
     path = source.path
-    prompt = reading.prompt and source.size is None
+    prompt = reading.prompt and source.size is None and reading.input_format not in ("csv", "tsv")
     with contextlib.closing(streams.raw_chunks(path, prompt=prompt, advance=advance)) as raw:
         compressed, chunks = streams.decompressed(raw)
         head, chunks = streams.peek(chunks, streams.has_magic)
@@ -72,7 +72,7 @@ def _cut_text(
     if format in ("json", "jsonl") and _ACROSS_LINES.match(sample):
         return blocks.cut_rows(records.streamed_rows(chunks, path, reading.field), path)
     parts = blocks.cut_lines(chunks, path, "jsonl" if format == "json" else format, reading, prompt=prompt)
-    if format in ("csv", "tsv") and sample.strip():
+    if format in ("csv", "tsv") and (sample.strip() or len(head) >= SAMPLE):
         return blocks.cut_rows(spreadsheets.rows(parts, sample, path, reading.field), path)
     if format == "text" and reading.pieces:
         return blocks.between_pieces(parts, reading.pieces)

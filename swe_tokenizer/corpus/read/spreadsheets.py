@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..faults import BadInputError, UnreadableError, bad_input, no_such_field
+from ..faults import BadInputError, UnreadableError, bad_input, no_such_field, shown
 from . import blocks
 from .blocks import Part, Row
 from .charsets import checked_text
@@ -64,6 +64,9 @@ def _possible_headers(sample: bytes) -> list[_Header]:
                 headers.append(_Header(line, delimiter, cells, agreement))
             if sum(bool(cell.strip()) for cell in cells) > 1:
                 title_width = max(title_width, _width(cells))
+    # Below the header of a real table, a line that holds just the field's name is part of some cell.
+    table_line = min((header.line for header in headers if header.fits), default=len(lines))
+    headers = [header for header in headers if header.fits or header.line <= table_line]
     return sorted(headers, key=lambda header: (not header.fits, header.line, -len(header.names)))
 
 
@@ -150,7 +153,7 @@ def rows(parts: Iterator[Part], sample: bytes, path: str, field: str) -> Iterato
             return
         except csv.Error as error:
             remedy = 'put a cell that has a " between quotation marks, and write each " in it twice'
-            yield bad_input(path, lines.row_line, f"broken quoting ({error}); {remedy}")
+            yield bad_input(path, lines.row_line, f"broken quoting ({shown(str(error))}); {remedy}")
         except UnreadableError as error:
             yield bad_input(path, lines.row_line, error)
     if not found:
