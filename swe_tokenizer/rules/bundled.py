@@ -16,6 +16,7 @@ class BundledRules(RuleSet):
     name = "bundled"
     description = "swe-tokenizer's own, version 1"
     row = RULES_ROW
+    can_be_extended = True
     rewrites = WHITESPACE_REWRITES
     compositions = COMPOSITIONS
     selectors = SELECTORS

@@ -44,6 +44,7 @@ class LosslessRules(RuleSet):
     description = "lossless, version 1"
     row = LOSSLESS_ROW
     has_tags = False
+    can_be_extended = True
     has_variants = False
     max_piece = MAX_SPELLING
     longest_wins = True

@@ -35,6 +35,7 @@ class RuleSet(ABC):
     description: str  # for people, as a card shows it
 
     has_tags = True  # without them there is no emoji table either, and every text decodes to itself
+    can_be_extended = False  # whether the trainer can append pieces that then match
 
     # Rewriting
     rewrites: Mapping[str, str] = {}  # a character -> the tag or character that replaces it; CRLF counts as one CR
