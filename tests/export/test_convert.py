@@ -103,19 +103,34 @@ def test_the_javascript_target(tiny_files, tmp_path):
 
 @pytest.mark.parametrize(("fault", "texts"), [("慶應", []), ("いろは", ["あ" * 500 + "いろは" + "う" * 500])])
 def test_a_faulty_file_is_caught_and_nothing_is_written(fault, texts, tiny_files, tmp_path, monkeypatch):
-    right = document.published_steps
+    right = document._fixed_parts
 
-    def wrong(encoder, clean):
-        steps, pre_tokenizer = right(encoder, clean)
-        return [{"type": "Replace", "pattern": {"Regex": fault}, "content": "あ"}, *steps], pre_tokenizer
+    def wrong(*arguments):
+        parts = right(*arguments)
+        parts["normalizer"]["normalizers"].insert(0, {"type": "Replace", "pattern": {"Regex": fault}, "content": "あ"})
+        return parts
 
-    monkeypatch.setattr(document, "published_steps", wrong)
+    monkeypatch.setattr(document, "_fixed_parts", wrong)
     monkeypatch.setattr(document, "_cache", {})
     with pytest.raises(
         ExportError, match=f"nothing was written: tokenizer.json gives .* for '{fault}', but the encoder"
     ):
         convert_tokenizer(tiny_files["v2"][0], tmp_path / "out", texts=texts)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_lossless_file_needs_no_emoji_file_and_cannot_clean(tiny_files, tmp_path):
+    vocab_file = tiny_files["lossless"][0]
+    assert convert("--vocab", vocab_file, "-o", tmp_path / "out").exit_code == 0
+    file = file_in(tmp_path / "out")
+    assert file.decode(file.encode(TEXT + "▁").ids) == TEXT + "▁"
+    assert not (tmp_path / "out/emoji.json").exists()
+    config = json.loads((tmp_path / "out/tokenizer_config.json").read_bytes())
+    assert (config["swe_format"], config["add_prefix_space"], config["add_bos_token"]) == (2, False, False)
+
+    refused = convert("--vocab", vocab_file, "--clean", "-o", tmp_path / "cleaned")
+    assert (refused.exit_code, "cannot clean" in refused.stderr) == (1, True)
+    assert not (tmp_path / "cleaned").exists()
 
 
 def test_the_check_covers_every_string_and_the_decoder():

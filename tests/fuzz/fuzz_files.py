@@ -1,9 +1,10 @@
 """Fuzz the readers of vocabularies, emoji files and saved folders. docs/developing.md has the command.
 
-A file either loads and works, or is refused by a ValueError that names it.
+A file either loads and works, or is refused by a ValueError or an OSError that names it.
 """
 
 import json
+import shutil
 import sys
 import tempfile
 import warnings
@@ -14,7 +15,7 @@ import atheris
 sys.path.insert(0, str(Path(__file__).parent.parent))
 with atheris.instrument_imports(include=["swe_tokenizer"]):
     from support import write_tiny_files
-    from swe_tokenizer import SWEEncoder, SWETokenizer
+    from swe_tokenizer import SWETokenizer
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
@@ -27,6 +28,9 @@ WORDS = [
     "<|emoji1|>",
     "<|swe:",
     "<|byte",
+    "\\s",
+    "\\u00",
+    "▁",
     "<0x41>",
     "\\ud800",
     "ｶﾞ",
@@ -53,11 +57,19 @@ VALUES = [
     {"content": "x"},
 ]
 VALUES += [{"3": value} for value in VALUES] + [{"content": "\ud800"}, [{"name": "a", "template": "b"}], [{"name": 1}]]
+VALUES += [{"zlib": "eJxLBAAAYgBi"}, {"name": "sce"}, {"vocabulary": "0"}, "text", 2, 512.0, float("nan")]
+KEYS = ["chat_template", "dropout", "x_token", "extra_special_tokens", "token_strings", "do_lower_case", "processors"]
+PLAN = FOLDER / ".stage.0.tmp/.plan.json"  # what a killed save leaves
+
 ORIGINALS = []
-for rule_set in ("v1", "v2", "bundled"):
-    SWETokenizer(*write_tiny_files(FOLDER, rule_set), style="bert").save_pretrained(FOLDER)
-    (FOLDER / "tokenizer.json").unlink()
-    ORIGINALS.append({path: path.read_bytes() for path in sorted(FOLDER.iterdir())})
+for rule_set in ("v1", "v2", "bundled", "extended", "lossless"):
+    with tempfile.TemporaryDirectory() as folder:
+        tokenizer = SWETokenizer(*write_tiny_files(Path(folder), rule_set), style="bert")
+        saved = {FOLDER / Path(file).name: Path(file).read_bytes() for file in tokenizer.save_pretrained(folder)}
+    # Whole; without tokenizer.json; and as the stock class saves it, without the vocabulary.
+    for left_out in ((), ("tokenizer.json",), ("vocab.txt", "emoji.json")):
+        ORIGINALS.append({path: saved[path] for path in saved if path.name not in (*left_out, "tokenization_swe.py")})
+ORIGINALS.append(ORIGINALS[0] | {PLAN: b'{"a.json": null, "b.json": "c.json"}'})
 
 
 def spliced(data, content):
@@ -72,28 +84,37 @@ def spliced(data, content):
     return content
 
 
+def with_another_value(data, content):
+    """Replace one value of a JSON file, at any depth."""
+    whole = part = json.loads(content)
+    while True:
+        key = data.PickValueInList([*part, *KEYS] if isinstance(part, dict) else list(range(len(part))))
+        inner = part.get(key) if isinstance(part, dict) else part[key]
+        if not (isinstance(inner, dict | list) and inner and data.ConsumeBool()):
+            part[key] = data.PickValueInList(VALUES)
+            return json.dumps(whole).encode()
+        part = inner
+
+
 def one_input(raw):
     data = atheris.FuzzedDataProvider(raw)
     files = dict(data.PickValueInList(ORIGINALS))
     path = data.PickValueInList(list(files))
-    if path.suffix == ".json" and data.ConsumeBool():
-        config = json.loads(files[path])
-        config[data.PickValueInList([*config, "chat_template", "dropout", "x_token"])] = data.PickValueInList(VALUES)
-        files[path] = json.dumps(config).encode()
-    else:
-        files[path] = spliced(data, files[path])
+    change = with_another_value if path.suffix == ".json" and data.ConsumeBool() else spliced
+    files[path] = change(data, files[path])
+    shutil.rmtree(FOLDER)
     for each, content in files.items():
+        each.parent.mkdir(parents=True, exist_ok=True)
         each.write_bytes(content)
     try:
-        if path.name == "tokenizer_config.json":
-            tokenizer = SWETokenizer.from_pretrained(FOLDER)
-            tokenizer.decode(tokenizer("あ[MASK]", "い")["input_ids"], skip_special_tokens=True)
-            return
-        encoder = SWEEncoder.from_files(FOLDER / "vocab.txt", FOLDER / "emoji.json")
-    except ValueError as error:
+        tokenizer = SWETokenizer.from_pretrained(FOLDER)
+    except (ValueError, OSError) as error:
         assert str(FOLDER) in str(error), error
         return
-    encoder.decode(encoder.encode_with_offsets(files[path].decode()[:2000])[0])
+    tokenizer.decode(tokenizer("あ[MASK]", "い")["input_ids"], skip_special_tokens=True)
+    encoder, text = tokenizer.swe_encoder, files[path].decode()[:2000]
+    decoded = encoder.decode(encoder.encode_with_offsets(text)[0])
+    assert encoder.vocabulary.rules.has_tags or decoded == text
     assert len(set(encoder.vocabulary.tokens)) == len(encoder)
 
 
