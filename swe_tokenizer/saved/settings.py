@@ -113,6 +113,8 @@ def read_config(path: StrPath) -> dict[str, Any]:
 def _saved_compat(config: dict[str, Any], model_config: dict[str, Any], source: StrPath) -> str | None:
     """Return the `compat` option that keeps a folder's ids, given its tokenizer's and its model's configuration."""
     if "swe_format" in config:
+        if not isinstance(config["swe_format"], int | float):
+            raise ValueError(f"{Path(source, CONFIG_FILE)}: swe_format must be a number; correct the file")
         if config["swe_format"] not in _VERSIONS:
             raise ValueError(
                 f"{source}: saved in format {config['swe_format']!r:.20}, but this release reads formats up to "

@@ -103,14 +103,14 @@ def test_the_javascript_target(tiny_files, tmp_path):
 
 @pytest.mark.parametrize(("fault", "texts"), [("慶應", []), ("いろは", ["あ" * 500 + "いろは" + "う" * 500])])
 def test_a_faulty_file_is_caught_and_nothing_is_written(fault, texts, tiny_files, tmp_path, monkeypatch):
-    right = document._fixed_parts
+    right = document._construct
 
     def wrong(*arguments):
         parts = right(*arguments)
-        parts["normalizer"]["normalizers"].insert(0, {"type": "Replace", "pattern": {"Regex": fault}, "content": "あ"})
+        parts.normalizers.insert(0, {"type": "Replace", "pattern": {"Regex": fault}, "content": "あ"})
         return parts
 
-    monkeypatch.setattr(document, "_fixed_parts", wrong)
+    monkeypatch.setattr(document, "_construct", wrong)
     monkeypatch.setattr(document, "_cache", {})
     with pytest.raises(
         ExportError, match=f"nothing was written: tokenizer.json gives .* for '{fault}', but the encoder"

@@ -185,6 +185,7 @@ def test_files_laid_out_anew_still_load(make, cls, tmp_path):
         ({"model_max_length": "512"}, "tokenizer_config.json.*model_max_length"),
         ({"model_max_length": 512.5}, "tokenizer_config.json.*whole number"),
         ({"model_max_length": -1}, "tokenizer_config.json.*whole number"),
+        ({"swe_format": "1"}, "tokenizer_config.json: swe_format must be a number"),
         ({"swe_checksums": []}, "tokenizer_config.json.*swe_checksums"),
         ({"added_tokens_decoder": {"3": {"content": "新語", "lstrip": "no"}}}, "tokenizer_config.json.*lstrip"),
         ({"pad_token": 7}, "tokenizer_config.json.*got `int`"),
