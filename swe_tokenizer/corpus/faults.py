@@ -34,8 +34,12 @@ def shown(text: StrPath) -> str:
     )
 
 
+def source_name(path: str) -> str:
+    return "standard input" if path == STDIN else shown(path)
+
+
 def bad_input(path: str, line: int | None, cause: object, unit: str = "line") -> BadInputError:
-    name = "standard input" if path == STDIN else shown(path)
+    name = source_name(path)
     return BadInputError(f"{name}, {unit} {line}: {cause}" if line else f"{name}: {cause}")
 
 

@@ -35,6 +35,8 @@ def run_in_order(
     # Forked workers share the loaded vocabulary, and need no __main__ guard in the caller.
     forks = sys.platform == "linux" and multiprocessing.get_start_method(allow_none=True) != "spawn"
     context = multiprocessing.get_context("fork" if forks else "spawn")
+    if sys.platform == "win32":
+        workers = min(workers, 61)  # ProcessPoolExecutor refuses more there.
     ours, theirs = context.Pipe()
     setup = (work if forks else _store(work, scratch / "work"), theirs)
     pool = futures.ProcessPoolExecutor(workers, context, _start_worker, setup)

@@ -202,10 +202,12 @@ def test_prose_and_code_are_not_taken_for_records(tmp_path, content, caplog):
 
 def test_a_table_is_not_taken_for_prose_in_silence(tmp_path, caplog):
     content = table(ROWS, delimiter="\t").encode("utf-16")
-    assert len(read(tmp_path / "a.txt", content)) == len(read(tmp_path / "unnamed", content, field="body")) == 1
+    assert len(read(tmp_path / "a.txt", content)) == len(read(tmp_path / "unnamed", "文章", field="body")) == 1
     assert "a.txt looks like a table" in caplog.text
     assert "unnamed is read as text, so --field is not used" in caplog.text
     assert read(tmp_path / "a.txt", content, input_format="tsv") == TEXTS
+    with pytest.raises(ValueError, match="no column 'body'"):
+        read(tmp_path / "unnamed", content, field="body")
 
 
 @pytest.mark.parametrize("workers", [1, 2])

@@ -7,7 +7,7 @@ import logging
 import re
 from collections.abc import Iterator
 
-from ..faults import BadInputError, bad_input, shown
+from ..faults import BadInputError, bad_input, source_name
 from . import blocks, records, spreadsheets, streams
 from .blocks import Part, Reading
 from .charsets import SAMPLE, Transcoder
@@ -108,15 +108,19 @@ def _format_by_content(sample: bytes, path: str, reading: Reading) -> str:
         return "text"
     if _JSON_OBJECT.match(sample) or _JSON_STRINGS.match(sample):
         return "json"
-    if spreadsheets.is_table(sample, reading.field):
+    if spreadsheets.is_table(sample, None if field_chosen else reading.field):
         return "csv"
     if field_chosen:
-        log.warning("%s is read as text, so --field is not used; for a table, give --input-format csv", shown(path))
+        log.warning(
+            "%s is read as text, so --field is not used; for a table, give --input-format csv", source_name(path)
+        )
     return "text"
 
 
 def _warn_of_records(sample: bytes, path: str, field: str) -> None:
     if _JSON_OBJECT.match(sample):
-        log.warning("%s looks like JSON but is read as text; for its records, name it *.jsonl", shown(path))
+        log.warning("%s looks like JSON but is read as text; for its records, name it *.jsonl", source_name(path))
     elif spreadsheets.is_table(sample, field):  # Excel names tab-separated files *.txt.
-        log.warning("%s looks like a table but is read as text; for its rows, give --input-format csv", shown(path))
+        log.warning(
+            "%s looks like a table but is read as text; for its rows, give --input-format csv", source_name(path)
+        )

@@ -70,14 +70,12 @@ def _possible_headers(sample: bytes) -> list[_Header]:
     return sorted(headers, key=lambda header: (not header.fits, header.line, -len(header.names)))
 
 
-def is_table(sample: bytes, field: str) -> bool:
-    """Whether text that is not named as a table plainly is one, with a column `field`."""
-    if _plain(field) not in _plain(sample[:1024].decode(errors="replace")):
+def is_table(sample: bytes, field: str | None = None) -> bool:
+    """Whether text that is not named as a table plainly is one, with the column `field` if that is given."""
+    if field and _plain(field) not in _plain(sample[:1024].decode(errors="replace")):
         return False
-    return any(
-        header.agreement >= 0.75 and header.line <= 5 and _width(header.names) > 1 and header.columns(field)
-        for header in _possible_headers(sample)
-    )
+    headers = (header for header in _possible_headers(sample) if field is None or header.columns(field))
+    return any(header.agreement >= 0.75 and header.line <= 5 and _width(header.names) > 1 for header in headers)
 
 
 def _find_header(sample: bytes, field: str) -> tuple[_Header, int]:
