@@ -1,15 +1,16 @@
-"""Stream a corpus into weighted counts of characters, and of runs of one script."""
+"""Stream a corpus into weighted counts of characters, and of the runs that pieces are taken from."""
 
 import math
+import warnings
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 from .. import rules
 from ..basics.checks import check_text
-from ..encoder import SWEEncoder
-from ..vocabulary import Vocabulary
-from .characters import RUN, Characters
+from .output import holds_vocabulary
+from .segments import Segments
 
 Source = Iterable[str] | Mapping[str, int]
 
@@ -27,6 +28,7 @@ class Counts:
     def __init__(self) -> None:
         self.characters: Counter[str] = Counter()
         self.runs: Counter[str] = Counter()
+        self.size = 0  # characters read
         self._floor = 1
         self._rounds = 0
 
@@ -52,30 +54,40 @@ class Counts:
                     del self.runs[run]
 
 
-def count_corpus(
-    sources: Mapping[str, Source], weights: Mapping[str, float], table: Characters, advance: Callable[[int], object]
-) -> Counts:
-    """Count every source, giving each a share in proportion to its weight and to the square root of its size.
+@dataclass(frozen=True)
+class Reader:
+    """How a trainer reads text: what it rewrites first, and how it cuts the result into runs."""
 
-    `advance` hears how many more characters have been read.
-    """
-    every_fold = table.rows(sorted(table.core | table.variants.keys()))
-    normalize = SWEEncoder(Vocabulary(every_fold), table.emoji).normalize
-    heaviest = max(weights.values())
-    total = Counts()
-    sources = {name: source for name, source in sources.items() if weights[name]}
-    for name, source in sources.items():
-        counts, size = Counts(), 0
-        for text, times in _word_counts(name, source) if isinstance(source, Mapping) else _blocks(name, source):
-            ready = rules.CONTROL_TOKEN.sub(" ", normalize(text))
-            counts.add(Counter(ready), Counter(RUN.findall(ready)), _damped(times))
-            size += len(text) * times
+    segments: Segments
+    rewrite: Callable[[str], str] = str
+
+    def count(self, name: str, source: Source, advance: Callable[[int], object] = lambda characters: None) -> Counts:
+        """Count one source. `advance` hears how many more characters have been read."""
+        counts = Counts()
+        for text, times in _word_counts(name, source) if isinstance(source, Mapping) else blocks(name, source):
+            ready = rules.CONTROL_TOKEN.sub(" ", self.rewrite(text))
+            counts.add(Counter(ready), Counter(self.segments.runs(ready)), _damped(times))
+            counts.size += len(text) * times
             advance(len(text))
         if not any(character.strip() for character in counts.characters):
             raise ValueError(f"{name} is empty; give it some Japanese text (a few megabytes fill 8,000 rows well)")
-        if len(sources) == 1:
-            return counts  # scaling would only round, and so reorder ties
-        total.add(counts.characters, counts.runs, _scaled(_SCALE * (weights[name] / heaviest) / math.sqrt(size)))
+        return counts
+
+
+def combine(weights: Mapping[str, float], count: Callable[[str], Counts]) -> Counts:
+    """Add up the named sources, giving each a share in proportion to its weight and to the square root of its size.
+
+    `count(name)` is called once for each source whose weight is not 0.
+    """
+    names = [name for name, weight in weights.items() if weight]
+    if len(names) == 1:
+        return count(names[0])  # scaling would only round, and so reorder ties
+    heaviest = max(weights.values())
+    total = Counts()
+    for name in names:
+        counts = count(name)
+        factor = _SCALE * (weights[name] / heaviest) / math.sqrt(counts.size)
+        total.add(counts.characters, counts.runs, _scaled(factor))
     return total
 
 
@@ -97,16 +109,20 @@ def _word_counts(name: str, counts: Mapping[str, int]) -> Iterator[tuple[str, in
             yield word, count
 
 
-def _blocks(name: str, texts: Iterable[str]) -> Iterator[tuple[str, int]]:
+def blocks(name: str, texts: Iterable[str]) -> Iterator[tuple[str, int]]:
     """The texts as lines, in blocks that end at the first line end past BLOCK characters, each counting once.
 
-    The blocks are the same whether the lines come one by one or joined into documents.
+    The blocks are the same whether the lines come one by one or joined into documents. A vocabulary file, such as an
+    earlier run left in the corpus's folder, is no text and is passed over.
     """
     pending: list[str] = []
     room = BLOCK
     for number, text in enumerate(texts, 1):
         check_text(text, f"text {number} of {name}")
         lines = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n") + "\n"
+        if holds_vocabulary(lines):
+            warnings.warn(f"{name} holds a vocabulary file, which is not trained on", stacklevel=2)
+            continue
         start = 0
         while end := lines.find("\n", start + room) + 1:
             yield "".join([*pending, lines[start:end]]), 1

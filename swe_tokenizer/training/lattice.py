@@ -1,103 +1,71 @@
-"""What each candidate piece is worth under the real matcher, for all runs of a corpus at once."""
-
-from collections.abc import Mapping
+"""What each candidate piece is worth under longest match, for all runs of a corpus at once."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .characters import TAKES_TRIPLES
-
-Integers = NDArray[np.int64]
-Floats = NDArray[np.float64]
-
-_BITS = 21  # of one code point; three make a key
-_MASK = (1 << _BITS) - 1
-_SHIFTS = (2 * _BITS, _BITS, 0)
-
-
-def spell(key: int) -> str:
-    """The piece that a key stands for: ``spell(0x61 << 21 | 0x62)`` is ``"ab"``."""
-    codes = (key >> shift & _MASK for shift in _SHIFTS)
-    return "".join(chr(code) for code in codes if code)
+from .trie import Floats, Indices, Mask, Runs, Trie
 
 
 class Lattice:
-    """Every place in the runs where a piece of two or three characters could match.
+    """The runs as the matcher would cut them, if the vocabulary were the `chosen` nodes of the trie.
 
-    The runs are sorted longest first and aligned at their ends. Column ``n`` holds the positions
-    that have ``n`` characters left, so a step of the matcher is a slice of an earlier column.
-
-    Weights are whole numbers and their sums stay far below 2**53, so sums in floating point are
-    exact and do not depend on the platform or the order of addition.
+    Longest match is greedy, so a piece can cost more than it saves: its gain is then negative. Each gain supposes
+    that nothing else changes, and every character counts as one token.
     """
 
-    def __init__(self, runs: Mapping[str, int]) -> None:
-        """`runs` maps each run of two or more characters to its weight."""
-        texts = sorted(runs, key=len, reverse=True)
-        count = len(texts)
-        lengths = np.fromiter(map(len, texts), np.int64, count)
-        triples_allowed = np.fromiter((bool(TAKES_TRIPLES.match(text)) for text in texts), np.bool_, count)
-        self._weights = np.fromiter((runs[text] for text in texts), np.float64, count)
-        codes = np.frombuffer("".join(texts).encode("utf-32-le"), "<u4")
-        ends = np.cumsum(lengths)
+    def __init__(self, runs: Runs, trie: Trie, chosen: Mask) -> None:
+        self._runs = runs
+        self._trie = trie
+        self._longest_chosen = trie.longest_chosen(chosen)
+        #: For each position, the length of the piece that the matcher would take there.
+        self._steps = trie.lengths[self._longest_chosen][trie.longest_at]
+        self._tokens_left = self._count_tokens_left()
 
-        keys: dict[int, tuple[Integers, Integers]] = {}
-        for left in range(2, len(texts[0]) + 1 if texts else 0):
-            at = ends[lengths >= left] - left
-            pair = codes[at].astype(np.int64) << _BITS | codes[at + 1]
-            triple = np.zeros_like(pair)
-            if left > 2:
-                triple = (pair << _BITS | codes[at + 2]) * triples_allowed[: len(at)]
-            keys[left] = pair, triple
+    def gains_over_next_best(self) -> Floats:
+        """For each candidate, the tokens saved by having it: where it would win, against the piece that it beats."""
+        next_best = self._trie.lengths[self._longest_chosen[self._trie.parents]]
+        return self._gains(next_best, only_where_it_wins=True)
 
-        found = [np.unique(column) for both in keys.values() for column in both]
-        slots = np.unique(np.concatenate([np.zeros(1, np.int64), *found]))  # slot 0 stands for "no piece"
-        #: One key for each candidate, ascending. Arrays of candidates are in this order.
-        self.keys: Integers = slots[1:]
-        self._columns = {
-            left: [np.searchsorted(slots, column).astype(np.int32) for column in both] for left, both in keys.items()
-        }
+    def gains_over_parent(self) -> Floats:
+        """For each candidate, the tokens saved by taking it and not the piece that is one character shorter.
 
-    def members(self) -> Integers:
-        """The code points of the candidates, in three rows. A pair's first stands twice."""
-        first, second, third = (self.keys >> shift & _MASK for shift in _SHIFTS)
-        return np.stack([np.where(first, first, second), second, third])
-
-    def occurrences(self) -> Floats:
-        """The weight of all the places where each candidate occurs."""
-        total = np.zeros(len(self.keys) + 1)
-        for both in self._columns.values():
-            for column in both:
-                total += np.bincount(column, self._weights[: len(column)], len(total))
-        return total[1:]
-
-    def gains(self, chosen: NDArray[np.bool_]) -> Floats:
-        """For each candidate, the tokens saved by having it, with the others as `chosen` says.
-
-        Longest match is greedy, so a piece can cost more than it saves: its gain is then negative.
+        Summed along a path from the root, these give what the path's last piece saves. So the worth of a vocabulary
+        that is closed under prefixes is the sum of its nodes' gains.
         """
-        count = len(self._weights)
-        chosen = np.concatenate([[False], chosen])
-        # Backwards: the tokens from each position to the end of its run.
-        cost = {-1: np.zeros(count, np.int8), 0: np.zeros(count, np.int8), 1: np.ones(count, np.int8)}
-        taken = {}
-        for left, (pair, triple) in self._columns.items():
-            one, two, three = (cost[left - step][: len(pair)] for step in (1, 2, 3))
-            has_pair, has_triple = taken[left] = chosen[pair], chosen[triple]
-            cost[left] = np.where(has_triple, three, np.where(has_pair, two, one)) + np.int8(1)
+        return self._gains(self._trie.lengths - np.int8(1), only_where_it_wins=False)
 
-        # Forwards: at the positions where the matcher stops, compare each piece with the next best.
-        gains = np.zeros(len(self.keys) + 1)
-        skipped = {left: np.zeros(len(cost[left]), np.bool_) for left in cost}
-        for left, (pair, triple) in reversed(self._columns.items()):
-            size = len(pair)
-            one, two, three = (cost[left - step][:size] for step in (1, 2, 3))
-            has_pair, has_triple = taken[left]
-            stops = ~skipped[left]
-            weights = self._weights[:size]
-            gains += np.bincount(pair, weights * ((one - two) * (stops & ~has_triple)), len(gains))
-            saved = (np.where(has_pair, two, one) - three) * stops
-            gains += np.bincount(triple, weights * saved, len(gains))
-            skipped[left - 1][:size] |= stops & (has_pair | has_triple)
-            skipped[left - 2][:size] |= stops & has_triple
-        return gains[1:]
+    def _count_tokens_left(self) -> NDArray[np.int8]:
+        """For each position, the tokens from there to the end of its run. Worked out from the ends backwards."""
+        runs = self._runs
+        tokens_left = np.zeros(len(runs.codes), np.int8)
+        for distance in range(1, runs.lengths.max(initial=0) + 1):
+            long_enough = np.count_nonzero(runs.lengths >= distance)
+            positions = runs.ends[:long_enough] - distance
+            tokens_left[positions] = tokens_left[positions + self._steps[positions]] + 1
+        return tokens_left
+
+    def _token_starts(self) -> Indices:
+        is_start = np.zeros(len(self._steps), np.bool_)
+        positions = self._runs.starts
+        while len(positions):
+            is_start[positions] = True
+            positions = positions + self._steps[positions]
+            positions = positions[self._steps[positions] > 0]
+        return np.flatnonzero(is_start)
+
+    def _gains(self, rival_lengths: NDArray[np.int8], *, only_where_it_wins: bool) -> Floats:
+        """At the start of each token, compare every candidate that matches there with a shorter rival."""
+        trie = self._trie
+        gains = np.zeros(len(trie))
+        positions = self._token_starts()
+        nodes = trie.longest_at[positions].astype(np.intp)
+        while len(positions):
+            lengths = trie.lengths[nodes]
+            counts = lengths > 1
+            if only_where_it_wins:
+                counts &= lengths >= self._steps[positions]
+            positions, nodes, lengths = positions[counts], nodes[counts], lengths[counts]
+            saved = self._tokens_left[positions + rival_lengths[nodes]] - self._tokens_left[positions + lengths]
+            gains += np.bincount(nodes, self._runs.weights[positions] * saved, len(trie))
+            nodes = trie.parents[nodes]
+        return gains

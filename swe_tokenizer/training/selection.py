@@ -1,96 +1,118 @@
-"""Choose the pieces that save the most tokens."""
+"""Two ways to choose the pieces that save the most tokens: freely, or so that each prefix of a piece is a piece."""
 
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .characters import Characters
-from .counting import Counts
-from .lattice import Floats, Lattice, spell
+from .candidates import Candidates
+from .subtree import best_subtree
+from .trie import Floats, Indices, Mask
 
-Mask = NDArray[np.bool_]
-
-STANDARD_FROM = 5000  # rows from which the standard characters are kept whether or not the corpus has them
-
-_START = 8  # times the places to fill
-_PRUNINGS = 40
-_EXCHANGES = 30
-STEPS = _PRUNINGS + _EXCHANGES
-
-# A row saves a character two of its three bytes. It is given more credit than that, since a model makes less of
-# bytes than of short pieces, and a symbol without a row is lost.
-_CHARACTER_GAIN = 6
+SURPLUS = 8  # candidates worth looking at, for each row
 
 
-class Candidates:
-    """All that a corpus offers: its characters first, then its compounds, the pieces of two or three characters."""
+class FreeCandidates(Candidates):
+    """Any piece may be chosen, with or without its prefixes."""
 
-    def __init__(self, counts: Counts, table: Characters, *, single_characters: bool = False) -> None:
-        self._table = table
-        self._characters = sorted(filter(table.may_have_row, counts.characters.keys() | table.core | table.standard))
-        self._lattice = Lattice({} if single_characters else counts.runs)
-        self._first_compound = len(self._characters)
-        self._character_counts = np.array([counts.characters[character] for character in self._characters], np.float64)
-        self._occurrences = np.concatenate([self._character_counts, self._lattice.occurrences()])
-        self._members = np.searchsorted([ord(character) for character in self._characters], self._lattice.members())
+    _PRUNINGS = 40
+    _EXCHANGES = 30
+    steps = _PRUNINGS + _EXCHANGES
 
-    def __len__(self) -> int:
-        return len(self._occurrences)
+    # A row saves a character two of its three bytes. It is given more credit than that, since a model makes less of
+    # bytes than of short pieces, and a symbol without a row is lost.
+    _CHARACTER_GAIN = 6
 
-    def choose(self, places: int, keep_standard: bool, advance: Callable[[], object] = lambda: None) -> list[str]:
-        """Return that many pieces in the order of their ids. `advance` is called STEPS times.
+    def choose(self, count: int, advance: Callable[[], object] = lambda: None) -> list[str]:
+        """Longer pieces come first, which makes the smallest id the longest match; then commoner ones."""
+        pruned = self._prune(count + int(np.count_nonzero(self._kept)), advance)
+        occurrences = self._occurrences_by_piece(self._exchange(pruned, advance))
+        return sorted(occurrences, key=lambda piece: (-len(piece), -occurrences[piece], piece))
 
-        Longer pieces come first, which makes the smallest id the longest match; then commoner ones.
-        """
-        kept = self._table.core | self._table.standard if keep_standard else self._table.core
-        is_kept = np.array([character in kept for character in self._characters])
-        character_gains = np.where(is_kept, np.inf, self._character_counts * _CHARACTER_GAIN)
-        chosen = self._exchange(self._prune(places, character_gains, advance), advance)
-        pieces = {self._spell(index): self._occurrences[index] for index in np.flatnonzero(chosen).tolist()}
-        return sorted(pieces, key=lambda piece: (-len(piece), -pieces[piece], piece))
-
-    def _prune(self, places: int, character_gains: Floats, advance: Callable[[], object]) -> Mask:
+    def _prune(self, places: int, advance: Callable[[], object]) -> Mask:
         """Start with far too many pieces, and drop the least useful a few at a time.
 
         Overlapping pieces stand in for each other, so dropping many at once would lose both.
         """
-        first = self._first_compound
+        character_gains = np.where(self._kept, np.inf, self._occurrences * self._CHARACTER_GAIN)
         # No compound outranks its own characters, so it can always be split into rows.
-        ceilings = character_gains[self._members].min(axis=0)
-        gains = self._occurrences[first:]
-        chosen = np.ones(len(self), np.bool_)
-        for steps_left in reversed(range(_PRUNINGS)):
-            scores = np.concatenate([character_gains, np.minimum(gains, ceilings)])
-            excess = places * (_START - 1) * steps_left**3 // _PRUNINGS**3
-            chosen[self._ranked(scores, chosen)[places + excess :]] = False
-            gains = self._lattice.gains(chosen[first:])
+        ceilings = self.trie.least_of_characters(character_gains)
+        gains = self._occurrences
+        chosen = self._is_character | self._is_compound
+        for steps_left in reversed(range(self._PRUNINGS)):
+            scores = np.where(self._is_character | self._kept, character_gains, np.minimum(gains, ceilings))
+            excess = places * (SURPLUS - 1) * steps_left**3 // self._PRUNINGS**3
+            chosen[_ranked(scores, chosen)[places + excess :]] = False
+            gains = self._lattice(chosen).gains_over_next_best()
             advance()
         return chosen
 
     def _exchange(self, chosen: Mask, advance: Callable[[], object]) -> Mask:
         """Let compounds that were dropped early replace chosen ones that now save less."""
-        first = self._first_compound
-        compounds = chosen[first:].copy()
-        allowed = chosen[self._members].all(axis=0)
-        for _ in range(_EXCHANGES):
-            gains = self._lattice.gains(compounds)
-            worst = self._ranked(-gains, compounds)
-            best = self._ranked(gains, allowed & ~compounds & (gains > 0))[: len(worst)]
+        has_its_characters = self.trie.least_of_characters(chosen.astype(np.float64)) > 0
+        may_change = self._is_compound & has_its_characters & ~self._kept
+        for _ in range(self._EXCHANGES):
+            gains = self._lattice(chosen).gains_over_next_best()
+            worst = _ranked(-gains, may_change & chosen)
+            best = _ranked(gains, may_change & ~chosen & (gains > 0))[: len(worst)]
             # Each gain assumes that nothing else changes, so make only the best third of the exchanges.
             count = (np.count_nonzero(gains[best] > gains[worst[: len(best)]]) + 2) // 3
-            compounds[worst[:count]] = False
-            compounds[best[:count]] = True
+            chosen[worst[:count]] = False
+            chosen[best[:count]] = True
             advance()
-        return np.concatenate([chosen[:first], compounds])
+        return chosen
 
-    @staticmethod
-    def _ranked(scores: Floats, among: Mask) -> NDArray[np.intp]:
-        """The indices in `among`, highest score first, and the lower index first on a tie."""
-        indices = np.flatnonzero(among)
-        return indices[np.argsort(-scores[indices], kind="stable")]
 
-    def _spell(self, index: int) -> str:
-        if index < self._first_compound:
-            return self._characters[index]
-        return spell(int(self._lattice.keys[index - self._first_compound]))
+class ClosedCandidates(Candidates):
+    """A piece may be chosen only together with all its prefixes."""
+
+    _SHRINKINGS = 20
+    _EXCHANGES = 10
+    steps = _SHRINKINGS + _EXCHANGES
+
+    _START = 4  # times the rows to fill
+    _MEMORY = 0.75  # the share of a gain that is carried over from the steps before
+    _LOYALTY = 1.125  # by how much a newcomer has to beat a chosen piece
+
+    def choose(
+        self, count: int, advance: Callable[[], object] = lambda: None, *, trust: Floats | None = None
+    ) -> list[str]:
+        """Commoner pieces come first, and so each piece after its prefixes.
+
+        `trust` multiplies the gain of each compound, by its node in `trie`.
+
+        Each step measures the gains under the present choice, and chooses afresh. Overlapping pieces stand in for
+        each other, and would come and go together at every step if the gains were not averaged over the steps.
+        """
+        kept_count = int(np.count_nonzero(self._kept))
+        character_gains = self._character_gains()
+        gains = self._occurrences
+        chosen = self._kept
+        for step in range(self.steps + 1):
+            if step:
+                measured = self._lattice(chosen).gains_over_parent()
+                gains = measured if step == 1 else gains * self._MEMORY + measured * (1 - self._MEMORY)
+                advance()
+            scores = np.where(chosen & (gains > 0), gains * self._LOYALTY, gains) * (1 if trust is None else trust)
+            scores = np.where(self._is_character, character_gains, np.floor(scores))
+            steps_left = max(0, self._SHRINKINGS - step)
+            excess = count * (self._START - 1) * steps_left**3 // self._SHRINKINGS**3
+            chosen = best_subtree(self.trie, scores, kept_count + count + excess, self._kept)
+
+        # Characters and runs are counted apart, so a compound can seem commoner than its first character.
+        occurrences = self._occurrences_by_piece(chosen)
+        for piece in occurrences:
+            occurrences[piece] = min(occurrences[piece], occurrences.get(piece[:-1], np.inf))
+        return sorted(occurrences, key=lambda piece: (-occurrences[piece], len(piece), piece))
+
+    def _character_gains(self) -> Floats:
+        """A row saves a character all of its bytes but one. ASCII counts too, because compounds need its rows."""
+        gains = np.zeros(len(self.trie))
+        saved = [max(1, len(character.encode()) - 1) for character in self._spell(self._is_character)]
+        gains[self._is_character] = self._occurrences[self._is_character] * saved
+        return gains
+
+
+def _ranked(scores: Floats, among: Mask) -> Indices:
+    """The indices in `among`, highest score first, and the lower index first on a tie."""
+    indices = np.flatnonzero(among)
+    return indices[np.argsort(-scores[indices], kind="stable")]

@@ -1,28 +1,32 @@
-"""From a corpus to a vocabulary under the bundled rules."""
+"""From a corpus to a vocabulary: count, choose, write."""
 
 import math
 import operator
-import os
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from pathlib import Path
 
 from tqdm import tqdm
 
-from ..basics.files import StrPath, staged_folder
-from ..encoder import SWEEncoder
-from ..saved.layout import CONFIG_FILE, EMOJI_FILE, VOCAB_FILE
-from ..vocabulary import Vocabulary
-from ..vocabulary.emoji import EmojiTable
-from .characters import FIXED_ROWS, KANA, Characters
-from .counting import Source, count_corpus
-from .selection import STANDARD_FROM, STEPS, Candidates
+from ..basics.files import StrPath
+from ..encoder import SWEEncoder, check_encoder
+from .counting import Source, combine
+from .output import check_output, write_output
+from .plans import LOSSLESS_STANDARD_FROM, STANDARD_FROM, FoldingExtensionPlan, FoldingPlan, LosslessPlan, Plan
+from .segments import KANA
+
+CANNOT_EXTEND = (
+    "cannot be extended: it follows the original author's rules, under which an appended piece would lose to the "
+    "older ones. Extend a bundled vocabulary such as swe-32k or swe-lossless-32k, or one that you trained, and move "
+    "your model to it with transfer_embeddings; or add a few words with the tokenizer's add_tokens"
+)
 
 
 def train_vocabulary(
     corpus: Iterable[str] | Mapping[str, Source],
     size: int = 32000,
     *,
+    lossless: bool = False,
+    extend: SWEEncoder | None = None,
     weights: Mapping[str, float] | None = None,
     single_characters: bool = False,
     output: StrPath | None = None,
@@ -33,46 +37,87 @@ def train_vocabulary(
 
     - `corpus`: texts, which are read once, or a mapping from names to several sources. A source is texts, or a
       mapping from words to their counts. Its share of the result follows the square root of its size.
+    - `lossless`: follow the lossless rules, under which every text decodes to itself. The default is the bundled
+      rules, which fold variants and emoji.
+    - `extend`: keep this encoder's rows, ids and family of rules, and add rows after them. `size` counts them all.
     - `weights`: multiplies the shares of the named sources. The default is 1, and 0 leaves a source out.
     - `single_characters`: make no piece longer than one character.
-    - `output`: a folder to write vocab.txt and emoji.json in, or a .txt file to write emoji.json beside.
-      Existing files are replaced only with `force`.
+    - `output`: a folder to write vocab.txt in, or a .txt file. Under the bundled rules emoji.json goes beside it.
+      An existing vocabulary is replaced only with `force`, and any other text never.
     - `progress`: show progress on standard error.
 
-    Raises ValueError for a corpus that is empty or has no kana, and for a size that is too small or that the corpus
-    cannot fill. A variant folds only if its standard form gets a row; otherwise both are kept, as bytes.
+    Raises ValueError for a corpus that is empty or, unless extending, has no kana; for a size that is too small or
+    that the corpus cannot fill; and for a published vocabulary as `extend`. A variant folds only if its standard
+    form gets a row; otherwise both are kept, as bytes.
     """
     sources = _named_sources(corpus)
     shares = _checked_weights(weights or {}, sources)
-    table = Characters.load()
-    _check_size(size, smallest=len(FIXED_ROWS) + len(table.core))
+    if not hasattr(size, "__index__"):
+        raise TypeError(f"size must be a whole number of rows, not {size!r:.60}")
+    if extend is None:
+        plan = _plan_new(operator.index(size), lossless=lossless, single_characters=single_characters)
+    else:
+        plan = _plan_extension(operator.index(size), extend, lossless=lossless, single_characters=single_characters)
     if output is not None:
-        _check_output(Path(output), table.emoji, force)
+        check_output(output, plan.emoji, force=force)
 
     with tqdm(desc="Counting", unit=" characters", unit_scale=True, disable=not progress) as bar:
-        counts = count_corpus(sources, shares, table, bar.update)
-    if not any(map(KANA.match, counts.characters)):
+        counts = combine(shares, lambda name: plan.reader.count(name, sources[name], bar.update))
+    if extend is None and not any(map(KANA.match, counts.characters)):
         raise ValueError(
             "the corpus has no Japanese: not one hiragana or katakana was found. Give it Japanese text, "
             "and check that the right field is read in the right encoding"
         )
-    with tqdm(desc="Choosing", total=STEPS, unit=" steps", disable=not progress) as bar:
-        candidates = Candidates(counts, table, single_characters=single_characters)
-        if size > (largest := len(FIXED_ROWS) + len(candidates)):
-            raise ValueError(
-                f"the corpus cannot fill {size} rows; give it more text, or ask for a size of at most {largest}"
-            )
-        pieces = candidates.choose(size - len(FIXED_ROWS), size >= STANDARD_FROM, bar.update)
+    candidates = plan.candidates(counts)
+    _check_can_fill(plan, len(candidates))
+    with tqdm(desc="Choosing", total=candidates.steps, unit=" steps", disable=not progress) as bar:
+        encoder = plan.encoder(candidates.choose(plan.free_rows, bar.update))
 
-    encoder = SWEEncoder(Vocabulary(table.rows(pieces)), table.emoji)
     if output is not None:
-        _check_output(Path(output), table.emoji, force)  # again, because training takes minutes
-        vocab_file = _vocabulary_file(Path(output))
-        with staged_folder(vocab_file.parent) as stage:
-            (stage / vocab_file.name).write_bytes(encoder.vocabulary.text.encode())
-            if not _holds(vocab_file.with_name(EMOJI_FILE), table.emoji):
-                (stage / EMOJI_FILE).write_bytes(table.emoji.text.encode())
+        check_output(output, plan.emoji, force=force)  # again, because training takes minutes
+        write_output(output, encoder)
     return encoder
+
+
+def _plan_new(size: int, *, lossless: bool, single_characters: bool) -> Plan:
+    plan = (LosslessPlan if lossless else FoldingPlan)(size, single_characters=single_characters)
+    if plan.free_rows < 0:
+        raise ValueError(
+            f"a size of {size} is too small: control tokens, bytes, ASCII, kana and common symbols need "
+            f"{size - plan.free_rows} rows. Ask for at least that, or at least "
+            f"{LOSSLESS_STANDARD_FROM if lossless else STANDARD_FROM} to keep all the Jōyō kanji"
+        )
+    return plan
+
+
+def _plan_extension(size: int, base: SWEEncoder, *, lossless: bool, single_characters: bool) -> Plan:
+    check_encoder(base)
+    source, rules = base.vocabulary.source, base.vocabulary.rules
+    if not rules.can_be_extended:
+        raise ValueError(f"{source} {CANNOT_EXTEND}")
+    if lossless and rules.has_tags:
+        raise ValueError(
+            f"{source} is not lossless, and extending keeps a vocabulary's rules. Leave out --lossless "
+            "(lossless=True), or extend a lossless vocabulary such as swe-lossless-32k"
+        )
+    plan = (FoldingExtensionPlan if rules.has_tags else LosslessPlan)(size, base, single_characters=single_characters)
+    if plan.free_rows < 1:
+        raise ValueError(
+            f"a size of {size} is too small: the size counts the {len(base)} rows that the vocabulary has already. "
+            f"Ask for at least {len(plan.first_rows) + 1}, such as {len(base) + 1000} for 1000 new rows"
+        )
+    return plan
+
+
+def _check_can_fill(plan: Plan, available: int) -> None:
+    if available >= plan.free_rows:
+        return
+    if plan.old_pieces and not available:
+        raise ValueError("the corpus offers no piece that the vocabulary lacks; give it more text of your field")
+    largest = plan.size - plan.free_rows + available
+    raise ValueError(
+        f"the corpus cannot fill {plan.size} rows; give it more text, or ask for a size of at most {largest}"
+    )
 
 
 def _named_sources(corpus: Iterable[str] | Mapping[str, Source]) -> dict[str, Source]:
@@ -98,45 +143,3 @@ def _checked_weights(weights: Mapping[str, float], sources: Mapping[str, Source]
     if not any(checked.values()):
         raise ValueError("every source has the weight 0; give at least one a positive weight")
     return checked
-
-
-def _check_size(size: int, smallest: int) -> None:
-    if not hasattr(size, "__index__"):
-        raise TypeError(f"size must be a whole number of rows, not {size!r:.60}")
-    if operator.index(size) < smallest:
-        raise ValueError(
-            f"a size of {size} is too small: control tokens, tags, bytes, ASCII, kana and common symbols need "
-            f"{smallest} rows. Ask for at least that, or at least {STANDARD_FROM} to keep all the Jōyō kanji"
-        )
-
-
-def _vocabulary_file(output: Path) -> Path:
-    return output if output.suffix.lower() == ".txt" and not output.is_dir() else output / VOCAB_FILE
-
-
-def _holds(path: Path, emoji: EmojiTable) -> bool:
-    try:
-        return EmojiTable.read(path).text == emoji.text
-    except (OSError, ValueError):
-        return False
-
-
-def _check_output(output: Path, emoji: EmojiTable, force: bool) -> None:
-    """Refuse an output that could not be written, or that would replace or contradict what is there."""
-    vocab_file = _vocabulary_file(output)
-    existing = next(folder for folder in vocab_file.absolute().parents if os.path.lexists(folder))
-    if not existing.is_dir():
-        raise NotADirectoryError(f"{existing}: this is a file; the output is a folder, or a file named *.txt")
-    if not os.access(existing, os.W_OK):
-        raise PermissionError(f"{existing}: this folder cannot be written to; choose another output")
-    if vocab_file.name == VOCAB_FILE and vocab_file.with_name(CONFIG_FILE).exists():
-        raise FileExistsError(
-            f"{vocab_file.parent}: a saved tokenizer is here, and its other files would keep the old ids; "
-            "choose another output"
-        )
-    emoji_file = vocab_file.with_name(EMOJI_FILE)
-    for path in [vocab_file] if _holds(emoji_file, emoji) else [vocab_file, emoji_file]:
-        if path.is_dir():
-            raise IsADirectoryError(f"{path}: a folder stands where this file belongs; choose another output")
-        if os.path.lexists(path) and not force:
-            raise FileExistsError(f"{path} exists; choose another output, or replace it with --force (force=True)")

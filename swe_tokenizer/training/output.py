@@ -1,0 +1,74 @@
+"""Where a trained vocabulary goes, and what it must not replace."""
+
+import os
+from pathlib import Path
+
+from .. import rules
+from ..basics.files import MAX_FILE_BYTES, StrPath, write_files
+from ..encoder import SWEEncoder
+from ..saved.layout import CONFIG_FILE, EMOJI_FILE, VOCAB_FILE
+from ..vocabulary.emoji import EmojiTable
+
+_BYTE_ROWS = "\n".join(rules.BYTE_TAGS[:255])  # every SWE vocabulary has them, and no other text does
+
+
+def holds_vocabulary(text: str) -> bool:
+    return _BYTE_ROWS in text
+
+
+def is_vocabulary_file(path: Path) -> bool:
+    """Whether a file is meant as an SWE vocabulary, even if it would not load."""
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        return False
+    return holds_vocabulary(path.read_text(encoding="utf-8", errors="replace"))
+
+
+def output_files(output: StrPath) -> tuple[Path, Path]:
+    """The vocabulary file and the emoji file that an output stands for."""
+    path = Path(output)
+    vocab_file = path if path.suffix.lower() == ".txt" and not path.is_dir() else path / VOCAB_FILE
+    return vocab_file, vocab_file.with_name(EMOJI_FILE)
+
+
+def check_output(output: StrPath, emoji: EmojiTable | None, *, force: bool) -> None:
+    """Refuse an output that could not be written, or that would replace or contradict what is there."""
+    vocab_file, emoji_file = output_files(output)
+    existing = next(folder for folder in vocab_file.absolute().parents if os.path.lexists(folder))
+    if not existing.is_dir():
+        raise NotADirectoryError(f"{existing}: this is a file; the output is a folder, or a file named *.txt")
+    if not os.access(existing, os.W_OK):
+        raise PermissionError(f"{existing}: this folder cannot be written to; choose another output")
+    if vocab_file.name == VOCAB_FILE and vocab_file.with_name(CONFIG_FILE).exists():
+        raise FileExistsError(
+            f"{vocab_file.parent}: a saved tokenizer is here, and its other files would keep the old ids; "
+            "choose another output"
+        )
+    # The texts may have come from any file, by any route, so what counts is the content of the one to be replaced.
+    if vocab_file.is_file() and vocab_file.stat().st_size and not is_vocabulary_file(vocab_file):
+        raise FileExistsError(
+            f"{vocab_file} exists and is not a vocabulary, so it may be your text. Not even --force replaces it; "
+            "choose another output, or remove the file"
+        )
+    for path in [vocab_file, emoji_file] if _needs_writing(emoji, emoji_file) else [vocab_file]:
+        if path.is_dir():
+            raise IsADirectoryError(f"{path}: a folder stands where this file belongs; choose another output")
+        if os.path.lexists(path) and not force:
+            raise FileExistsError(f"{path} exists; choose another output, or replace it with --force (force=True)")
+
+
+def write_output(output: StrPath, encoder: SWEEncoder) -> None:
+    vocab_file, emoji_file = output_files(output)
+    files = {vocab_file.name: encoder.vocabulary.text.encode()}
+    if encoder.vocabulary.rules.has_tags and _needs_writing(encoder.emoji, emoji_file):
+        files[emoji_file.name] = encoder.emoji.text.encode()
+    write_files(vocab_file.parent, files)
+
+
+def _needs_writing(emoji: EmojiTable | None, path: Path) -> bool:
+    """Vocabularies in one folder share their emoji file."""
+    if emoji is None:
+        return False
+    try:
+        return EmojiTable.read(path).text != emoji.text
+    except (OSError, ValueError):
+        return True

@@ -1,0 +1,81 @@
+"""Which strings the trainer may make into pieces. This binds the trainer only: the matcher takes any piece."""
+
+import re
+from dataclasses import dataclass
+
+_HIRAGANA = "ぁ-ゖゝゞ"
+_KATAKANA = "ァ-ヺーヽヾ"
+_KANJI = "々\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_WIDE_LETTERS = "Ａ-Ｚａ-ｚ"
+
+KANA = re.compile("[ぁ-ゖァ-ヺｦ-ﾝ]")
+LONGEST_RUN = 32  # a longer one is counted in parts
+
+
+@dataclass(frozen=True)
+class Segments:
+    """How text is cut into runs for counting, and which parts of a run may become pieces.
+
+    No piece can reach from one run into the next, so the tokens of a text are the sum of the tokens of its runs.
+    """
+
+    run: re.Pattern[str]
+    piece: re.Pattern[str]  # matches each allowed piece of two or more characters, and so each of its prefixes
+
+    def runs(self, text: str) -> list[str]:
+        """The runs of two or more characters: with `WORDS`, "東京は晴れです。" gives ["東京", "晴れです。"]."""
+        return [run for run in self.run.findall(text) if len(run) > 1]
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
+
+
+# For the bundled rules. Kanji and digits come in pairs at most; the other scripts go up to the rule set's limit.
+_PAIRED = (_KANJI, "0-9", "０-９")
+_UNPAIRED = (_HIRAGANA, _KATAKANA, "A-Za-z", _WIDE_LETTERS)
+ONE_SCRIPT = Segments(
+    run=_any_of(*(f"[{script}]{{2,{LONGEST_RUN}}}" for script in _UNPAIRED + _PAIRED)),
+    piece=_any_of(*(f"[{script}]+" for script in _UNPAIRED), *(f"[{script}]{{2}}" for script in _PAIRED)),
+)
+
+# For extending a vocabulary under the bundled rules, where a field's terms are often longer than two kanji.
+ONE_SCRIPT_OF_ANY_LENGTH = Segments(ONE_SCRIPT.run, _any_of(ONE_SCRIPT.piece.pattern, f"[{_KANJI}]+"))
+
+# For the lossless rules. Kanji take the hiragana after them, unless that starts like a particle, さん or する.
+_PARTICLES = "[はがをにのとでもへやだな]"
+_LONGER_PARTICLES = "から|まで|より|さん|する|して|した|され"
+_CLOSING = "[、。，．！？」』）…]"
+_LETTER = "[A-Za-zÀ-ÖØ-öø-ɏ]"
+_PUNCTUATION = r"[!-/:-@\[-`{-~]"
+_WHITESPACE = "[ \t\n\u3000]"
+_LINE = "[―─━═]"
+_ANY = f"{{0,{LONGEST_RUN}}}"
+_SOME = f"{{1,{LONGEST_RUN}}}"
+_KANA_TAIL = f"[{_HIRAGANA}][{_HIRAGANA}ー]{_ANY}{_CLOSING}{_ANY}"
+_OF_ONE_KIND = (
+    _KANA_TAIL,
+    f"{_CLOSING}{_SOME}",
+    f"[{_KATAKANA}]{_SOME}",
+    f"[ｦ-ﾟ]{_SOME}",
+    f"[{_WIDE_LETTERS}]{_SOME}",
+    f"{_LINE}{_SOME}",
+)
+WORDS = Segments(
+    run=_any_of(
+        f"[{_KANJI}]{_SOME}(?:(?!{_PARTICLES}){_KANA_TAIL})?",
+        *_OF_ONE_KIND,
+        f"[0-9]{_SOME}|[０-９]{_SOME}",
+        # An indent and the word after it are one run, because either may take the last space.
+        f"{_WHITESPACE}{_ANY}(?:{_LETTER}{_SOME}|{_PUNCTUATION}{_SOME})",
+        f"{_WHITESPACE}{_SOME}",
+    ),
+    piece=_any_of(
+        f"[{_KANJI}]+(?:(?!{_PARTICLES}|{_LONGER_PARTICLES}){_KANA_TAIL})?",
+        *_OF_ONE_KIND,
+        "[0-9]{2}|[０-９]{2}",
+        f" ?{_LETTER}+",
+        f"(?!<.*>) ?{_PUNCTUATION}+",  # grammar engines take a token of the shape <…> for a control token
+        f"{_WHITESPACE}+",
+    ),
+)

@@ -1,0 +1,116 @@
+"""Rebuild the lossless vocabularies from the training text, wordfreq and the packages that packages.tsv pins."""
+
+import argparse
+import hashlib
+import itertools
+import json
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import japanese
+import numpy as np
+import old_spelling
+import packages
+import wordfreq
+from tqdm import tqdm
+
+from swe_tokenizer.basics.files import write_atomically
+from swe_tokenizer.corpus import read_texts
+from swe_tokenizer.training.counting import Counts, Source, combine
+from swe_tokenizer.training.plans import LosslessPlan
+from swe_tokenizer.training.trie import Floats, Runs, Trie
+
+FOLDER = Path(__file__).resolve().parent.parent
+SIZES = {"swe-lossless-64k": 64000, "swe-lossless-32k": 32000, "swe-lossless-16k": 16000}
+
+WORDFREQ_SHA256 = {  # of the two lists in wordfreq 3.1.1
+    "ja": "e6ab743b939c1802fc03791f1d58dee2861e822ceecdcdee3f0e05b863ef26d8",
+    "en": "dffae8066b78dce0a6667cf5f58e567054f902674667090a7ac8a8a44628b05c",
+}
+
+PACKAGE_WEIGHT = 0.2
+WEIGHTS = {
+    **japanese.WEIGHTS,
+    "old_spelling": 0.5,
+    "wordfreq_english": 0.22,
+    **{pin["package"]: PACKAGE_WEIGHT for pin in packages.pinned("train")},
+}
+
+# A piece that one source alone uses is that source's jargon. These sources are exempt, as many people wrote them.
+OF_MANY_HANDS = {"chat_realpersona", "old_spelling", "wordfreq", "wordfreq_english"}
+SHARE_FROM_ELSEWHERE = 0.15  # with less of its occurrences outside its main source, a piece counts for less
+
+# Read out of the results by eye: they passed the test above, and are still one source's habit.
+UNWANTED = re.compile("(?!)")
+
+# wordfreq's words are lower-case and bare. These are the forms that they take in a hundred places in running text.
+ENGLISH_FORMS = {" {}": 86, " {title}": 10, "{title}": 2, "{}": 2}
+
+
+def english_words() -> dict[str, int]:
+    """The words that occur at least once in a million, as counts in a hundred million words."""
+    counts = {}
+    for word, frequency in wordfreq.get_frequency_dict("en", "large").items():
+        if frequency >= 1e-6 and re.fullmatch("[a-z]+('[a-z]+)?", word):
+            for form, share in ENGLISH_FORMS.items():
+                counts[form.format(word, title=word.capitalize())] = round(frequency * 10**6 * share)
+    return counts
+
+
+def read_sources(corpus: Path, archives: Path) -> dict[str, Source]:
+    for language, wanted in WORDFREQ_SHA256.items():
+        if hashlib.sha256(Path(wordfreq.available_languages("large")[language]).read_bytes()).hexdigest() != wanted:
+            raise ValueError(f"wordfreq's list {language!r} would give other ids; install wordfreq 3.1.1")
+    files = japanese.corpus_files(corpus)
+    old_forms = json.loads((FOLDER / "lossless-characters.json").read_bytes())["old_forms"]
+    every_sixth_work = itertools.islice(read_texts(files["aozora_modern"]), 0, None, 6)
+    sources: dict[str, Source] = {name: read_texts(path) for name, path in files.items()}
+    sources["old_spelling"] = old_spelling.respell(every_sixth_work, old_forms)
+    sources["wordfreq"] = japanese.web_words()
+    sources["wordfreq_english"] = english_words()
+    for pin in packages.pinned("train"):
+        by_language = packages.read_package(archives, pin)
+        sources[pin["package"]] = [text for texts in by_language.values() for text in texts]
+    return sources
+
+
+def trust(trie: Trie, counts: Mapping[str, Counts]) -> Floats:
+    """For each candidate, from 0 if it occurs in only one source to 1 if enough of it occurs in the others."""
+    total, in_main_source = np.zeros(len(trie)), np.zeros(len(trie))
+    for name, source in counts.items():
+        occurrences = trie.occurrences_in(Runs(source.runs)) * (WEIGHTS[name] / math.sqrt(source.size))
+        total += occurrences
+        if name not in OF_MANY_HANDS:
+            in_main_source = np.maximum(in_main_source, occurrences)
+    elsewhere = np.divide(total - in_main_source, total, out=np.zeros(len(trie)), where=total > 0)
+    is_wanted = np.array([not UNWANTED.search(piece) for piece in trie.pieces])
+    return np.minimum(1, elsewhere / SHARE_FROM_ELSEWHERE) * is_wanted
+
+
+def build(counts: Mapping[str, Counts]) -> None:
+    """The steps of train_vocabulary, with the candidates found once for all three, and with `trust`."""
+    candidates = LosslessPlan(max(SIZES.values())).candidates(combine(WEIGHTS, counts.__getitem__))
+    trusted = trust(candidates.trie, counts)
+    for name, size in tqdm(SIZES.items(), desc="Choosing", unit=" vocabularies"):
+        plan = LosslessPlan(size)
+        pieces = candidates.choose(plan.free_rows, trust=trusted)
+        write_atomically(FOLDER / f"{name}.txt", plan.encoder(pieces).vocabulary.text)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="the folder of the training text's .jsonl.xz files")
+    parser.add_argument("archives", type=Path, help="the folder that packages.py downloaded to")
+    arguments = parser.parse_args()
+    try:
+        sources = read_sources(arguments.corpus, arguments.archives)
+        counting = tqdm(sources.items(), desc="Counting", unit=" sources")
+        build({name: LosslessPlan.reader.count(name, source) for name, source in counting})
+    except (OSError, ValueError) as error:
+        raise SystemExit(f"Error: {error}") from None
+
+
+if __name__ == "__main__":
+    main()
