@@ -1,20 +1,20 @@
 """Compare the bundled vocabularies with the published ones, and with sentencepiece unigram models of the same sizes.
 
-    python benchmarks/compression.py DATA [--write]
+    python benchmarks/compression.py DATA ARCHIVES [--write]
 
-DATA holds corpus/train, corpus/heldout and published; docs/vocabularies.md says where they come from.
+DATA holds corpus/train, corpus/heldout, corpus/heldout_english and published; docs/vocabularies.md says where they
+come from. The code is that of the packages which vocab/recipe/packages.tsv keeps out of training.
 """
 
 import argparse
-import io
 import json
 import math
 import statistics
 import time
-from pathlib import Path
 from typing import Any
 
-import sentencepiece
+import unigram
+from unigram import packages
 
 from swe_tokenizer import SWEEncoder
 from swe_tokenizer.basics.files import write_atomically
@@ -30,61 +30,24 @@ PUBLISHED = {
     "sce": "ja-sce",
 }
 FIGURES_VERSION = 1
-SAMPLE_CHARACTERS = 15_000_000
+DOMAIN_KEYS = ("domains", "other_domains")
 
 Domains = dict[str, list[str]]
 Figures = dict[str, Any]
 
 
-def summary(domains: Figures) -> Figures:
-    mean = statistics.fmean(figures["characters_per_token"] for figures in domains.values())
-    return {"mean_characters_per_token": round(mean, 4), "domains": domains}
+def measure(tokenizer: Any, domains: Domains, other_domains: Domains) -> Figures:
+    """The figures of each domain, and the mean over the Japanese ones."""
 
+    def figures_of(texts: list[str]) -> Figures:
+        result = evaluate(tokenizer, texts)
+        names = ("characters_per_token", "byte_fallback_rate", "round_trip_rate")
+        return {name: round(getattr(result, name), 5) for name in names}
 
-def measure(encoder: SWEEncoder, domains: Domains) -> Figures:
-    results = {domain: evaluate(encoder, texts) for domain, texts in domains.items()}
-    names = ("characters_per_token", "byte_fallback_rate", "round_trip_rate")
-    return summary(
-        {domain: {name: round(getattr(result, name), 5) for name in names} for domain, result in results.items()}
-    )
-
-
-def training_sample(folder: Path) -> list[str]:
-    """Evenly spaced lines, each source's share following the square root of its size, as in our trainer."""
-    sources = [
-        [line for text in read_texts(path) for line in text.split("\n") if line] for path in sorted(folder.iterdir())
-    ]
-    sizes = [sum(map(len, lines)) for lines in sources]
-    sample = []
-    for lines, size in zip(sources, sizes, strict=True):
-        share = SAMPLE_CHARACTERS * math.sqrt(size) / sum(map(math.sqrt, sizes))
-        count = min(len(lines), round(len(lines) * share / size))
-        sample += [lines[index * len(lines) // count] for index in range(count)]
-    return sample
-
-
-def measure_unigram(sample: list[str], size: int, domains: Domains) -> Figures:
-    """Train a lossless model, which like ours spends a token on a line end and falls back to bytes."""
-    model = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(sample),
-        model_writer=model,
-        model_type="unigram",
-        vocab_size=size,
-        byte_fallback=True,
-        normalization_rule_name="identity",
-        add_dummy_prefix=False,
-        remove_extra_whitespaces=False,
-        num_threads=1,
-        minloglevel=2,
-    )
-    encode = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue()).encode
-    return summary(
-        {
-            domain: {"characters_per_token": round(sum(map(len, texts)) / sum(len(encode(text)) for text in texts), 5)}
-            for domain, texts in domains.items()
-        }
-    )
+    japanese = {domain: figures_of(texts) for domain, texts in domains.items()}
+    mean = statistics.fmean(figures["characters_per_token"] for figures in japanese.values())
+    others = {domain: figures_of(texts) for domain, texts in other_domains.items()}
+    return {"mean_characters_per_token": round(mean, 4), "domains": japanese, "other_domains": others}
 
 
 def speed_ratio(ours: SWEEncoder, theirs: SWEEncoder, texts: list[str]) -> float:
@@ -98,51 +61,56 @@ def speed_ratio(ours: SWEEncoder, theirs: SWEEncoder, texts: list[str]) -> float
     return best[theirs] / best[ours]
 
 
-def print_row(name: str, figures: Figures, baseline: Figures) -> None:
-    cells = [f"{domain['characters_per_token']:.3f}" for domain in figures["domains"].values()]
-    mean = figures["mean_characters_per_token"]
-    cells += [f"{mean:.3f}", f"{mean / baseline['mean_characters_per_token']:.3f}"]
+def print_row(name: str, figures: Figures) -> None:
+    japanese, others = ([each["characters_per_token"] for each in figures[key].values()] for key in DOMAIN_KEYS)
+    cells = [f"{value:.3f}" for value in [*japanese, figures["mean_characters_per_token"], *others]]
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def print_losses(rows: dict[str, Figures], domains: Domains) -> None:
+    print(f"\n| Lines unchanged (byte tokens) | {' | '.join(domains)} |")
+    print("|---" + "|--:" * len(domains) + "|")
+    for name, figures in rows.items():
+        measured = figures["domains"].values()
+        cells = [f"{each['round_trip_rate']:.1%} ({each['byte_fallback_rate']:.2%})" for each in measured]
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, metavar="DATA")
+    unigram.add_arguments(parser)
     parser.add_argument("--write", action="store_true", help="store the figures in vocab/figures.json")
     parser.add_argument("--no-sentencepiece", action="store_true", help="skip its training, which takes minutes")
     arguments = parser.parse_args()
     if arguments.write and arguments.no_sentencepiece:
         parser.error("--write stores all the figures, so it needs sentencepiece's too")
-    data = arguments.data
+    data, unigrams = arguments.data, unigram.Unigrams(arguments)
     domains = {path.stem: list(read_texts(path)) for path in sorted((data / "corpus/heldout").glob("*.jsonl"))}
     if not domains:
         parser.error(f"{data / 'corpus/heldout'} has no .jsonl file")
-    sample = [] if arguments.no_sentencepiece else training_sample(data / "corpus/train")
+    other_domains = {
+        "English": list(read_texts(data / "corpus/heldout_english")),
+        "Code": [text for pin in packages.pinned("measure") for text in packages.read_texts(arguments.archives, pin)],
+    }
 
-    print(f"| Characters per token | {' | '.join(domains)} | Mean | Against published |")
-    print("|---" + "|--:" * (len(domains) + 2) + "|")
-    figures, speeds = {}, {}
-    for name, published_name in PUBLISHED.items():
+    print(f"| Characters per token | {' | '.join([*domains, 'Mean', *other_domains])} |")
+    print("|---" + "|--:" * (len(domains) + 1 + len(other_domains)) + "|")
+    figures, published, speeds = {}, {}, {}
+    for name in catalog.BUNDLED:
         ours = SWEEncoder.bundled(name)
-        theirs = SWEEncoder.from_files(data / f"published/{published_name}.txt", data / "published/emoji.json")
-        published = {"name": published_name, **measure(theirs, domains)}
-        figures[name] = {"rows": len(ours), "checksum": ours.checksum, **measure(ours, domains), "published": published}
-        print_row(name, figures[name], published)
-        print_row(published_name, published, published)
-        if sample and name != "sce":
-            figures[name]["sentencepiece"] = measure_unigram(sample, len(ours), domains)
-            print_row(f"unigram {len(ours):,}", figures[name]["sentencepiece"], published)
-        speeds[name] = speed_ratio(ours, theirs, [text for texts in domains.values() for text in texts])
+        entry = figures[name] = {"rows": len(ours), "checksum": ours.checksum, **measure(ours, domains, other_domains)}
+        print_row(name, entry)
+        if peer := PUBLISHED.get(name):
+            theirs = SWEEncoder.from_files(data / f"published/{peer}.txt", data / "published/emoji.json")
+            entry["published"] = published[peer] = {"name": peer, **measure(theirs, domains, other_domains)}
+            print_row(peer, published[peer])
+            speeds[name] = speed_ratio(ours, theirs, [text for texts in domains.values() for text in texts])
+        if not arguments.no_sentencepiece and name != "sce":
+            model = unigrams.general(len(ours)) if name in catalog.LOSSLESS else unigrams.japanese(len(ours))
+            entry["sentencepiece"] = measure(model, domains, other_domains)
+            print_row(f"unigram {len(ours):,}", entry["sentencepiece"])
 
-    print(f"\n| Lines unchanged (byte tokens) | {' | '.join(domains)} |")
-    print("|---" + "|--:" * len(domains) + "|")
-    for name, entry in figures.items():
-        for label, measured in ((name, entry), (PUBLISHED[name], entry["published"])):
-            cells = [
-                f"{row['round_trip_rate']:.1%} ({row['byte_fallback_rate']:.2%})"
-                for row in measured["domains"].values()
-            ]
-            print(f"| {label} | {' | '.join(cells)} |")
+    print_losses(figures | published, domains)
     print("\nEncoding speed against the published file:", ", ".join(f"{k} {v:.2f}x" for k, v in speeds.items()))
 
     if arguments.write:

@@ -1,4 +1,4 @@
-"""`swe-tokenizer evaluate`: compare vocabularies on text files."""
+"""`swe-tokenizer evaluate`: compare vocabularies and other tokenizers on text files."""
 
 import json
 import unicodedata
@@ -58,7 +58,8 @@ def _print_table(records: list[dict[str, Any]]) -> None:
     default=[catalog.DEFAULT],
     show_default=True,
     metavar="NAME|PATH",
-    help="A bundled or published name, a vocabulary file or a saved folder. Repeat it to compare several.",
+    help="A bundled or published name, a vocabulary file or a saved folder; or any Hugging Face tokenizer (a folder, "
+    "a repository or a tokenizer.json) or sentencepiece .model file. Repeat it to compare several.",
 )
 @click.option(
     "--emoji", metavar="FILE", help="The emoji file of the vocabulary files.  [default: emoji.json beside each]"
@@ -69,6 +70,7 @@ def _print_table(records: list[dict[str, Any]]) -> None:
 @reading_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line, for each input and vocabulary.")
 def command(
+    *,
     inputs: tuple[str, ...],
     vocabs: tuple[str, ...],
     emoji: str | None,
@@ -78,7 +80,7 @@ def command(
     input_format: str | None,
     as_json: bool,
 ) -> None:
-    """Measure vocabularies on your own text.
+    """Measure vocabularies, and other tokenizers, on your own text.
 
     For each INPUT (a file, a folder, or - for standard input), prints characters per token, the share of tokens
     that are bytes, the share of lines that decode unchanged, and the commonest changes.
@@ -87,14 +89,14 @@ def command(
 
     from ..corpus.read import read_texts
     from ..corpus.read.inputs import find_sources
-    from ..saved import load_encoder
     from ..training.evaluation import evaluate_each
+    from ..training.loading import load_any_tokenizer
 
     find_sources(inputs)  # a mistyped path should fail now, not after the other inputs have been read
     named = catalog.BUNDLED + catalog.PUBLISHED
     if emoji is not None and all(vocab in named for vocab in vocabs):
         raise click.UsageError("--emoji is for a vocabulary file; a named vocabulary has its own")
-    encoders = [load_encoder(vocab, None if vocab in named else emoji) for vocab in vocabs]
+    encoders = [load_any_tokenizer(vocab, emoji) for vocab in vocabs]
     for source in inputs:
         texts = read_texts(source, field=field, encoding=encoding, input_format=input_format)
         with tqdm(texts, unit=" texts", delay=2, leave=False, disable=None) as shown:

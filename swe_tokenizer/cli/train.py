@@ -1,6 +1,7 @@
 """`swe-tokenizer train`: make a vocabulary from text files."""
 
 import os
+from functools import partial
 
 import click
 
@@ -27,9 +28,15 @@ def _parse_weights(context: click.Context, parameter: click.Parameter, values: t
     "--output",
     required=True,
     metavar="PATH",
-    help="A folder for vocab.txt and emoji.json, or a .txt file with emoji.json beside it.",
+    help="A folder for vocab.txt, or a .txt file. Unless it is lossless, emoji.json goes beside it.",
 )
-@click.option("--size", type=int, default=32000, show_default=True, help="Rows, with control tokens and tags.")
+@click.option("--size", type=int, default=32000, show_default=True, help="Rows in all, control tokens included.")
+@click.option("--lossless", is_flag=True, help="Fold nothing, so that every text decodes to itself.")
+@click.option(
+    "--extend",
+    metavar="NAME|PATH",
+    help="Keep this vocabulary's rows and ids, and add pieces after them until there are --size rows.",
+)
 @click.option(
     "--weight",
     "weights",
@@ -40,12 +47,15 @@ def _parse_weights(context: click.Context, parameter: click.Parameter, values: t
 )
 @click.option("--single-characters", is_flag=True, help="Make no piece longer than one character.")
 @reading_options
-@click.option("--force", is_flag=True, help="Replace an existing output.")
+@click.option("--force", is_flag=True, help="Replace an existing vocabulary.")
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 def command(
+    *,
     inputs: tuple[str, ...],
     output: str,
     size: int,
+    lossless: bool,
+    extend: str | None,
     weights: dict[str, float],
     single_characters: bool,
     field: str,
@@ -62,14 +72,18 @@ def command(
     from ..corpus.read import read_texts
     from ..corpus.read.inputs import find_sources
     from ..training import train_vocabulary
+    from ..training.loading import load_base
+    from ..training.output import check_not_read, is_trainers_file
 
-    find_sources(inputs)  # a mistyped path should fail now, not after the other inputs have been read
+    # A mistyped path should fail now, not after the other inputs have been read.
+    sources = find_sources(inputs, ignore=is_trainers_file)
+    check_not_read(output, [source.path for source in sources])
+    read = partial(read_texts, field=field, encoding=encoding, input_format=input_format, ignore=is_trainers_file)
     encoder = train_vocabulary(
-        {
-            os.path.normpath(path): read_texts(path, field=field, encoding=encoding, input_format=input_format)
-            for path in inputs
-        },
+        {os.path.normpath(path): read(path) for path in inputs},
         size,
+        lossless=lossless,
+        extend=None if extend is None else load_base(extend),
         weights=weights,
         single_characters=single_characters,
         output=output,

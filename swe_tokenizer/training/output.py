@@ -1,26 +1,36 @@
 """Where a trained vocabulary goes, and what it must not replace."""
 
+import itertools
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from .. import rules
 from ..basics.files import MAX_FILE_BYTES, StrPath, write_files
+from ..basics.paths import check_local
 from ..encoder import SWEEncoder
 from ..saved.layout import CONFIG_FILE, EMOJI_FILE, VOCAB_FILE
 from ..vocabulary.emoji import EmojiTable
 
-_BYTE_ROWS = "\n".join(rules.BYTE_TAGS[:255])  # every SWE vocabulary has them, and no other text does
+_BYTE_ROWS = frozenset(rules.BYTE_TAGS[:255])  # every SWE vocabulary has these lines, and no other text does
 
 
 def holds_vocabulary(text: str) -> bool:
-    return _BYTE_ROWS in text
+    return rules.BYTE_TAGS[0] in text and _BYTE_ROWS.issubset(text.splitlines())
 
 
 def is_vocabulary_file(path: Path) -> bool:
     """Whether a file is meant as an SWE vocabulary, even if it would not load."""
-    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES or not os.access(path, os.R_OK):
         return False
-    return holds_vocabulary(path.read_text(encoding="utf-8", errors="replace"))
+    content = path.read_bytes()
+    return rules.BYTE_TAGS[0].encode() in content and holds_vocabulary(content.decode(errors="replace"))
+
+
+def is_trainers_file(name: str) -> bool:
+    """Whether a file in a corpus's folder is the output of an earlier run: a vocabulary, or its emoji file."""
+    path = Path(name)
+    return path.name == EMOJI_FILE or (path.suffix.lower() == ".txt" and is_vocabulary_file(path))
 
 
 def output_files(output: StrPath) -> tuple[Path, Path]:
@@ -32,6 +42,7 @@ def output_files(output: StrPath) -> tuple[Path, Path]:
 
 def check_output(output: StrPath, emoji: EmojiTable | None, *, force: bool) -> None:
     """Refuse an output that could not be written, or that would replace or contradict what is there."""
+    check_local(output)
     vocab_file, emoji_file = output_files(output)
     existing = next(folder for folder in vocab_file.absolute().parents if os.path.lexists(folder))
     if not existing.is_dir():
@@ -54,6 +65,14 @@ def check_output(output: StrPath, emoji: EmojiTable | None, *, force: bool) -> N
             raise IsADirectoryError(f"{path}: a folder stands where this file belongs; choose another output")
         if os.path.lexists(path) and not force:
             raise FileExistsError(f"{path} exists; choose another output, or replace it with --force (force=True)")
+
+
+def check_not_read(output: StrPath, inputs: Iterable[str]) -> None:
+    """Refuse an output that is one of the files to be read, under any of its names."""
+    existing = [path for path in output_files(output) if path.exists()]
+    for path, name in itertools.product(existing, filter(os.path.exists, inputs)):
+        if path.samefile(name):
+            raise ValueError(f"{name} is an input, and the output would replace it; choose another output")
 
 
 def write_output(output: StrPath, encoder: SWEEncoder) -> None:

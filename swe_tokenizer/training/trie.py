@@ -36,7 +36,13 @@ class Trie:
     """One node for each candidate, shorter ones first and then in code point order. Node 0 is the empty string."""
 
     def __init__(
-        self, runs: Runs, allowed: re.Pattern[str], longest: int, *, kept: Collection[str] = (), limit: int | None = None
+        self,
+        runs: Runs,
+        allowed: re.Pattern[str],
+        longest: int,
+        *,
+        kept: Collection[str] = (),
+        limit: int | None = None,
     ) -> None:
         """Take each character of the runs, and each longer part that `allowed` matches, up to `longest` characters.
 

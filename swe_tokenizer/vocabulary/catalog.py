@@ -8,7 +8,9 @@ from ..basics.files import MAX_FILE_BYTES, write_atomically
 
 EMOJI_FILE = "emoji.json"
 DEFAULT = "swe-32k"
-BUNDLED = ("swe-32k", "swe-24k", "swe-16k", "swe-8k", "sce")
+FOLDING = ("swe-32k", "swe-24k", "swe-16k", "swe-8k", "sce")
+LOSSLESS = ("swe-lossless-64k", "swe-lossless-32k", "swe-lossless-16k")
+BUNDLED = FOLDING + LOSSLESS
 
 _HOST = "https://raw.githubusercontent.com"
 _V2 = "tanreinama/Japanese-BPEEncoder_V2/c477d8b8b1cdecfe483ed8cdb8de2c250af74f7c"

@@ -11,7 +11,8 @@ import pytest
 from support import ROOT, heldout_texts, published_encoder, shared_path
 from swe_tokenizer import SWEEncoder, rules
 from swe_tokenizer.training import evaluate
-from swe_tokenizer.training.characters import FIXED_ROWS, Characters
+from swe_tokenizer.training.characters import Characters
+from swe_tokenizer.training.plans import FIXED_ROWS
 from swe_tokenizer.vocabulary import catalog
 
 SIZES = {"swe-32k": 32000, "swe-24k": 24000, "swe-16k": 16000, "swe-8k": 8000, "sce": 5600}
@@ -38,7 +39,7 @@ def script(character):
     return next((kind for word, kind in words.items() if word in name and character.isalnum()), "other")
 
 
-@pytest.fixture(scope="module", params=catalog.BUNDLED)
+@pytest.fixture(scope="module", params=catalog.FOLDING)
 def name(request):
     return request.param
 

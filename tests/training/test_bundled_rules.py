@@ -8,7 +8,7 @@ from swe_tokenizer import SWEEncoder
 from swe_tokenizer.vocabulary import catalog
 
 
-@pytest.fixture(scope="module", params=catalog.BUNDLED)
+@pytest.fixture(scope="module", params=catalog.FOLDING)
 def encoder(request):
     return SWEEncoder.bundled(request.param)
 

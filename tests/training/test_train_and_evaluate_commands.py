@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from support import make_encoder, tiny_rows
 from swe_tokenizer import SWEEncoder
 from swe_tokenizer.cli import group
+from swe_tokenizer.corpus import read_texts
 from swe_tokenizer.saved import load_encoder
 from swe_tokenizer.training import evaluate, train_vocabulary
 
@@ -28,14 +29,15 @@ def run(*arguments, **options):
     return CliRunner().invoke(group, arguments, **options)
 
 
-def test_train_writes_the_same_bytes_in_every_process(folder):
+@pytest.mark.parametrize(("flags", "size"), [([], 780), (["--lossless"], 880)])
+def test_train_writes_the_same_bytes_in_every_process(folder, flags, size):
     (folder / "b.txt").write_bytes("\r\n".join(LINES).encode("cp932"))
-    expected = train_vocabulary(LINES, 780, progress=False).vocabulary.text.encode()
+    expected = train_vocabulary(LINES, size, lossless=bool(flags), progress=False).vocabulary.text.encode()
     for seed, source in enumerate(["a.txt", "b.txt"]):
-        command = [sys.executable, "-m", "swe_tokenizer", "train", source, "--size=780", f"--output={seed}"]
+        command = [sys.executable, "-m", "swe_tokenizer", "train", source, f"--size={size}", f"--output={seed}", *flags]
         done = subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": str(seed)}, capture_output=True, check=True)
         assert b"Counting" in done.stderr
-        assert b"Wrote 780 rows" in done.stdout
+        assert b"Wrote %d rows" % size in done.stdout
         assert (folder / f"{seed}/vocab.txt").read_bytes() == expected
 
 
@@ -104,3 +106,34 @@ def test_evaluate_prints_a_table_that_cannot_steer_the_terminal(folder):
     lines = run("evaluate", "b.txt").stdout.splitlines()
     assert lines[0] == "b.txt: 7 characters, 2 lines"
     assert lines[2].split() == ["swe-32k", "1.400", "0.00%", "50.00%", "'應'→'応'", "1,", "'\\u202e'→'‖'", "1"]
+
+
+@pytest.mark.parametrize("output", ["a.txt", "./link.txt", "hard.txt"])
+@pytest.mark.parametrize("source", ["a.txt", ".", "-"])
+def test_train_never_replaces_its_corpus(folder, source, output):
+    before = (folder / "a.txt").read_bytes()
+    (folder / "link.txt").symlink_to("a.txt")
+    (folder / "hard.txt").hardlink_to("a.txt")
+    result = run("train", source, "-o", output, "--size=760", "--force", "-q", input=before)
+    assert result.exit_code == 1
+    assert "choose another output" in result.stderr
+    assert (folder / output).read_bytes() == before
+
+
+def test_train_never_replaces_an_input_named_like_the_emoji_file(folder):
+    (folder / "emoji.json").write_bytes(before := json.dumps({"text": LINES[0]}).encode())
+    assert "is an input" in run("train", "emoji.json", "-o", ".", "--size=730", "--force", "-q").stderr
+    assert (folder / "emoji.json").read_bytes() == before
+
+
+def test_train_never_reads_an_earlier_output(folder):
+    expected = train_vocabulary(LINES, 780, progress=False).checksum
+    for output in ["out", "out", "other", "beside.txt", ".", "."]:
+        assert expected in run("train", ".", "-o", output, "--size=780", "--force", "-q").stdout
+    with pytest.warns(UserWarning, match="holds a vocabulary file"):
+        assert train_vocabulary(read_texts("."), 780, progress=False).checksum == expected
+
+
+def test_train_refuses_a_url_as_its_output(folder):
+    assert "is a URL" in run("train", "a.txt", "-o", "s3://bucket/out", "--size=760", "-q").stderr
+    assert [path.name for path in folder.iterdir()] == ["a.txt"]

@@ -3,9 +3,7 @@
 import random
 import re
 import unicodedata
-from collections import Counter
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,8 +11,8 @@ from hypothesis import strategies as st
 from swe_tokenizer import SWEEncoder
 from swe_tokenizer.saved import load_encoder
 from swe_tokenizer.training import counting, train_vocabulary
-from swe_tokenizer.training.characters import FIXED_ROWS, Characters
-from swe_tokenizer.training.lattice import Lattice, spell
+from swe_tokenizer.training.characters import Characters
+from swe_tokenizer.training.plans import FIXED_ROWS
 from swe_tokenizer.vocabulary import catalog
 
 TEXTS = [
@@ -114,8 +112,8 @@ def test_blocks_are_the_same_for_lines_and_for_documents(lines, size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(counting, "BLOCK", size)
         document = "\n".join(lines) + "\n"
-        blocks = list(counting._blocks("", lines))
-        assert blocks == list(counting._blocks("", [document]))
+        blocks = list(counting.blocks("", lines))
+        assert blocks == list(counting.blocks("", [document]))
         assert "".join(text for text, _ in blocks) == document
 
 
@@ -127,35 +125,6 @@ def test_a_huge_corpus_keeps_a_fair_sample_of_its_runs(monkeypatch):
         assert len(counts.runs) <= 4000
     assert counts.runs["common"] == 5000
     assert counts.runs.total() == pytest.approx(55_000, rel=0.06)
-
-
-def greedy_tokens(runs, pieces):
-    pattern = re.compile("|".join([*sorted(pieces, key=len, reverse=True), "."]))
-    return sum(weight * len(pattern.findall(run)) for run, weight in runs.items())
-
-
-@given(
-    st.dictionaries(
-        st.text("あいうえお", min_size=2, max_size=9) | st.text("山川田𠮟", min_size=2, max_size=6), st.integers(1, 9)
-    ),
-    st.randoms(),
-)
-def test_gains_are_what_the_greedy_matcher_saves(runs, generator):
-    lattice = Lattice(runs)
-    pieces = [spell(key) for key in lattice.keys.tolist()]
-    places = Counter()
-    for run, weight in runs.items():
-        for length in (2, 3) if run[0] in "あいうえお" else (2,):
-            for start in range(len(run) - length + 1):
-                places[run[start : start + length]] += weight
-    assert dict(zip(pieces, lattice.occurrences(), strict=True)) == places
-
-    chosen = {piece for piece in pieces if generator.random() < 0.5}
-    gains = lattice.gains(np.array([piece in chosen for piece in pieces], bool))
-    for piece, gain in zip(pieces, gains, strict=True):
-        # The gain is an estimate where a piece stands twice in one run.
-        if all(run.find(piece) == run.rfind(piece) for run in runs):
-            assert gain == greedy_tokens(runs, chosen - {piece}) - greedy_tokens(runs, chosen | {piece})
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,6 @@
 
 import argparse
 import hashlib
-import itertools
-import json
 import math
 import re
 from collections.abc import Mapping
@@ -30,12 +28,11 @@ WORDFREQ_SHA256 = {  # of the two lists in wordfreq 3.1.1
     "en": "dffae8066b78dce0a6667cf5f58e567054f902674667090a7ac8a8a44628b05c",
 }
 
-PACKAGE_WEIGHT = 0.2
 WEIGHTS = {
     **japanese.WEIGHTS,
-    "old_spelling": 0.5,
+    "old_spelling": old_spelling.WEIGHT,
     "wordfreq_english": 0.22,
-    **{pin["package"]: PACKAGE_WEIGHT for pin in packages.pinned("train")},
+    **{pin["package"]: packages.WEIGHT for pin in packages.pinned("train")},
 }
 
 # A piece that one source alone uses is that source's jargon. These sources are exempt, as many people wrote them.
@@ -64,15 +61,12 @@ def read_sources(corpus: Path, archives: Path) -> dict[str, Source]:
         if hashlib.sha256(Path(wordfreq.available_languages("large")[language]).read_bytes()).hexdigest() != wanted:
             raise ValueError(f"wordfreq's list {language!r} would give other ids; install wordfreq 3.1.1")
     files = japanese.corpus_files(corpus)
-    old_forms = json.loads((FOLDER / "lossless-characters.json").read_bytes())["old_forms"]
-    every_sixth_work = itertools.islice(read_texts(files["aozora_modern"]), 0, None, 6)
     sources: dict[str, Source] = {name: read_texts(path) for name, path in files.items()}
-    sources["old_spelling"] = old_spelling.respell(every_sixth_work, old_forms)
+    sources["old_spelling"] = old_spelling.respell(read_texts(files["aozora_modern"]))
     sources["wordfreq"] = japanese.web_words()
     sources["wordfreq_english"] = english_words()
     for pin in packages.pinned("train"):
-        by_language = packages.read_package(archives, pin)
-        sources[pin["package"]] = [text for texts in by_language.values() for text in texts]
+        sources[pin["package"]] = packages.read_texts(archives, pin)
     return sources
 
 

@@ -4,8 +4,14 @@ The rules are model-made, and cover only the commonest words. They have to be ri
 學校 to be counted; the text itself is never kept.
 """
 
+import itertools
+import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+WEIGHT = 0.5
+TABLE = Path(__file__).resolve().parent.parent / "lossless-characters.json"
 
 _VERBS = "[言云思笑違使買合会逢失向伴従払行追食戦願歌扱疑習救誘迷伺構狂酔吸問負争洗拾奪養漂襲貰]|しま|もら"
 _E_VERBS = "[考答与加教変換伝数迎堪例仕訴押支備整捕唱]|[さま]"
@@ -37,8 +43,8 @@ def _change_group(match: re.Match[str], table: dict[int, int]) -> str:
     return match[0][:at] + match[0][at].translate(table) + match[0][at + 1 :]
 
 
-def respell(texts: Iterable[str], old_forms: Mapping[str, str]) -> Iterator[str]:
-    """Every text in old kana, and every other one in old kanji too: reprints often modernise the kanji alone."""
-    old_kanji = str.maketrans(dict(old_forms))
-    for number, text in enumerate(texts):
+def respell(texts: Iterable[str]) -> Iterator[str]:
+    """Every sixth text in old kana, and half of those in old kanji too: reprints often modernise the kanji alone."""
+    old_kanji = str.maketrans(json.loads(TABLE.read_bytes())["old_forms"])
+    for number, text in enumerate(itertools.islice(texts, 0, None, 6)):
         yield old_kana(text).translate(old_kanji) if number % 2 else old_kana(text)

@@ -1,0 +1,83 @@
+"""What the commands' options name: any tokenizer for `evaluate --vocab`, and one of ours for `train --extend`."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ..encoder import SWEEncoder
+from ..saved import load_encoder, load_source
+from ..saved.layout import CONFIG_FILE, EMOJI_FILE, MODEL_CONFIG_FILE, TOKENIZER_FILE, VOCAB_FILE
+from ..vocabulary import catalog
+from .output import is_vocabulary_file
+from .trainer import CANNOT_EXTEND
+
+_NAMED = catalog.BUNDLED + catalog.PUBLISHED
+_SENTENCEPIECE_SUFFIXES = (".model", ".spm")
+# "owner/name" or "name", unless it is more likely a slip for one of our names or for a file.
+_HUB_NAME = re.compile(r"(?!swe-|ja-)(\w[\w.-]*/)?\w[\w.-]*(?<!\.txt)(?<!\.json)(?<!\.model)", re.ASCII)
+
+
+def load_any_tokenizer(source: str, emoji: str | None = None) -> Any:
+    """Load one of ours, a sentencepiece model, a tokenizer.json, or a Hugging Face folder or repository."""
+    path = Path(source)
+    if source in _NAMED:
+        return load_encoder(source)
+    if path.is_file() and path.suffix in _SENTENCEPIECE_SUFFIXES:
+        return _load_sentencepiece(path)
+    if path.is_file() and path.suffix == ".json":
+        return _load_tokenizer_json(path)
+    if _is_other_folder(path) or (not path.exists() and _HUB_NAME.fullmatch(source)):
+        return _load_with_transformers(source)
+    return load_encoder(source, emoji)
+
+
+def load_base(source: str) -> SWEEncoder:
+    """Load the vocabulary to extend, unless the new rows would take ids that are in use."""
+    if source in catalog.PUBLISHED:  # say so before downloading it
+        raise ValueError(f"{source} {CANNOT_EXTEND}")
+    saved = load_source(source)
+    for token in saved.added_tokens().by_content.values():
+        if token.id >= len(saved.encoder) and saved.encoder.vocabulary.rules.can_be_extended:
+            raise ValueError(
+                f"{source} has added tokens, and a new row would take the id {token.id} of {token.content!r}. Extend "
+                f"{Path(source, VOCAB_FILE)} instead, add the tokens again to the new tokenizer, and let "
+                "transfer_embeddings move their embeddings"
+            )
+    return saved.encoder
+
+
+def _is_other_folder(path: Path) -> bool:
+    is_ours = (path / EMOJI_FILE).exists() or is_vocabulary_file(path / VOCAB_FILE)
+    return not is_ours and any((path / name).is_file() for name in (CONFIG_FILE, TOKENIZER_FILE, MODEL_CONFIG_FILE))
+
+
+def _load_sentencepiece(path: Path) -> Any:
+    import sentencepiece
+
+    try:
+        return sentencepiece.SentencePieceProcessor(model_file=str(path))
+    except (OSError, RuntimeError) as error:
+        raise ValueError(f"{path} is not a sentencepiece model: {error}") from None
+
+
+def _load_tokenizer_json(path: Path) -> Any:
+    import tokenizers
+
+    try:
+        return tokenizers.Tokenizer.from_str(path.read_text(encoding="utf-8-sig"))
+    except Exception as error:  # the library raises nothing narrower
+        raise ValueError(f"{path} is not a tokenizer.json ({error}); give that file, or its folder") from None
+
+
+def _load_with_transformers(source: str) -> Any:
+    if Path(source, TOKENIZER_FILE).is_file() and not Path(source, CONFIG_FILE).exists():
+        return _load_tokenizer_json(Path(source, TOKENIZER_FILE))  # transformers would guess a class from the model
+    from transformers import AutoTokenizer
+
+    try:
+        return AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    except Exception as error:  # each class fails in its own way
+        raise ValueError(
+            f"{source} is not one of our vocabularies ({', '.join(catalog.BUNDLED)}), and transformers could not "
+            f"load a tokenizer from it: {error}"
+        ) from None
