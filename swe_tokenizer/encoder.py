@@ -8,7 +8,7 @@ import random
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
@@ -19,6 +19,7 @@ from .basics.collector import collector_paused
 from .basics.files import StrPath
 from .matcher import make_matcher
 from .matcher.building import build_rewrites, build_tables, marker, needs_literal_tags
+from .matcher.packs import Packer
 from .matcher.rewriting import Rewriter
 from .matcher.tables import Options
 from .rules.edits import Draft, Span
@@ -261,6 +262,12 @@ class SWEEncoder:
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         seeds = _stream_seeds(texts, dropout, seed)
         return self._matcher.encode_documents(self._prepared(texts, clean=clean), options, seeds, end_id, id_bytes)
+
+    def packer(self, *, clean: bool, dropout: float, seed: int | None, split_special_tokens: bool) -> Packer:
+        """For the tokenizer classes alone: what encodes their calls under options that have been checked."""
+        options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
+        rewrite = partial(self._rewrite, clean=clean)
+        return Packer(self._matcher, options, rewrite, partial(_stream_seed, dropout=dropout, seed=seed))
 
     def _options(self, *, clean: bool, dropout: float, split_special_tokens: bool) -> Options:
         """The matcher's options for texts that have been through `_prepared`."""

@@ -1,84 +1,30 @@
-"""What SWETokenizer and SWETokenizerFast share: their settings, token strings and decoding."""
+"""What SWETokenizer and SWETokenizerFast share: token strings, special tokens and decoding."""
 
-from collections.abc import Iterable, Mapping
+# ruff: noqa: FBT001, FBT002 (these signatures are those of transformers)
+
+from collections.abc import Mapping
 from itertools import filterfalse
-from pathlib import Path
 from typing import Any, Self
-
-from transformers import BatchEncoding
 
 from .. import rules
 from ..basics.checks import as_id_list, check_text, checked_ids
-from ..basics.files import StrPath
-from ..encoder import SWEEncoder
-from ..saved.added import Added, AddedTokens, content_of
-from ..saved.layout import EMOJI_FILE
-from ..saved.settings import ROLES
 from ..vocabulary import catalog
-from . import styles, versions
+from . import styles
+from .configured import ConfiguredTokenizer
 
 
-class SWETokenizerBase(versions.TokenizerOfAnyVersion):
-    add_bos_token = False
-    add_eos_token = False
-    do_clean_text: bool
-
-    def _configure(self, vocab_file: StrPath, emoji_file: StrPath | None, style: str, options: dict[str, Any]) -> None:
-        """Load the vocabulary and give every special token its id, leaving in `options` the rest for transformers."""
-        compat = options.pop("compat", None)
-        self.swe_encoder: SWEEncoder = options.pop("_encoder", None) or SWEEncoder.from_files(
-            vocab_file, Path(vocab_file).with_name(EMOJI_FILE) if emoji_file is None else emoji_file, compat=compat
-        )
-        vocabulary = self.swe_encoder.vocabulary
-        roles: dict[str, Any] = styles.default_roles(vocabulary, style)
-        self._style = style
-        self.add_bos_token = bool(options.pop("add_bos_token", False))
-        self.add_eos_token = bool(options.pop("add_eos_token", False))
-        if style == "bert" and (self.add_bos_token or self.add_eos_token):
-            raise ValueError("add_bos_token and add_eos_token are for style='gpt2'; style='bert' adds [CLS] and [SEP]")
-
-        self.swe_added = AddedTokens(self.swe_encoder)
-        roles |= {role: options.pop(role) for role in ROLES if role in options}
-        saved = options.pop("added_tokens_decoder", None) or {}
-        self.swe_added.restore(saved, set(map(content_of, roles.values())))
-        extra = options.pop("extra_special_tokens", None) or {}
-        named = {name: options.pop(name) for name in sorted(options) if _is_named_token(name, options[name])}
-        named |= options.pop("model_specific_special_tokens", None) or {}
-        named |= extra if isinstance(extra, dict) else {}
-        listed = [*(options.pop("additional_special_tokens", None) or ()), *(() if isinstance(extra, dict) else extra)]
-        named = {name: token for name, token in named.items() if token}
-        for token in (*filter(None, roles.values()), *listed, *named.values()):
-            self.swe_added.add(token, special=True)
-        self.swe_added.compile()
-
-        options.update({role: content_of(token) for role, token in roles.items() if token})
-        options.update(
-            versions.extra_token_arguments(
-                list(dict.fromkeys(map(content_of, listed))), {name: content_of(token) for name, token in named.items()}
-            )
-        )
-        options.setdefault("model_input_names", list(styles.MODEL_INPUTS[style]))
-
+class SWETokenizerBase(ConfiguredTokenizer):
     @classmethod
     def from_bundled(cls, name: str = catalog.DEFAULT, **options: Any) -> Self:
-        """Make a tokenizer on swe-32k, swe-24k, swe-16k, swe-8k or sce. The options are the constructor's."""
+        """Make a tokenizer on a vocabulary such as swe-32k or swe-lossless-32k. The options are the constructor's."""
         return cls(*catalog.bundled_files(name), **options)
-
-    @property
-    def style(self) -> str:
-        return self._style
-
-    @property
-    def compat(self) -> str | None:
-        """The class of transformers whose ids this tokenizer keeps, if any."""
-        return self.swe_encoder.vocabulary.compat
 
     @property
     def emoji_token_ids(self) -> dict[str, int]:
         """`{"<|emoji1|>": id, ...}`. These, like the byte and tag tokens, carry text and are not special."""
-        return {
-            tag: id_ for tag, id_ in self.swe_encoder.vocabulary.bracketed.items() if rules.EMOJI_TAG.fullmatch(tag)
-        }
+        vocabulary = self.swe_encoder.vocabulary
+        tags = filter(rules.EMOJI_TAG.fullmatch, vocabulary.bracketed) if vocabulary.rules.has_tags else ()
+        return {tag: vocabulary.bracketed[tag] for tag in tags}
 
     @property
     def byte_token_ids(self) -> dict[int, int]:
@@ -88,8 +34,9 @@ class SWETokenizerBase(versions.TokenizerOfAnyVersion):
     @property
     def tag_token_ids(self) -> dict[str, int]:
         """`{"<SP>": id, ...}`: the tags for whitespace, cleaning and rare symbols."""
-        ids = self.swe_encoder.vocabulary.ids
-        return {tag: ids[tag] for tag in rules.TEXT_TAGS if tag in ids}
+        vocabulary = self.swe_encoder.vocabulary
+        tags = rules.TEXT_TAGS if vocabulary.rules.has_tags else ()
+        return {tag: vocabulary.ids[tag] for tag in tags if tag in vocabulary.ids}
 
     # Token strings
 
@@ -103,7 +50,7 @@ class SWETokenizerBase(versions.TokenizerOfAnyVersion):
     def get_vocab(self) -> dict[str, int]:
         """One string per id. `convert_tokens_to_ids` also takes the other spellings, and bytes as `<|byte65|>`."""
         added = {token.content: token.id for token in self.swe_added.by_content.values()}
-        return self.swe_encoder.vocabulary.token_ids | added
+        return self.swe_added.names.ids | added
 
     @property
     def vocab(self) -> dict[str, int]:
@@ -136,7 +83,7 @@ class SWETokenizerBase(versions.TokenizerOfAnyVersion):
             return self._convert_id_to_token(ids)
         skipped = self._special_ids() if skip_special_tokens else ()
         listed = checked_ids(as_id_list(ids), len(self))
-        return [self.swe_added.token(id_) for id_ in listed if id_ not in skipped]
+        return self.swe_added.tokens(id_ for id_ in listed if id_ not in skipped)
 
     # Added and special tokens
 
@@ -149,13 +96,9 @@ class SWETokenizerBase(versions.TokenizerOfAnyVersion):
                     changed.append(entry)
         finally:
             if changed:
-                self.swe_added.compile()
+                self._backend.add_tokens(changed)
                 self._adopt(changed)
         return len(self) - size
-
-    def _adopt(self, tokens: Iterable[Added]) -> None:
-        """Tell the transformers side of the class about new or changed tokens."""
-        raise NotImplementedError
 
     @property
     def all_special_tokens(self) -> list[str]:
@@ -168,10 +111,6 @@ class SWETokenizerBase(versions.TokenizerOfAnyVersion):
         listed, named = self.listed_and_named_tokens()
         others = {*listed, *named.values()} - self.swe_added.special.keys()
         return {*self.swe_added.special.values(), *map(self.swe_added.find_id, others)}
-
-    def num_special_tokens_to_add(self, pair: bool = False) -> int:
-        first, second = styles.frames(self)
-        return first.size + second.size * pair
 
     def build_inputs_with_special_tokens(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None
@@ -236,36 +175,18 @@ class SWETokenizerBase(versions.TokenizerOfAnyVersion):
             special = self._special_ids()
             plain = token_ids if set(map(type, token_ids)) <= {int} else checked_ids(token_ids, len(self))
             token_ids = list(filterfalse(special.__contains__, plain))
-        text = self.swe_added.decode(token_ids)
+        if self._backend.decodes_differently():
+            text: str = self._current_backend().decode(checked_ids(token_ids, len(self)), skip_special_tokens=False)
+        else:
+            text = self.swe_added.decode(token_ids)
         if clean_up_tokenization_spaces is None:
             clean_up_tokenization_spaces = self.clean_up_tokenization_spaces
         return self.clean_up_tokenization(text) if clean_up_tokenization_spaces else text
 
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
         """Return the text of `tokens`. A string that is no token stands for itself."""
-        return self.swe_added.join(token if (id_ := self.swe_added.find_id(token)) is None else id_ for token in tokens)
-
-    # Chat templates
-
-    def apply_chat_template(self, *args: Any, **kwargs: Any) -> Any:
-        if not kwargs.get("return_assistant_tokens_mask"):
-            return super().apply_chat_template(*args, **kwargs)
-        kwargs["tokenizer_kwargs"] = {**(kwargs.get("tokenizer_kwargs") or {}), "_keep_spans": True}
-        output: Any = super().apply_chat_template(*args, **kwargs)
-        _mask_whole_characters(output)
-        return output
-
-
-def _is_named_token(name: str, value: object) -> bool:
-    return name.endswith("_token") and isinstance(content_of(value), str)
-
-
-def _mask_whole_characters(output: BatchEncoding) -> None:
-    """transformers 4.57 ends an assistant's mask at the first byte of the last character; carry it to the last byte."""
-    masks = output["assistant_masks"]
-    is_single = isinstance(masks, list) and not (masks and isinstance(masks[0], list))
-    for mask, encoding in zip([masks] if is_single else masks, output.encodings or (), strict=True):
-        spans = encoding.offsets
-        for index in range(1, len(spans)):
-            if spans[index] == spans[index - 1] != (0, 0) and mask[index - 1]:
-                mask[index] = 1
+        if self._backend.decodes_differently():
+            decoder = self._current_backend().decoder
+            return str(decoder.decode(tokens)) if decoder else " ".join(tokens)
+        added = self.swe_added
+        return added.join(token if (id_ := added.find_id(token)) is None else id_ for token in tokens)

@@ -5,15 +5,22 @@ from typing import Any
 from ..saved.added import AddedTokens
 
 
-def exported_json(added: AddedTokens, *, clean: bool, target: str = "rust") -> dict[str, Any]:
+def exported_json(added: AddedTokens, *, clean: bool, lowercase: bool = False, target: str = "rust") -> dict[str, Any]:
     """The file's content, except for what the tokenizer's style puts around a text."""
     from ..export import ExportError, build_tokenizer_json
 
     for token in added.by_content.values():
-        if token.id != added.encoder.vocabulary.token_ids.get(token.content, max(token.id, added.rows)):
+        if token.id != added.names.ids.get(token.content, max(token.id, added.rows)):
             raise ExportError(
                 f"the added token {token.content!r} has id {token.id}, but tokenizer.json allows one string per id and "
                 "one id per string, and the vocabulary already uses one of the two; use SWETokenizer"
             )
     entries = [{"id": token.id, **token.flags} for token in sorted(added.by_content.values())]
-    return build_tokenizer_json(added.encoder, clean=clean, added_tokens=entries, target=target)
+    content = build_tokenizer_json(
+        added.encoder, clean=clean, added_tokens=entries, target=target, token_strings=added.token_strings
+    )
+    if lowercase:
+        normalizer = content["normalizer"]
+        steps = normalizer.get("normalizers", [normalizer]) if normalizer else []
+        content["normalizer"] = {"type": "Sequence", "normalizers": [{"type": "Lowercase"}, *steps]}
+    return content

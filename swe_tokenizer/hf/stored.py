@@ -80,9 +80,6 @@ class StoredTokenizer(SWETokenizerBase):
             warnings.warn(f"{repo_id}: {pushed.removal_note}", stacklevel=2)
         return pushed.commit
 
-    def _warn_of_unsaved_changes(self) -> None:
-        """For a class whose state can be changed in ways that a folder does not record."""
-
     def save_vocabulary(self, save_directory: StrPath, filename_prefix: str | None = None) -> tuple[str, ...]:
         """Write only vocab.txt and, unless the vocabulary is lossless, emoji.json."""
         files = vocabulary_files(self.swe_encoder)

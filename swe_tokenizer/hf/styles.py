@@ -2,8 +2,15 @@
 
 from typing import Any, NamedTuple
 
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
+
+from ..matcher.filling import FIRST, SECOND, Template
 from ..rules import END_TOKEN, START_TOKEN
 from ..vocabulary import Vocabulary
+
+# It changes no id or offset. Without it llama.cpp adds a start token to a folder that transformers 5 has saved again.
+_NO_IMPLIED_TOKENS = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False}
 
 MODEL_INPUTS = {
     "gpt2": ["input_ids", "attention_mask"],
@@ -42,7 +49,7 @@ NO_FRAMES = (Frame([], []), Frame([], []))
 def frames(tokenizer: Any) -> tuple[Frame, Frame]:
     """The frames of the first text and of the second."""
 
-    def ids(role: str, wanted: bool = True) -> list[int]:
+    def ids(role: str, *, wanted: bool = True) -> list[int]:
         id_ = getattr(tokenizer, f"{role}_id") if wanted else 0
         if id_ is None:
             raise ValueError(f"{role} is {getattr(tokenizer, role)!r}, which has no id; set it with add_special_tokens")
@@ -51,8 +58,34 @@ def frames(tokenizer: Any) -> tuple[Frame, Frame]:
     if tokenizer.style == "bert":
         sep = ids("sep_token")
         return Frame(ids("cls_token"), sep), Frame([], sep)
-    frame = Frame(ids("bos_token", tokenizer.add_bos_token), ids("eos_token", tokenizer.add_eos_token))
+    frame = Frame(ids("bos_token", wanted=tokenizer.add_bos_token), ids("eos_token", wanted=tokenizer.add_eos_token))
     return frame, frame
+
+
+def templates(frames: tuple[Frame, Frame]) -> tuple[Template, Template]:
+    """The same frames as the templates of a row of one text, and of a pair."""
+    first, second = (
+        tuple((slot, type_id) for slot in (*frame.before, sequence, *frame.after))
+        for type_id, (frame, sequence) in enumerate(zip(frames, (FIRST, SECOND), strict=True))
+    )
+    return first, first + second
+
+
+def templates_of(processor: Any, *, add_special_tokens: bool) -> tuple[Template, Template]:
+    """Find the templates of any post-processor, by running it on texts of one token each."""
+    probe = Tokenizer(WordLevel({"first": 0, "second": 1}, unk_token="first"))
+    if processor is not None:
+        probe.post_processor = processor
+
+    def template(*texts: str) -> Template:
+        row = probe.encode(*texts, add_special_tokens=add_special_tokens)
+        slots = [
+            id_ if special else (FIRST, SECOND)[id_]
+            for id_, special in zip(row.ids, row.special_tokens_mask, strict=True)
+        ]
+        return tuple(zip(slots, row.type_ids, strict=True))
+
+    return template("first"), template("first", "second")
 
 
 def post_processor(tokenizer: Any) -> dict[str, Any]:
@@ -65,7 +98,15 @@ def post_processor(tokenizer: Any) -> dict[str, Any]:
             if id_ is None:
                 parts[-1].append({"Sequence": {"id": "AB"[type_id], "type_id": type_id}})
             else:
-                token = tokenizer.convert_ids_to_tokens(id_)
+                token = tokenizer.swe_added.token(id_)
                 specials[token] = {"id": token, "ids": [id_], "tokens": [token]}
                 parts[-1].append({"SpecialToken": {"id": token, "type_id": type_id}})
-    return {"type": "TemplateProcessing", "single": parts[0], "pair": parts[0] + parts[1], "special_tokens": specials}
+    template = {
+        "type": "TemplateProcessing",
+        "single": parts[0],
+        "pair": parts[0] + parts[1],
+        "special_tokens": specials,
+    }
+    if tokenizer.swe_encoder.vocabulary.rules.has_tags:
+        return template
+    return {"type": "Sequence", "processors": [dict(_NO_IMPLIED_TOKENS), template]}

@@ -5,15 +5,19 @@ import warnings
 from functools import cache
 from typing import Literal
 
+from .filling import fill_in_python as fill
 from .python import PythonMatcher
+from .sieve import sift_in_python as sift
 from .tables import Matcher, Tables
+
+__all__ = ["BACKEND", "fill", "make_matcher", "sift"]
 
 BACKEND: Literal["native", "python"] = "python"
 _import_error: ImportError | None = None
 
 if os.environ.get("SWE_TOKENIZER_BACKEND") != "python":
     try:
-        from ._native import NativeMatcher
+        from ._native import NativeMatcher, fill, sift
 
         BACKEND = "native"
     except ImportError as error:

@@ -3,11 +3,12 @@
 import math
 import struct
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..rules.edits import Draft, Span
+from .packs import pack_in_python
 from .rewriting import Rewriter
-from .tables import Options, Tables
+from .tables import Options, Pack, Tables, TextOrParts
 
 _MASK = 2**64 - 1
 
@@ -81,6 +82,16 @@ class PythonMatcher:
         code = {2: "H", 4: "i"}[id_bytes]
         stored = b"".join(struct.pack(f"<{len(ids)}{code}", *ids) for ids in documents)
         return stored, struct.pack(f"{len(documents)}N", *map(len, documents))
+
+    def pack(
+        self,
+        sequences: Sequence[TextOrParts],
+        options: Options,
+        seeds: list[int] | None,
+        with_places: bool,  # noqa: FBT001 (C takes no keywords)
+        /,
+    ) -> Pack:
+        return pack_in_python(self, sequences, options, seeds, with_places=with_places)
 
     def decode(self, ids: list[int], /) -> str:
         decoded = self._tables.decoded

@@ -5,10 +5,18 @@ surrogate, which no valid text holds: so rewritten text never grows, and typed t
 *Splitting* then turns rewritten text into ids.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from ..rules import Ranges
 from ..rules.edits import Span
+
+# packs.py explains these. A part is its text, its id, where it starts in its source (or where each of its characters
+# does) and the number of its word.
+Part = tuple[str, int, int | list[int], int]
+TextOrParts = str | tuple[Part, ...]
+# The ids as uint32; if asked for, each token's start, end and word as uint32; and each sequence's range of tokens.
+Pack = tuple[bytes, bytes | None, list[tuple[int, ...]]]
 
 
 class Rewrites(NamedTuple):
@@ -63,5 +71,15 @@ class Matcher(Protocol):
         self, texts: list[str], options: Options, seeds: list[int] | None, end_id: int, id_bytes: int, /
     ) -> tuple[bytes, bytes]:
         """Each text's ids and then `end_id`, little-endian in 2 or 4 bytes; and as size_t, how many each has."""
+
+    def pack(
+        self,
+        sequences: Sequence[TextOrParts],
+        options: Options,
+        seeds: list[int] | None,
+        with_places: bool,  # noqa: FBT001 (C takes no keywords)
+        /,
+    ) -> Pack:
+        """There is one seed for each text or part that is still to be encoded."""
 
     def decode(self, ids: list[int], /) -> str: ...

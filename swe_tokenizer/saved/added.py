@@ -1,63 +1,58 @@
-"""Added and special tokens: their ids, and how they cut a text, which is how the `tokenizers` library does it."""
+"""Added and special tokens: their ids and strings, beside those of the vocabulary's rows."""
 
-import re
-import unicodedata
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 from ..basics.checks import check_text, checked_ids
 from ..encoder import SWEEncoder
-from ..rules import BYTE_TAGS
-from ..rules.edits import Span
+from ..rules import BYTE_TAGS, SPACE_SIGN
+from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, token_names
+from .cutting import Added, Cutter
 
-_WHITESPACE = frozenset("\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000") | set(
-    map(chr, range(0x2000, 0x200B))
-)
-_OTHER_WORD_CHARACTERS = re.compile("[\u200c\u200dⒶ-ⓩ🄰-🅉🅐-🅩🅰-🆉]")
-
-
-class Added(NamedTuple):
-    id: int
-    content: str
-    special: bool = False
-    lstrip: bool = False
-    rstrip: bool = False
-    single_word: bool = False
-
-    @property
-    def flags(self) -> dict[str, Any]:
-        """The arguments of an `AddedToken`. Matched after normalizing, an added "SP" would cut `<SP>` apart."""
-        return {name: value for name, value in self._asdict().items() if name != "id"} | {"normalized": False}
+__all__ = ["Added", "AddedTokens", "content_of"]
 
 
 class AddedTokens:
     """An encoder with the tokens that are cut out of a text before it, starting with its own control tokens."""
 
-    def __init__(self, encoder: SWEEncoder) -> None:
+    def __init__(self, encoder: SWEEncoder, token_strings: str = DEFAULT_TOKEN_STRINGS) -> None:
         self.encoder = encoder
+        self.token_strings = token_strings
+        self.names = token_names(encoder.vocabulary, encoder.emoji, token_strings)
+        self.cutter = Cutter()
         self.rows = self.size = len(encoder)
         self.by_content: dict[str, Added] = {}
         self.by_id: dict[int, Added] = {}
         self.special: dict[str, int] = {}
         self.clashes: dict[int, str] = {}  # tokens on the id of another row, as transformers' own class assigns them
-        self.pattern = re.compile("(?!)")
         for content, id_ in encoder.vocabulary.control_ids.items():
             self._put(Added(id_, content, special=True))
-        self.compile()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("names", "cutter")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.names = token_names(self.encoder.vocabulary, self.encoder.emoji, self.token_strings)
+        self.cutter = Cutter()
+        for entry in self.by_content.values():
+            self.cutter.add(entry)
 
     def add(self, token: Any, *, special: bool = False, id_: int | None = None) -> Added | None:
-        """Add a str, an `AddedToken` or its saved dict. Return its entry if that changed, and `compile` afterwards."""
+        """Add a str, an `AddedToken` or its saved dict. Return its entry if that changed."""
         vocabulary, content = self.encoder.vocabulary, content_of(token)
         check_text(content, "an added token")
         if id_ is None and content in BYTE_TAGS and content in vocabulary.ids:
-            content = vocabulary.tokens[vocabulary.ids[content]]  # the byte's other name
+            content = self.names.tokens[vocabulary.ids[content]]  # the byte's other name
         known = self.by_content.get(content)
         if not content or (known and isinstance(token, str) and id_ is None and (known.special or not special)):
             return None
+        if id_ is None and not known and self._names_other_text(content):
+            return None
         if id_ is None:
-            id_ = known.id if known else vocabulary.token_ids.get(content, self.size)
-        elif id_ < self.rows and content not in vocabulary.spellings[id_][:1] and content != vocabulary.tokens[id_]:
+            id_ = known.id if known else self.names.ids.get(content, self.size)
+        elif id_ < self.rows and content not in vocabulary.spellings[id_][:1] and content != self.names.tokens[id_]:
             self.clashes[id_] = content
         names = ("special", "lstrip", "rstrip", "single_word")
         flags = [
@@ -66,6 +61,18 @@ class AddedTokens:
         entry = Added(id_, content, flags[0] or special or bool(known and known.special), *flags[1:])
         self._put(entry)
         return None if entry == known else entry
+
+    def _names_other_text(self, content: str) -> bool:
+        """In a lossless vocabulary "▁the" is the name of " the". Cut out of a text, it would lose the typed sign."""
+        id_ = self.names.ids.get(content)
+        if id_ is None or SPACE_SIGN not in content or SPACE_SIGN in (text := self.encoder.decode([id_])):
+            return False
+        warnings.warn(
+            f"{content!r} is not added: it is already the token string of {text!r}, and a typed {SPACE_SIGN} "
+            "would come back as a space",
+            stacklevel=5,
+        )
+        return True
 
     def restore(self, saved: Mapping[Any, Any], roles: Collection[str]) -> None:
         """Give saved tokens their saved ids, or say why they cannot have them. `roles` are the named special tokens."""
@@ -87,54 +94,33 @@ class AddedTokens:
                 )
         for id_, content in self.clashes.items():
             warnings.warn(
-                f"the added token {content!r} shares id {id_} with {vocabulary.tokens[id_]!r}, because the class that "
+                f"the added token {content!r} shares id {id_} with {self.names.tokens[id_]!r}, because the class that "
                 "saved it miscounted its rows; the id is kept, but a model cannot tell the two apart",
                 stacklevel=2,
             )
-        self.compile()
 
     def _put(self, entry: Added) -> None:
         self.by_content[entry.content] = self.by_id[entry.id] = entry
         if entry.special:
             self.special[entry.content] = entry.id
         self.size = max(self.size, entry.id + 1)
-
-    def compile(self) -> None:
-        """Build the pattern for the longest token at the leftmost place, grouped so that thousands stay quick."""
-        endings: dict[str, list[str]] = {}
-        for content in sorted(self.by_content, key=len, reverse=True):
-            endings.setdefault(content[0], []).append(re.escape(content[1:]))
-        choices = [f"{re.escape(first)}(?:{'|'.join(rest)})" for first, rest in endings.items()]
-        self.pattern = re.compile("|".join(choices) or "(?!)")
-
-    def encode(self, text: str, offsets: bool, options: dict[str, Any]) -> tuple[list[int], list[Span]]:
-        """Return the ids and, if `offsets`, their spans. `options` are the encoder's."""
-        encoder = self.encoder
-        if not isinstance(text, str) or not self.pattern.search(text):
-            return encoder.encode_with_offsets(text, **options) if offsets else (encoder.encode(text, **options), [])
-        check_text(text)  # here, so that an error's index is into the whole text
-        ids: list[int] = []
-        spans: list[Span] = []
-        for start, end, id_ in self._split(text, options["split_special_tokens"]):
-            if id_ is not None:
-                ids.append(id_)
-                spans.append((start, end))
-            elif offsets:
-                more_ids, more_spans = encoder.encode_with_offsets(text[start:end], **options)
-                ids += more_ids
-                spans += [(start + first, start + last) for first, last in more_spans]
-            else:
-                ids += encoder.encode(text[start:end], **options)
-        return ids, spans
+        self.cutter.add(entry)
 
     def find_id(self, token: str) -> int | None:
+        """Beside its string, a row answers to its spellings and to the string that it has by default."""
         if added := self.by_content.get(token):
             return added.id
+        if (id_ := self.names.ids.get(token)) is not None:
+            return id_
         vocabulary = self.encoder.vocabulary
         return vocabulary.token_ids.get(token, vocabulary.ids.get(token))
 
     def token(self, id_: int) -> str:
-        return self.by_id[id_].content if id_ in self.by_id else self.encoder.vocabulary.tokens[id_]
+        return self.by_id[id_].content if id_ in self.by_id else self.names.tokens[id_]
+
+    def tokens(self, ids: Iterable[int]) -> list[str]:
+        by_id, names = self.by_id, self.names.tokens
+        return [by_id[id_].content if id_ in by_id else names[id_] for id_ in ids]
 
     def decode(self, ids: list[Any]) -> str:
         if not self.clashes:
@@ -156,33 +142,6 @@ class AddedTokens:
                 run = []
         return "".join(texts) + self.encoder.decode(run)
 
-    def _split(self, text: str, split_special_tokens: bool) -> Iterator[tuple[int, int, int | None]]:
-        """Yield (start, end, id) for each added token, and (start, end, None) for the text between them."""
-        done = 0
-        for match in self.pattern.finditer(text):
-            token, (start, end) = self.by_content[match[0]], match.span()
-            if token.special and split_special_tokens:
-                continue
-            if token.single_word and any(
-                map(_is_word_character, text[max(start - 1, 0) : start] + text[end : end + 1])
-            ):
-                continue
-            while token.lstrip and start > done and text[start - 1] in _WHITESPACE:
-                start -= 1
-            while token.rstrip and end < len(text) and text[end] in _WHITESPACE:
-                end += 1
-            if done < start:
-                yield done, start, None
-            yield start, end, token.id
-            done = end
-        if done < len(text):
-            yield done, len(text), None
-
 
 def content_of(token: Any) -> Any:
     return token.get("content") if isinstance(token, dict) else getattr(token, "content", token)
-
-
-def _is_word_character(char: str) -> bool:
-    category = unicodedata.category(char)
-    return category[0] in "LM" or category in ("Nd", "Nl", "Pc") or bool(_OTHER_WORD_CHARACTERS.match(char))

@@ -203,8 +203,8 @@ def test_chat_can_keep_typed_control_tokens_as_text(make):
     assert tok.convert_ids_to_tokens(ids) == [*"<|endoftext|>", "<|endoftext|>"]
 
 
-def test_dropout_is_off_unless_asked_for(tiny_files):
-    tok, text = SWETokenizer(*tiny_files["v2"]), "今日は天気です" * 20
+def test_dropout_is_off_unless_asked_for(make):
+    tok, text = make(), "今日は天気です" * 20
     plain = tok.encode(text)
     assert tok.encode(text, dropout=0.5, seed=1) == tok([text, text], dropout=0.5, seed=1)["input_ids"][1] != plain
     assert tok.encode(text) == plain
@@ -212,22 +212,6 @@ def test_dropout_is_off_unless_asked_for(tiny_files):
     assert tok.encode(text) != tok.encode(text)
     assert tok.decode(tok.encode(text)) == text
     assert tok.encode(text, dropout=0) == plain
-
-
-def test_fast_class_names_the_class_that_has_dropout(tiny_files):
-    tok = SWETokenizerFast(*tiny_files["v2"])
-    asks = [
-        lambda: SWETokenizerFast(*tiny_files["v2"], dropout=0.1),
-        lambda: tok("あ", dropout=0.1),
-        lambda: tok(["あ"], dropout=0.1),
-        lambda: tok.encode("あ", dropout=0.1),
-        lambda: tok.tokenize("あ", dropout=0.1),
-        lambda: setattr(tok, "dropout", 0.1),
-    ]
-    for ask in asks:
-        with pytest.raises(ValueError, match="SWETokenizer can"):
-            ask()
-    assert tok("あ", dropout=0.0) == tok("あ")
 
 
 def test_ragged_numpy_offsets_cover_voicing_marks(make):

@@ -1,4 +1,5 @@
 /* The calls that Python makes: tables.Matcher describes them. Only the stable ABI is used. */
+#include "batches.h"
 #include "job.h"
 
 #include <string.h>
@@ -219,6 +220,8 @@ static void matcher_dealloc(PyObject *self) {
     Py_DECREF(type);
 }
 
+#define FAST_CALL(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
+
 static PyMethodDef methods[] = {
     {"rewrite", rewrite, METH_O, NULL},
     {"rewrite_with_starts", rewrite_with_starts, METH_O, NULL},
@@ -227,6 +230,7 @@ static PyMethodDef methods[] = {
     {"encode_spans", encode_spans, METH_VARARGS, NULL},
     {"encode_batch", encode_batch, METH_VARARGS, NULL},
     {"encode_documents", encode_documents, METH_VARARGS, NULL},
+    {"pack", FAST_CALL(pack), NULL},
     {"decode", decode, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
@@ -242,7 +246,13 @@ static PyType_Spec spec = {
     "swe_tokenizer.matcher._native.NativeMatcher", sizeof(Matcher), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE, slots,
 };
 
-static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", NULL, 0, NULL, NULL, NULL, NULL, NULL};
+static PyMethodDef functions[] = {
+    {"sift", FAST_CALL(sift), NULL},
+    {"fill", FAST_CALL(fill), NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", NULL, 0, functions, NULL, NULL, NULL, NULL};
 
 PyMODINIT_FUNC PyInit__native(void) {
     PyObject *module = PyModule_Create(&definition);

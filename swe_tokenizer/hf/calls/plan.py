@@ -1,0 +1,148 @@
+"""A plan: all that a call's options and the tokenizer's settings decide, worked out once, and the call itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from transformers import BatchEncoding
+
+from ...matcher import fill
+from ...matcher.filling import ARRAY, LISTS, OFFSETS, ONE_LIST, Columns, Row
+from .alignments import NO_WINDOWS, Alignments, Shape, aligned_batch
+from .arguments import Inputs
+from .splitters import Tokens
+from .truncation import Truncation
+
+
+@dataclass(frozen=True, slots=True)
+class Padding:
+    width: int | None  # None for that of the longest row
+    multiple: int
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    split: Callable[[Any], Tokens]
+    are_words: bool
+    shape: Shape
+    frame_sizes: tuple[int, int]  # the number of special tokens in a row of one text, and of two
+    padding: Padding | None
+    columns: Columns
+    returns_offsets: bool
+    returns_length: bool
+    tensor_type: str | None
+    needs_lengths: bool  # if not, rows are measured only when the batch has more than `safe_size` bytes of ids
+    safe_size: float
+    check_length: Callable[[int], None]
+
+    def run(self, inputs: Inputs) -> BatchEncoding:
+        is_batch, texts, has_second = inputs
+        tokens = self.split(texts)
+        rows = examples = tokens.ranges if has_second is None else _paired(tokens.ranges, has_second)
+        form = LISTS if is_batch else ONE_LIST
+        width = 0
+        extras = None
+        if self.needs_lengths or len(tokens.ids) > self.safe_size:
+            extras = {}
+            lengths = self._lengths(rows)
+            truncation = self.shape.truncation
+            if truncation and max(lengths, default=0) > truncation.max_length:
+                examples, rows = self._truncated(examples, lengths, truncation)
+                lengths = self._lengths(rows)
+            self.check_length(max(lengths, default=0))
+            width, form = self._width_and_form(lengths, is_batch=is_batch)
+            if self.returns_length:
+                extras["length"] = self._reported_lengths(lengths, width, is_batch=is_batch)
+            if self.shape.returns_overflow:
+                extras |= self._overflow(tokens, examples, rows)
+
+        places = tokens.places() if self.returns_offsets else None
+        data = fill(tokens.ids, places, rows, self.shape.layout, width, self.columns, form)
+        batch = aligned_batch(data, Alignments(tokens, examples, rows, width, self.shape))
+        if extras is not None:
+            self._finish(batch, extras, form, (len(rows), width))
+        return batch
+
+    def _lengths(self, rows: list[Row]) -> list[int]:
+        single, pair = self.frame_sizes
+        return [row[1] - row[0] + (single if len(row) == 2 else row[3] - row[2] + pair) for row in rows]
+
+    def _truncated(
+        self, examples: list[Row], lengths: list[int], truncation: Truncation
+    ) -> tuple[list[Row], list[Row]]:
+        """Return the rows, and first the example of each."""
+        sources, rows = [], []
+        for example, length in zip(examples, lengths, strict=True):
+            if length <= truncation.max_length:
+                windows = [example]
+            elif not self.shape.makes_windows:
+                windows = [truncation.kept(example)]
+            else:
+                if truncation.stride:
+                    truncation.check_stride(example)
+                windows = truncation.windows(example) if self.shape.returns_overflow else [truncation.kept(example)]
+            sources += [example] * len(windows)
+            rows += windows
+        return sources, rows
+
+    def _width_and_form(self, lengths: list[int], *, is_batch: bool) -> tuple[int, int]:
+        longest = max(lengths, default=0)
+        width = 0
+        if self.padding:
+            limit = self.shape.truncation.max_length if self.shape.truncation else longest
+            width = min(longest, limit) if self.padding.width is None else self.padding.width
+            width += -width % self.padding.multiple
+        if self.tensor_type in ("np", "pt") and lengths and (longest <= width or min(lengths) == longest):
+            return max(width, longest), ARRAY
+        has_rows = is_batch or self.tensor_type or (self.shape.makes_windows and self.shape.returns_overflow)
+        return width, LISTS if has_rows else ONE_LIST
+
+    def _reported_lengths(self, lengths: list[int], width: int, *, is_batch: bool) -> list[int]:
+        """transformers' fast classes count the padding. Its other classes count it for one text, but not in a batch."""
+        if is_batch and not self.shape.makes_windows:
+            return lengths
+        return [max(length, width) for length in lengths]
+
+    def _overflow(self, tokens: Tokens, examples: list[Row], rows: list[Row]) -> dict[str, list[Any]]:
+        truncation = self.shape.truncation
+        if self.shape.makes_windows:
+            samples: list[int] = []
+            for index, example in enumerate(examples):
+                samples.append(samples[-1] + (example is not examples[index - 1]) if samples else 0)
+            return {"overflow_to_sample_mapping": samples}
+        if not truncation:
+            return {}
+        if self.tensor_type or (truncation.strategy == "longest_first" and any(len(row) > 2 for row in rows)):
+            raise ValueError(f"overflow cannot be given as tensors, or from both texts of a pair. {NO_WINDOWS}")
+        ids = memoryview(tokens.ids).cast("I")
+        lengths = zip(self._lengths(examples), self._lengths(rows), strict=True)
+        return {
+            "overflowing_tokens": [ids[slice(*truncation.cut_off(example))].tolist() for example in examples],
+            "num_truncated_tokens": [whole - kept for whole, kept in lengths],
+        }
+
+    def _finish(self, batch: BatchEncoding, extras: dict[str, Any], form: int, size: tuple[int, int]) -> None:
+        """Add the columns that have one value for each row, and make the tensors."""
+        data = batch.data
+        if form == ONE_LIST and not self.shape.makes_windows:
+            extras = {name: column[0] for name, column in extras.items()}
+        if form != ARRAY:
+            data |= extras
+            if self.tensor_type:  # another library's, or rows of different lengths, which transformers explains
+                batch.convert_to_tensors(self.tensor_type)
+            return
+        for name, kind in self.columns:
+            data[name] = np.ndarray((*size, 2) if kind == OFFSETS else size, np.int64, data[name])
+        for name, column in extras.items():
+            data[name] = np.array(column, np.int64)
+        if self.tensor_type == "pt":
+            import torch
+
+            for name, array in data.items():
+                data[name] = torch.tensor(array)  # a copy, on the default device, that owns its memory
+
+
+def _paired(ranges: list[Row], has_second: list[bool]) -> list[Row]:
+    seconds = iter(ranges[len(has_second) :])
+    return [first + next(seconds) if is_pair else first for first, is_pair in zip(ranges, has_second, strict=False)]

@@ -1,0 +1,33 @@
+/* The three steps from a batch of texts to a model's inputs. Each has a Python twin that explains it. */
+#ifndef SWE_BATCHES_H
+#define SWE_BATCHES_H
+
+#include "matcher.h"
+
+/* Where a token came from: its span in its text, and the number of its word. */
+typedef struct {
+    uint32_t start, end, word;
+} Place;
+
+PyObject *sift(PyObject *module, PyObject *const *args, Py_ssize_t count);  /* sieve.py */
+PyObject *pack(PyObject *matcher, PyObject *const *args, Py_ssize_t count); /* packs.py */
+PyObject *fill(PyObject *module, PyObject *const *args, Py_ssize_t count);  /* filling.py */
+
+/* Return a new reference to an int. Small ones are shared, which is quicker and keeps a large batch small. */
+PyObject *shared_int(size_t value);
+/* Return a tuple of two ints that the cycle collector need not visit. */
+PyObject *int_pair(size_t first, size_t second);
+
+/* Unless `holds`, raise TypeError. */
+static inline bool expect(bool holds, const char *message) {
+    if (!holds) PyErr_SetString(PyExc_TypeError, message);
+    return holds;
+}
+
+/* Read item `index` of a tuple that is long enough. It must be a plain int, so no Python code runs. */
+static inline bool read_int(PyObject *tuple, Py_ssize_t index, Py_ssize_t *value) {
+    *value = PyLong_AsSsize_t(PyTuple_GetItem(tuple, index));
+    return *value != -1 || !PyErr_Occurred();
+}
+
+#endif
