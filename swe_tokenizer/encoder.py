@@ -8,7 +8,7 @@ import random
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
@@ -17,6 +17,7 @@ from . import rules
 from .basics.checks import as_id_list, check_dropout, check_text, checked_ids
 from .basics.collector import collector_paused
 from .basics.files import StrPath
+from .basics.lazy import lazy_attribute
 from .matcher import make_matcher
 from .matcher.building import build_rewrites, build_tables, marker, needs_literal_tags
 from .matcher.packs import Packer
@@ -94,7 +95,7 @@ class SWEEncoder:
     def emoji(self) -> EmojiTable:
         return self._emoji
 
-    @cached_property
+    @lazy_attribute
     def line_cuts(self) -> re.Pattern[str] | None:
         """Matches each LF after which a text can be cut without changing its ids, dropout aside. None if there is none.
 
@@ -111,7 +112,7 @@ class SWEEncoder:
         """Whether a text cut after any LF gives the same ids as the whole, dropout aside."""
         return self.line_cuts is not None and self.line_cuts.pattern == "\n"
 
-    @cached_property
+    @lazy_attribute
     def checksum(self) -> str:
         """The SHA-256 of all that decides the ids, whatever line ends or JSON layout the files had."""
         return hashlib.sha256(self._serialized()).hexdigest()
@@ -241,7 +242,7 @@ class SWEEncoder:
         check_text(text)
         return self._character_rewriter.map_characters(Draft(text)).text
 
-    @cached_property
+    @lazy_attribute
     def _character_rewriter(self) -> Rewriter:
         rewrites = build_rewrites(self._vocabulary, self._emoji)
         kept = {old for old, new in self._vocabulary.rules.rewrites.items() if rules.is_tag(new)}
@@ -292,7 +293,7 @@ class SWEEncoder:
             draft = Draft(self._matcher.rewrite(text))
         return self._vocabulary.rules.clean(draft, self._written_cleaning_tags.__getitem__) if clean else draft
 
-    @cached_property
+    @lazy_attribute
     def _written_cleaning_tags(self) -> dict[str, str]:
         tags = self._vocabulary.rules.cleaning_tags
         if missing := [tag for tag in tags if tag not in self._vocabulary.ids]:
@@ -302,7 +303,7 @@ class SWEEncoder:
     def _serialized(self) -> bytes:
         return "\0".join((self._vocabulary.compat or "", self._vocabulary.text, self._emoji.text)).encode()
 
-    @cached_property
+    @lazy_attribute
     def _packed(self) -> bytes:
         return zlib.compress(self._serialized(), 1)
 

@@ -1,10 +1,10 @@
 """The original author's class, for scripts that change only their import."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Any, SupportsIndex
 
 from .basics.checks import as_id_list, check_dropout, check_text, checked_ids
+from .basics.lazy import lazy_attribute
 from .encoder import SWEEncoder
 from .rules.edits import Draft
 from .vocabulary import Vocabulary
@@ -21,12 +21,12 @@ class SWEEncoder_ja:
         self._encoder = SWEEncoder(Vocabulary(bpe), EmojiTable(emoji))
         self.emoji = emoji
 
-    @cached_property
+    @lazy_attribute
     def bpe(self) -> list[list[str]]:
         """The spellings of each id."""
         return [list(row) for row in self._encoder.vocabulary.spellings]
 
-    @cached_property
+    @lazy_attribute
     def swe(self) -> dict[str, int]:
         """The id of each spelling."""
         return dict(self._encoder.vocabulary.ids)

@@ -106,9 +106,11 @@ class Backend:
         self.current(settings)
         is_held = self._is_held()
         # Reading the whole model takes milliseconds, so while the backend is only being held a sample must do.
-        states = self._states(whole_model=loans != self._compared_loans or not is_held)
+        seen = self._seen
+        is_only_held = is_held and loans == self._compared_loans and "model" in seen
+        states = self._states(seen["model"] if is_only_held else None)
         states["added tokens"] = _added_state(self._tokenizer)
-        if states != self._seen:
+        if states != seen:
             self.changes = self._changes(states, settings)
             self._seen = states
         self._compared_loans = loans
@@ -126,13 +128,13 @@ class Backend:
         splits = trims or not parts <= {"post_processor", "decoder"}
         return Changes(frozenset(parts), splits, switches_case)
 
-    def _states(self, *, whole_model: bool) -> dict[str, object]:
+    def _states(self, known_model: object = None) -> dict[str, object]:
         model, size = self._tokenizer.model, self._tokenizer.get_vocab_size(with_added_tokens=False)
         states = {name: _state(getattr(self._tokenizer, name)) for name in _COMPONENTS}
         settings = [getattr(model, name, None) for name in _MODEL_SETTINGS]
         sample = [model.id_to_token(id_) for id_ in range(0, size, size // _MODEL_SAMPLES + 1)]
         states["model sample"] = type(model).__name__, size, settings, sample
-        states["model"] = _state(model) if whole_model else self._seen["model"]
+        states["model"] = known_model or _state(model)
         return states
 
     def _is_held(self) -> bool:
@@ -142,7 +144,7 @@ class Backend:
         self._settings = settings._replace(post_processor=None)
         self._tokenizer = self._exported(settings)
         self._tokenizer.encode_special_tokens = settings.split_special_tokens
-        self._ours = self._states(whole_model=True)
+        self._ours = self._states()
         self._own_references = sys.getrefcount(self._tokenizer) if hasattr(sys, "getrefcount") else 0
 
     def _exported(self, settings: Settings) -> Tokenizer:

@@ -138,6 +138,8 @@ class CallingTokenizer(SWETokenizerBase):
         returns_length = bool(given.pop("return_length", False))
         tensors = given.pop("return_tensors", None)
         splitting = self._splitting(given, with_places=returns_offsets)
+        is_always_measured = padding or returns_overflow or returns_length or tensors
+        longest_allowed = truncation.max_length if truncation else self.model_max_length or math.inf
         plan = Plan(
             split=self._split_function(splitting, sanitizes=bool(given.pop("sanitize_control_tokens", False))),
             are_words=splitting.are_words,
@@ -148,8 +150,7 @@ class CallingTokenizer(SWETokenizerBase):
             returns_offsets=returns_offsets,
             returns_length=returns_length,
             tensor_type=None if tensors is None else TensorType(tensors).value,
-            needs_lengths=bool(padding or truncation or returns_overflow or returns_length or tensors),
-            safe_size=((self.model_max_length or math.inf) - max(frame_sizes)) * _ID_BYTES,
+            unmeasured_size=-1 if is_always_measured else (longest_allowed - max(frame_sizes)) * _ID_BYTES,
             check_length=self._length_check(max_length, verbose=verbose),
         )
         if given:
@@ -191,7 +192,7 @@ class CallingTokenizer(SWETokenizerBase):
             value = given.pop(name, None)
             return getattr(self, name) if value is None else value
 
-        dropout, seed = chosen("dropout") or 0.0, given.pop("seed", None)
+        dropout, seed = chosen("dropout"), given.pop("seed", None)
         check_dropout(dropout, seed)
         return Splitting(
             clean=bool(chosen("do_clean_text")),

@@ -58,7 +58,6 @@ class Packer:
         self._options = options
         self._rewrite = None if options.rewrite else rewrite
         self._seed_of = seed_of
-        self.needs_seeds = options.dropout > 0
 
     def draw_seeds(self, sequences: Sequence[TextOrParts]) -> list[int]:
         return list(map(self._seed_of, unmatched_texts(sequences)))

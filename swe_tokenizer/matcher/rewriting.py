@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
+from ..basics.lazy import lazy_attribute
 from ..rules import character_class
 from ..rules.edits import Draft, spans_of
 from .tables import Rewrites
@@ -35,29 +35,29 @@ class Rewriter:
             draft = draft.replace(spans_of(self._selectors, draft.text), "")
         return draft
 
-    @cached_property
+    @lazy_attribute
     def _pairs(self) -> re.Pattern[str]:
         return re.compile("|".join(self._rewrites.compositions))
 
-    @cached_property
+    @lazy_attribute
     def _selectors(self) -> re.Pattern[str]:
         selector, base = character_class(self._rewrites.selectors), character_class(self._rewrites.selector_bases)
         return re.compile(f"{selector}(?<={base}.){selector}*")
 
-    @cached_property
+    @lazy_attribute
     def _keys_by_start(self) -> dict[str, list[tuple[int, str]]]:
         index: dict[str, list[tuple[int, str]]] = {}
         for rank, key in enumerate(self._rewrites.keys):
             index.setdefault(key[0], []).append((rank, key))
         return index
 
-    @cached_property
+    @lazy_attribute
     def _key_lengths(self) -> dict[str, list[int]]:
         return {
             start: sorted({len(key) for _, key in keys}, reverse=True) for start, keys in self._keys_by_start.items()
         }
 
-    @cached_property
+    @lazy_attribute
     def _written_by_keys(self) -> set[str]:
         return set("".join(self._rewrites.keys.values()))
 

@@ -1,11 +1,11 @@
 """A vocabulary file, read and checked: one row per id, each listing its spellings."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NoReturn, Self
 
 from ..basics.collector import collector_paused
 from ..basics.files import StrPath, read_text
+from ..basics.lazy import lazy_attribute
 from ..rules import BYTE_TAGS, BYTE_TOKENS, CONTROL_TOKEN, MAX_SPELLING, choose_rules
 
 
@@ -49,7 +49,7 @@ class Vocabulary:
         """The file's content. It has no final line end, which the original's scripts would count as a row."""
         return "\n".join(self.rows)
 
-    @cached_property
+    @lazy_attribute
     def tokens(self) -> list[str]:
         """One unique string per id: the names that the tokenizer classes and tokenizer.json use.
 
@@ -73,7 +73,7 @@ class Vocabulary:
                     names[id_] += "_"
         return list(map(self.rules.token_string, names))
 
-    @cached_property
+    @lazy_attribute
     def token_ids(self) -> dict[str, int]:
         return dict(zip(self.tokens, range(len(self)), strict=True))
 

@@ -1,9 +1,9 @@
 """Calling a tokenizer: frames, padding, truncation, offsets, chat templates and dropout."""
 
-import random
+import copy
 
 import pytest
-from tokenizers import AddedToken
+from transformers import ByT5Tokenizer
 
 from support import heldout_texts, published_files, require_module
 from swe_tokenizer import SWETokenizer, SWETokenizerFast
@@ -65,76 +65,19 @@ def test_cleaning(make):
     assert tok.tokenize("あ100円") == [*"あ100円"]
 
 
-def _random_text(rng):
-    parts = [
-        *"あいすもまabé \n",
-        "すもも",
-        "ｶﾞ",
-        "\r\n",
-        "😀",
-        "(^_^)",
-        "天\ufe00",
-        "[MASK]",
-        "<|endoftext|>",
-        "SP",
-        "<l>",
-        "<r>",
-        "1円",
-    ]
-    return "".join(rng.choices(parts, k=rng.randint(1, 12)))
-
-
-@pytest.mark.parametrize("style", ["gpt2", "bert"])
-@pytest.mark.parametrize("rule_set", ["v1", "v2", "bundled"])
-def test_the_two_classes_agree_on_random_calls(tiny_files, rule_set, style):
-    rng = random.Random(f"{rule_set} {style}")
-    both = [
-        cls(*tiny_files[rule_set], style=style, do_clean_text=style == "bert")
-        for cls in (SWETokenizer, SWETokenizerFast)
-    ]
-    for tok in both:
-        tok.add_tokens(["SP", "すもも", "MA", AddedToken("<l>", lstrip=True), AddedToken("<r>", rstrip=True)])
-        tok.add_tokens(AddedToken("ab", single_word=True))
-    for _ in range(400):
-        are_words, is_batch = rng.random() < 0.2, rng.random() < 0.6
-
-        def example(are_words=are_words):
-            return [_random_text(rng) for _ in range(rng.randint(1, 3))] if are_words else _random_text(rng)
-
-        arguments = [[example() for _ in range(3)] if is_batch else example() for _ in range(rng.randint(1, 2))]
-        options = {
-            "is_split_into_words": are_words,
-            "add_special_tokens": rng.random() < 0.8,
-            "split_special_tokens": rng.random() < 0.2,
-            "return_offsets_mapping": rng.random() < 0.6,
-            "return_special_tokens_mask": True,
-            "return_token_type_ids": True,
-            "padding": rng.choice([False, True, "max_length"]),
-            "padding_side": rng.choice(["left", "right"]),
-            "truncation": rng.choice([True, True, "only_first", "only_second"][: 2 * len(arguments)]),
-            "max_length": rng.randint(5, 30),
-        }
-        side, results = rng.choice(["left", "right"]), []
-        for tok in both:
-            tok.truncation_side = side
-            try:
-                results.append(dict(tok(*arguments, **options)))
-            except Exception as error:  # the backend raises a bare Exception
-                assert "truncation" in str(error).lower()
-                results.append("does not fit")
-        assert results[0] == results[1], (arguments, options, side)
-
-
-@pytest.mark.parametrize("name", ["ja-swe32kfix", "swe-32k"])
-def test_the_two_classes_agree_on_held_out_text(name):
-    both = [
-        cls.from_bundled(name) if name == "swe-32k" else cls(*published_files(name))
-        for cls in (SWETokenizer, SWETokenizerFast)
-    ]
+@pytest.mark.parametrize("name", ["ja-swe32kfix", "swe-32k", "swe-lossless-32k"])
+def test_calls_agree_with_the_encoder_and_the_backend_on_held_out_text(name):
+    tok = SWETokenizerFast(*published_files(name)) if name.startswith("ja-") else SWETokenizerFast.from_bundled(name)
     texts = heldout_texts("news_blog_ud.jsonl") + heldout_texts("conversation_multiparty.jsonl")[:20]
     texts += ["ｶﾞｲﾄﾞ", "ヒ゜ｳﾞ", "🇬🇧🇯🇵\r\n(^_^)m(_ _)m", "永\U000e0101"]
-    native, fast = (dict(tok(texts, return_offsets_mapping=True)) for tok in both)
-    assert native == fast
+    out = tok(texts, return_offsets_mapping=True)
+    assert list(zip(out["input_ids"], out["offset_mapping"], strict=True)) == [
+        tok.swe_encoder.encode_with_offsets(text) for text in texts
+    ]
+    stock = tok.backend_tokenizer.encode_batch(texts)
+    assert [(ids, out.word_ids(row)) for row, ids in enumerate(out["input_ids"])] == [
+        (encoding.ids, encoding.word_ids) for encoding in stock
+    ]
 
 
 def test_words_and_overflow_windows(tiny_files):
@@ -167,6 +110,97 @@ def test_overflow_in_the_native_class(tiny_files):
     )
     with pytest.raises(ValueError, match="SWETokenizerFast"):
         tok("abc", "de", truncation=True, max_length=3, return_overflowing_tokens=True)
+
+
+def test_a_question_answering_recipe_is_told_which_class_to_use(tiny_files):
+    options = {"truncation": "only_second", "max_length": 6, "stride": 1, "return_overflowing_tokens": True}
+    tok = SWETokenizer(*tiny_files["v2"], style="bert")
+    out = tok(["あ"], ["abcde"], **options)
+    recipes = [
+        lambda: out.pop("overflow_to_sample_mapping"),
+        lambda: out["overflow_to_sample_mapping"],
+        lambda: out.sequence_ids(1),
+        lambda: tok(["あ"], ["abcde"], **options, padding=True, return_tensors="np"),
+    ]
+    for recipe in recipes:
+        with pytest.raises((LookupError, ValueError), match="SWETokenizerFast"):
+            recipe()
+    assert out.pop("overflow_to_sample_mapping", None) is None
+    assert out[:1]["input_ids"] == out["input_ids"]
+
+
+def test_length_counts_padding_as_in_the_class_of_the_same_kind(tiny_files):
+    native, fast = (cls(*tiny_files["v2"]) for cls in (SWETokenizer, SWETokenizerFast))
+    options = {"padding": "max_length", "max_length": 5, "return_length": True}
+    stock = ByT5Tokenizer()
+    for text, length in ((["a", "abc"], [1, 3]), ("a", 5)):
+        assert native(text, **options)["length"] == stock(text, add_special_tokens=False, **options)["length"] == length
+    assert (fast(["a", "abc"], **options)["length"], fast("a", **options)["length"]) == ([5, 5], [5])
+
+
+def test_targets_and_positional_arguments(make):
+    tok = make(style="bert")
+    assert tok("あ", text_target="いう")["labels"] == tok(text_target="いう")["input_ids"] == tok.encode("いう")
+    assert tok("あいう", None, None, None, False, False, True, 2)["input_ids"] == tok.encode("あい", None, False)
+    with pytest.raises(ValueError, match="text"):
+        tok()
+    with pytest.warns(UserWarning, match="drop_out"):
+        tok("あ", drop_out=0.1)
+
+
+def test_every_setting_takes_effect_after_a_call(make):
+    tok, text = make(), "Abc100円<|endoftext|>"
+    options = {"truncation": True, "padding": "max_length"}
+    changes = [
+        lambda: setattr(tok, "model_max_length", 30),
+        lambda: setattr(tok, "padding_side", "left"),
+        lambda: setattr(tok, "pad_token", tok.eos_token),
+        lambda: setattr(tok, "add_bos_token", True),
+        lambda: setattr(tok, "bos_token_id", tok.eos_token_id),
+        lambda: setattr(tok, "do_clean_text", True),
+        lambda: setattr(tok, "do_lower_case", True),
+        lambda: setattr(tok, "split_special_tokens", True),
+        lambda: tok.add_tokens("bc"),
+        lambda: tok.model_input_names.append("token_type_ids"),
+        lambda: setattr(tok, "model_max_length", 5),
+        lambda: setattr(tok, "truncation_side", "left"),
+    ]
+    for number, change in enumerate(changes):
+        before = dict(tok(text, **options))
+        change()
+        assert dict(tok(text, **options)) == dict(copy.deepcopy(tok)(text, **options)) != before, number
+
+
+def test_a_text_longer_than_the_model_takes_is_warned_of(make):
+    tok = make(style="bert", model_max_length=5)
+    tok(["abc", "abc"])
+    assert not tok.deprecation_warnings
+    tok("abcd")
+    assert list(tok.deprecation_warnings) == ["sequence-length-is-longer-than-the-specified-maximum"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"max_length": -1, "truncation": True}, "max_length"),
+        ({"max_length": 2, "truncation": True, "stride": -1}, "stride"),
+        ({"padding": True, "padding_side": "top"}, "'top'"),
+        ({"padding": True, "pad_to_multiple_of": 1.5}, "pad_to_multiple_of"),
+        ({"dropout": 2}, "dropout"),
+        ({"dropout": False}, "dropout"),
+        ({"return_tensors": "xx"}, "xx"),
+    ],
+)
+def test_bad_arguments(make, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        make()("あいう", **options)
+
+
+def test_init_kwargs_make_the_same_tokenizer(make, cls):
+    tok = make("bundled", style="bert", do_clean_text=True, dropout=0.25, token_strings="text", do_lower_case=True)
+    twin = cls(**tok.init_kwargs)
+    assert (twin.style, twin.dropout, twin.token_strings) == ("bert", 0.25, "text")
+    assert twin.tokenize("A 1円", dropout=0) == tok.tokenize("A 1円", dropout=0) == ["a", " ", "<PRICE>"]
 
 
 def test_empty_inputs(make):

@@ -1,11 +1,13 @@
 """Copies, threads and other processes."""
 
 import copy
+import gc
 import multiprocessing
 import os
 import pickle
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -28,11 +30,13 @@ def test_copies_are_equal_and_independent(make, duplicate):
     assert (len(twin), "は天" in twin.tokenize(TEXT), "は天" in tok.tokenize(TEXT)) == (len(tok) + 1, True, False)
 
 
-def test_pickle_is_small_and_unchanged_by_use():
-    tok = SWETokenizer(*published_files("ja-swe32k"))
+def test_pickle_is_small_and_unchanged_by_use(cls):
+    tok = cls(*published_files("ja-swe32k"))
     before = pickle.dumps(tok)
     tok.decode(tok.encode(TEXT, do_clean_text=True))
     tok.get_vocab()
+    tok.backend_tokenizer.to_str()
+    tok([TEXT], padding=True, truncation=True, max_length=4).word_ids()
     assert pickle.dumps(tok) == before
     assert len(before) < 600_000
 
@@ -40,9 +44,43 @@ def test_pickle_is_small_and_unchanged_by_use():
 @pytest.mark.parametrize("method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
 def test_other_processes(make, method):
     tok = make()
-    tok([TEXT * 100] * 1000 if not tok.is_fast else [TEXT])  # enough to have started threads
+    tok([TEXT * 100] * 1000)
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert pool.map(tok.encode, [TEXT]) == [tok.encode(TEXT)]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+@pytest.mark.parametrize("is_backend_changed", [False, True])
+def test_fork_while_another_thread_is_in_a_call(make, is_backend_changed):
+    tok = make(style="bert")
+    if is_backend_changed:
+        tok.backend_tokenizer.add_tokens(["新語"])
+    expected = tok.encode(TEXT)[:3]
+    is_done = threading.Event()
+
+    def keep_calling():
+        while not is_done.is_set():
+            tok([TEXT * 50] * 20, truncation=True, max_length=50).word_ids(0)
+            tok.swe_encoder.encode_batch([TEXT * 50] * 20)
+
+    def child():
+        ids = tok(TEXT, truncation=True, max_length=4, padding=True, split_special_tokens=True)["input_ids"]
+        sys.exit(ids[:3] != expected or not gc.isenabled())
+
+    with ThreadPoolExecutor(1) as pool:
+        calls = pool.submit(keep_calling)
+        try:
+            for _ in range(8):
+                process = multiprocessing.get_context("fork").Process(target=child)
+                process.start()
+                process.join(30)
+                code = process.exitcode
+                process.kill()
+                assert code == 0
+        finally:
+            is_done.set()
+        calls.result()
 
 
 def test_threads_with_different_options(make):

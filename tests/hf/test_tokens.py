@@ -1,5 +1,8 @@
 """Token strings, special tokens and decoding, in both classes."""
 
+import random
+import warnings
+
 import numpy as np
 import pytest
 from tokenizers import AddedToken
@@ -10,14 +13,54 @@ from support import published_files, require_module, tiny_rows
 RULE_SETS = ["v1", "v2", "bundled"]
 
 
-@pytest.mark.parametrize("rule_set", RULE_SETS)
-def test_one_string_per_id(make, rule_set):
-    tok = make(rule_set, style="bert")
+@pytest.mark.parametrize("token_strings", ["tags", "text"])
+@pytest.mark.parametrize("rule_set", [*RULE_SETS, "lossless"])
+def test_one_string_per_id(make, rule_set, token_strings):
+    tok = make(rule_set, style="bert", token_strings=token_strings)
     vocab = tok.get_vocab()
     assert sorted(vocab.values()) == list(range(len(tok)))
     assert tok.convert_tokens_to_ids(list(vocab)) == list(vocab.values())
     assert tok.convert_ids_to_tokens(list(vocab.values())) == list(vocab)
     assert tok.vocab_size == len(tiny_rows(rule_set))
+
+
+@pytest.mark.parametrize("rule_set", RULE_SETS)
+def test_tokens_named_by_their_text(make, rule_set):
+    tagged, tok, text = make(rule_set), make(rule_set, token_strings="text"), "あ \r\n😀é"
+    assert tok(text, return_offsets_mapping=True) == tagged(text, return_offsets_mapping=True)
+    assert tok.tokenize(text) == tok(text).tokens() == ["あ", " ", "\n", "😀", "<0xC3>", "<0xA9>"]
+    assert tok.backend_tokenizer.encode(text).tokens == tok.tokenize(text)
+    assert tok.convert_tokens_to_ids(["<SP>", " "]) == [tok.tag_token_ids["<SP>"]] * 2
+    assert tok.convert_tokens_to_string(tok.tokenize(text)) == tok.decode(tok.encode(text)) == "あ \n😀é"
+    assert (tok.add_tokens("\n"), tok.add_tokens("<SP>")) == (0, 1)
+    assert tok.backend_tokenizer.encode("<SP>\n").ids == tok.encode("<SP>\n")
+
+
+@pytest.mark.parametrize("style", ["gpt2", "bert"])
+def test_lossless_round_trips(make, style):
+    tok, rng = make("lossless", style=style), random.Random(style)
+    parts = [*"あいすもまab \u3000\t\r\n▁\ufeff\0,\\髙👎ｶﾞ", "今日は", "<SP>", "<0x41>", "<|byte65|>", "(^_^)", "[MASK"]
+    texts = ["".join(rng.choices(parts, k=rng.randint(0, 12))) for _ in range(300)]
+    for dropout in (0.0, 0.5):
+        out = tok(texts, dropout=dropout, padding=True)
+        assert tok.batch_decode(out["input_ids"], skip_special_tokens=True) == texts
+    assert [tok.convert_tokens_to_string(tok.tokenize(text)) for text in texts] == texts
+    assert tok.tag_token_ids == tok.emoji_token_ids == {}
+    assert len(tok) == tok.vocab_size
+
+
+def test_a_typed_space_sign_stays_itself(make):
+    tok = make("lossless")
+    assert tok.tokenize("▁ ") == ["<0xE2>", "<0x96>", "<0x81>", "▁"]
+    with pytest.warns(UserWarning, match="come back as a space"):
+        assert tok.add_tokens(["▁", "▁語"]) == 1
+    assert tok.decode(tok.encode("▁ ▁語 語")) == "▁ ▁語 語"
+
+
+def test_a_lossless_vocabulary_says_why_it_cannot_clean(make):
+    for clean in (lambda: make("lossless", do_clean_text=True), lambda: make("lossless")("あ", do_clean_text=True)):
+        with pytest.raises(ValueError, match="lossless"):
+            clean()
 
 
 def test_never_produced_id_has_a_name_and_still_decodes(make):
@@ -128,6 +171,43 @@ def test_added_token_flags(make):
     assert tok.tokenize("ab abc (ab)") == ["ab", "<SP>", "a", "b", "c", "<SP>", "(", "ab", ")"]
 
 
+def test_whitespace_that_another_token_has_taken_is_no_token(make):
+    tok = make()
+    tok.add_tokens(AddedToken("\n", lstrip=True, rstrip=True))
+    assert tok.tokenize("あ\n\nい") == ["あ", "\n", "い"]
+    assert tok.encode("あ\n\nい") == tok.backend_tokenizer.encode("あ\n\nい").ids
+    assert tok.tokenize("\n" * 100_000) == ["\n"]  # each of these looks ahead, which must not be quadratic
+
+
+def test_saving_says_where_the_library_would_panic(make, tmp_path):
+    tok = make()
+    tok.add_tokens([AddedToken("<usr>", rstrip=True), AddedToken("\n", lstrip=True)])
+    out = tok("<usr>\n\nあ \n", return_offsets_mapping=True)
+    assert tok.convert_ids_to_tokens(out["input_ids"]) == ["<usr>", "あ", "\n"]
+    assert out["offset_mapping"] == [(0, 7), (7, 8), (8, 10)]
+    with pytest.warns(UserWarning, match="panics on text such as '<usr>"):
+        tok.save_pretrained(tmp_path)
+    tok.add_tokens(AddedToken("\n", lstrip=True, rstrip=True))  # the remedy that it names
+    with warnings.catch_warnings(action="error"):
+        tok.save_pretrained(tmp_path)
+    assert tok.backend_tokenizer.encode("<usr>\n\nあ").ids == tok.encode("<usr>\n\nあ")
+
+
+def test_a_control_token_can_be_made_a_single_word(make):
+    tok, text = make(), "a<|endoftext|> <|endoftext|>"
+    tok.add_tokens(AddedToken("<|endoftext|>", single_word=True, special=True))
+    assert tok.encode(text) == tok.backend_tokenizer.encode(text).ids
+    assert tok.encode(text).count(tok.eos_token_id) == 1
+
+
+def test_thousands_of_tokens_added_one_at_a_time(make):
+    tok, words = make(), [f"{chr(0x4E00 + number)}語{number}" for number in range(3000)]
+    for word in words:
+        assert tok.add_tokens(word) == 1
+        assert tok.encode(word) == [len(tok) - 1]
+    assert tok.backend_tokenizer.encode("".join(words)).tokens == tok.tokenize("".join(words)) == words
+
+
 def test_split_special_tokens_spares_ordinary_added_tokens(make):
     tok = make(style="bert")
     tok.add_tokens(["新語"])
@@ -178,6 +258,7 @@ def test_stop_strings_see_whitespace(make):
         ({"style": "t5"}, "'t5'"),
         ({"style": "bert", "add_eos_token": True}, "gpt2"),
         ({"dropout": 2}, "2"),
+        ({"token_strings": "bytes"}, "'bytes'"),
         ({"compat": "x"}, "'x'"),
     ],
 )

@@ -8,6 +8,7 @@ import msgspec
 from tokenizers import Encoding
 from transformers import BatchEncoding
 
+from ...basics.lazy import lazy_attribute
 from ...matcher import fill, filling
 from ...matcher.filling import Columns, Layout, Row
 from .splitters import Tokens
@@ -59,8 +60,6 @@ class _Made:
 class Alignments:
     """What `BatchEncoding` takes for its list of `Encoding` objects. Each is made when it is first read."""
 
-    __slots__ = ("_examples", "_made", "_rows", "_tokens", "_width", "shape")
-
     def __init__(self, tokens: Tokens, examples: list[Row], rows: list[Row], width: int, shape: Shape) -> None:
         """`examples` has for each row what it was before truncation. The windows of one example share one object."""
         self._tokens = tokens
@@ -69,6 +68,7 @@ class Alignments:
         self._width = width
         self.shape = shape
         self._made: _Made | None = None
+        self._words: list[list[int | None]] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Alignments, (self._tokens, self._examples, self._rows, self._width, self.shape)
@@ -102,8 +102,14 @@ class Alignments:
         return len(self._rows[0]) // 2 if self._rows else None
 
     def word_ids(self, index: int) -> list[int | None]:
-        words: list[int | None] = self._fill(self._row(index), self._tokens.places(), _WORDS)["words"]
-        return words
+        if self._words is None:
+            tokens, layout = self._tokens, self.shape.layout
+            filled = fill(tokens.ids, tokens.places(), self._rows, layout, self._width, _WORDS, filling.LISTS)
+            self._words = filled["words"]
+        try:
+            return self._words[index].copy()
+        except IndexError:
+            raise self._no_such_row(index) from None
 
     def sequence_ids(self, index: int) -> list[int | None]:
         sequences: list[int | None] = self._fill(self._row(index), None, _SEQUENCES)["sequences"]
@@ -113,8 +119,11 @@ class Alignments:
         try:
             return self._rows[index]
         except IndexError:
-            hint = f". {NO_WINDOWS}" if self.shape.returns_overflow and not self.shape.makes_windows else ""
-            raise IndexError(f"there is no row {index} in this batch of {len(self)}{hint}") from None
+            raise self._no_such_row(index) from None
+
+    def _no_such_row(self, index: int) -> IndexError:
+        hint = f". {NO_WINDOWS}" if self.shape.returns_overflow and not self.shape.makes_windows else ""
+        return IndexError(f"there is no row {index} in this batch of {len(self)}{hint}")
 
     def _fill(self, row: Row, places: bytes | None, wanted: Columns) -> dict[str, Any]:
         return fill(self._tokens.ids, places, [row], self.shape.layout, self._width, wanted, filling.ONE_LIST)
@@ -153,6 +162,10 @@ def _ranges_of(sequence_ids: Sequence[int | None], count: int) -> dict[int, dict
 class AlignedBatch(BatchEncoding):  # type: ignore[misc]
     """A `BatchEncoding` on `Alignments`. Libraries also make these from a plain dict, and then it adds nothing."""
 
+    @lazy_attribute
+    def _encodings(self) -> Any:
+        return Alignments(*self._call)
+
     def __getitem__(self, item: Any) -> Any:
         try:
             if isinstance(item, str):
@@ -186,18 +199,19 @@ class AlignedBatch(BatchEncoding):  # type: ignore[misc]
     # Recipes read these two for every row, so they make no Encoding.
 
     def word_ids(self, batch_index: int = 0) -> Any:
-        if isinstance(self._encodings, Alignments):
-            return self._encodings.word_ids(batch_index)
-        return super().word_ids(batch_index)
+        rows = self._encodings
+        return rows.word_ids(batch_index) if isinstance(rows, Alignments) else super().word_ids(batch_index)
 
     def sequence_ids(self, batch_index: int = 0) -> Any:
-        if isinstance(self._encodings, Alignments):
-            return self._encodings.sequence_ids(batch_index)
-        return super().sequence_ids(batch_index)
+        rows = self._encodings
+        return rows.sequence_ids(batch_index) if isinstance(rows, Alignments) else super().sequence_ids(batch_index)
 
 
-def aligned_batch(data: dict[str, Any], alignments: Alignments) -> AlignedBatch:
-    """Make one as unpickling does. The constructor would copy each column in, which costs more than encoding."""
+def aligned_batch(data: dict[str, Any], call: tuple[Tokens, list[Row], list[Row], int, Shape]) -> AlignedBatch:
+    """Make one as unpickling does. The constructor would copy each column in, which costs more than encoding.
+
+    `call` holds the arguments of its `Alignments`.
+    """
     batch: AlignedBatch = object.__new__(AlignedBatch)
-    batch.__dict__ = {"data": data, "_encodings": alignments}
+    batch.__dict__ = {"data": data, "_call": call}
     return batch

@@ -9,7 +9,7 @@ from transformers import BatchEncoding
 
 from ...matcher import fill
 from ...matcher.filling import ARRAY, LISTS, OFFSETS, ONE_LIST, Columns, Row
-from .alignments import NO_WINDOWS, Alignments, Shape, aligned_batch
+from .alignments import NO_WINDOWS, Shape, aligned_batch
 from .arguments import Inputs
 from .splitters import Tokens
 from .truncation import Truncation
@@ -32,8 +32,8 @@ class Plan:
     returns_offsets: bool
     returns_length: bool
     tensor_type: str | None
-    needs_lengths: bool  # if not, rows are measured only when the batch has more than `safe_size` bytes of ids
-    safe_size: float
+    # A batch with no more than this many bytes of ids cannot need cutting, padding or a warning, and is not measured.
+    unmeasured_size: float
     check_length: Callable[[int], None]
 
     def run(self, inputs: Inputs) -> BatchEncoding:
@@ -43,15 +43,17 @@ class Plan:
         form = LISTS if is_batch else ONE_LIST
         width = 0
         extras = None
-        if self.needs_lengths or len(tokens.ids) > self.safe_size:
+        if len(tokens.ids) > self.unmeasured_size:
             extras = {}
             lengths = self._lengths(rows)
+            longest = max(lengths) if lengths else 0
             truncation = self.shape.truncation
-            if truncation and max(lengths, default=0) > truncation.max_length:
+            if truncation and longest > truncation.max_length:
                 examples, rows = self._truncated(examples, lengths, truncation)
                 lengths = self._lengths(rows)
-            self.check_length(max(lengths, default=0))
-            width, form = self._width_and_form(lengths, is_batch=is_batch)
+                longest = max(lengths)
+            self.check_length(longest)
+            width, form = self._width_and_form(lengths, longest, is_batch=is_batch)
             if self.returns_length:
                 extras["length"] = self._reported_lengths(lengths, width, is_batch=is_batch)
             if self.shape.returns_overflow:
@@ -59,7 +61,7 @@ class Plan:
 
         places = tokens.places() if self.returns_offsets else None
         data = fill(tokens.ids, places, rows, self.shape.layout, width, self.columns, form)
-        batch = aligned_batch(data, Alignments(tokens, examples, rows, width, self.shape))
+        batch = aligned_batch(data, (tokens, examples, rows, width, self.shape))
         if extras is not None:
             self._finish(batch, extras, form, (len(rows), width))
         return batch
@@ -78,16 +80,16 @@ class Plan:
                 windows = [example]
             elif not self.shape.makes_windows:
                 windows = [truncation.kept(example)]
+            elif self.shape.returns_overflow:
+                windows = truncation.windows(example)
             else:
-                if truncation.stride:
-                    truncation.check_stride(example)
-                windows = truncation.windows(example) if self.shape.returns_overflow else [truncation.kept(example)]
+                truncation.check_stride(example)  # an Encoding holds its windows even so
+                windows = [truncation.kept(example)]
             sources += [example] * len(windows)
             rows += windows
         return sources, rows
 
-    def _width_and_form(self, lengths: list[int], *, is_batch: bool) -> tuple[int, int]:
-        longest = max(lengths, default=0)
+    def _width_and_form(self, lengths: list[int], longest: int, *, is_batch: bool) -> tuple[int, int]:
         width = 0
         if self.padding:
             limit = self.shape.truncation.max_length if self.shape.truncation else longest

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from tokenizers import Tokenizer
@@ -9,7 +10,7 @@ from tokenizers import Tokenizer
 from ...basics.checks import check_text, checked_ids
 from ...matcher.filling import Row
 from ...matcher.packs import BY_PIECE, UNMATCHED, parts_of, rewrite_parts
-from ...matcher.tables import Part, TextOrParts
+from ...matcher.tables import Pack, Part, TextOrParts
 from ...rules.edits import Draft
 from ...saved.added import AddedTokens
 
@@ -43,7 +44,8 @@ class KnownTokens(NamedTuple):
         return self.known_strings
 
 
-class Splitting(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Splitting:
     """The options of a call that decide its tokens."""
 
     clean: bool
@@ -67,7 +69,7 @@ class NativeSplitter:
         )
 
     def split(self, texts: Sequence[Any]) -> Tokens:
-        options = self._options
+        options, packer = self._options, self.packer
         try:
             try:
                 sequences = self.added.cutter.cut_texts(texts, split_special_tokens=options.split_special_tokens)
@@ -75,7 +77,8 @@ class NativeSplitter:
                 sequences = list(map(self._parts, texts))
             if options.lowercase:
                 sequences = [rewrite_parts(sequence, _lowercased) for sequence in sequences]
-            return NativeTokens(self, sequences, with_places=options.with_places)
+            seeds = packer.draw_seeds(sequences) if options.dropout else None
+            return NativeTokens(self, sequences, seeds, packer.pack(sequences, seeds, with_places=options.with_places))
         except (TypeError, ValueError):
             _explain_bad_text(texts, are_words=options.are_words)
             raise
@@ -103,12 +106,13 @@ class NativeTokens:
 
     __slots__ = ("_places", "_seeds", "_sequences", "_splitter", "ids", "ranges")
 
-    def __init__(self, splitter: NativeSplitter, sequences: list[TextOrParts], *, with_places: bool) -> None:
-        packer = splitter.packer
+    def __init__(
+        self, splitter: NativeSplitter, sequences: list[TextOrParts], seeds: list[int] | None, pack: Pack
+    ) -> None:
         self._splitter = splitter
         self._sequences = sequences
-        self._seeds = seeds = packer.draw_seeds(sequences) if packer.needs_seeds else None
-        self.ids, self._places, self.ranges = packer.pack(sequences, seeds, with_places=with_places)
+        self._seeds = seeds
+        self.ids, self._places, self.ranges = pack
 
     def places(self) -> bytes:
         if self._places is None:

@@ -41,19 +41,25 @@ class Truncation(NamedTuple):
         return sum(length < end - start for start, end, length in self._sides(row)) == 2
 
     def check_stride(self, row: Row) -> None:
-        for start, end, length in self._sides(row):
-            if 0 < length <= self.stride and length < end - start:
-                raise ValueError(
-                    f"max_length={self.max_length} leaves {length} tokens for a text that must be cut, and "
-                    f"stride={self.stride} must be less than that; raise max_length or lower stride"
-                )
+        for start, end, length in self._sides(row) if self.stride else ():
+            if 0 < length < end - start:
+                self._step(length)
+
+    def _step(self, length: int) -> int:
+        """How far each window of `length` tokens is from the one before."""
+        if length <= self.stride:
+            raise ValueError(
+                f"max_length={self.max_length} leaves {length} tokens for a text that must be cut, and "
+                f"stride={self.stride} must be less than that; raise max_length or lower stride"
+            )
+        return length - self.stride
 
     def _side_windows(self, start: int, end: int, length: int) -> list[Row]:
         if length == end - start:
             return [(start, end)]
         if not length:
             return [(start, start), (start, end)]
-        shifts = range(0, end - start - self.stride, length - self.stride)
+        shifts = range(0, end - start - self.stride, self._step(length))
         if self.from_left:
             return [(max(end - shift - length, start), end - shift) for shift in shifts]
         return [(start + shift, min(start + shift + length, end)) for shift in shifts]

@@ -13,10 +13,9 @@ PyObject *sift(PyObject *module, PyObject *const *args, Py_ssize_t count);  /* s
 PyObject *pack(PyObject *matcher, PyObject *const *args, Py_ssize_t count); /* packs.py */
 PyObject *fill(PyObject *module, PyObject *const *args, Py_ssize_t count);  /* filling.py */
 
-/* Return a new reference to an int. Small ones are shared, which is quicker and keeps a large batch small. */
+/* Return a new reference to an int, or to a tuple of two that the cycle collector need not visit. */
 PyObject *shared_int(size_t value);
-/* Return a tuple of two ints that the cycle collector need not visit. */
-PyObject *int_pair(size_t first, size_t second);
+PyObject *shared_span(size_t start, size_t end);
 
 /* Unless `holds`, raise TypeError. */
 static inline bool expect(bool holds, const char *message) {

@@ -136,7 +136,7 @@ static PyObject *list_of(const int64_t *values, Py_ssize_t length, Py_ssize_t ki
     PyObject *list = PyList_New(length), *item = NULL;
     for (Py_ssize_t i = 0; list && i < length; i++, values += step) {
         if (i && values[0] == values[-step] && values[step - 1] == values[-1]) Py_INCREF(item);
-        else if (kind == OFFSETS) item = int_pair((size_t)values[0], (size_t)values[1]);
+        else if (kind == OFFSETS) item = shared_span((size_t)values[0], (size_t)values[1]);
         else item = values[0] == NONE ? Py_NewRef(Py_None) : shared_int((size_t)values[0]);
         if (!item || PyList_SetItem(list, i, item) < 0) Py_CLEAR(list);
     }

@@ -114,7 +114,7 @@ static PyObject *write_sequences(Writer *writer, PyObject *sequences) {
             Part part;
             ok = read_part(sequence, at, &part) && (part.id == UNMATCHED ? write_encoded : write_matched)(writer, &part);
         }
-        PyObject *range = ok ? int_pair(first, writer->count) : NULL;
+        PyObject *range = ok ? shared_span(first, writer->count) : NULL;
         if (!range || PyList_SetItem(ranges, i, range) < 0) Py_CLEAR(ranges);
     }
     return ranges;
