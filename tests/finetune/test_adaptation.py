@@ -14,6 +14,7 @@ from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, adapt_embeddings, t
 from swe_tokenizer.hf.transfer import alignment
 
 torch = require_module("torch")
+starting = require_module("swe_tokenizer.hf.transfer.starting")
 torch.set_num_threads(1)
 
 WORDS = ["今日は", "天気です", "すもも", "リンゴ", "ガイド", "あいます", "、", "もも"]
@@ -274,3 +275,25 @@ def test_a_step_that_is_not_finite_is_never_taken(bert, bert_style, monkeypatch)
     with pytest.raises(FloatingPointError, match=r"(?s)not finite.*0 steps"):
         adapt(model, old, bert_style)
     assert all(each.isfinite().all() for each in model.parameters())
+
+
+def test_a_model_that_predicts_well_is_not_shifted_towards_plain_counts(tiny_files):
+    tokenizer = SWETokenizer(*tiny_files["lossless"])
+    model = tiny(AutoModelForCausalLM, "gpt2", tokenizer)
+    ids = torch.tensor([tokenizer.encode("今日は天気です。")])
+    optimizer = torch.optim.Adam(model.parameters(), 0.02)
+    for _ in range(100):
+        optimizer.zero_grad()
+        model(ids, labels=ids).loss.backward()
+        optimizer.step()
+    before = rows(model)
+    starting.match_frequencies(model, alignment.cut(tokenizer, ["今日は天気です。"] * 500))
+    assert torch.equal(rows(model), before)
+
+
+def test_from_the_class_of_transformers_for_gpt_neox_japanese(tiny_files):
+    old, new = transformers.GPTNeoXJapaneseTokenizer(*map(str, tiny_files["v2"])), SWETokenizer(*tiny_files["lossless"])
+    model = tiny(AutoModelForCausalLM, "gpt_neox_japanese", old, vocab_size=len(SWETokenizer(*tiny_files["v2"])))
+    assert len(rows(adapt(model, old, new))) == len(new)
+    (cut,) = alignment.cut(old, ["今日は 天気"])
+    assert [(start, end) for start, end in zip(cut.starts, cut.ends, strict=True)] == [(0, 2), (2, 3), (0, 0), (4, 6)]

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import random
 import warnings
 from collections.abc import Iterable, Iterator
 from numbers import Integral, Real
@@ -19,8 +18,17 @@ from .embeddings import Model, check_transfer, replace_embeddings
 from .parts import find_pieces, prefer_whole_tokens
 
 DEFAULT_STEPS = 500
-CONTEXT = True
-FREQ = True
+
+_BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+_NO_TRAINING = "for no training at all, use transfer_embeddings"
+
+# What the model is left as. Ctrl-C waits while the embeddings are replaced, but a lack of memory does not.
+_UNCHANGED = "The model is unchanged, and still goes with old_tokenizer."
+_HALF_CHANGED = "This happened while the model's embeddings were being replaced, so load the model again."
+_TRANSFERRED = (
+    "The model now goes with new_tokenizer: its embeddings were transferred, and adapted for {} steps. "
+    "Fine-tune it as it is, or load it again to start over."
+)
 
 
 def adapt_embeddings(
@@ -57,7 +65,7 @@ def adapt_embeddings(
     target: Any = model
     layers.split_layers(target)
     passages = read_passages(texts)
-    done: int | None = None  # the steps taken, once the embeddings have been replaced
+    state, done = _UNCHANGED, 0
     try:
         with (
             _in_float32_on(target, device),
@@ -68,17 +76,16 @@ def adapt_embeddings(
             is_decoder = layers.is_decoder(target, old_cuts[0])
             teacher = layers.copy_lower_part(target)
             with interrupts_held():
+                state = _HALF_CHANGED
                 replace_embeddings(target, old_tokenizer, new_tokenizer, parts)
-                done = 0
+                state = _TRANSFERRED
 
             rows, old_rows = target.get_input_embeddings().weight, teacher.get_input_embeddings().weight
             textless = [*new_tokenizer.all_special_ids, *new_tokenizer.byte_token_ids.values()]
-            if CONTEXT:
-                starting.rows_from_context(rows, old_rows, new_cuts, old_cuts, skip=textless)
+            starting.rows_from_context(rows, old_rows, new_cuts, old_cuts, skip=textless)
             distiller = distillation.Distiller(target, teacher, is_decoder=is_decoder, bf16=bf16)
-            if distiller.writes_text and FREQ:
-                sample = random.Random(0).choices(new_cuts, k=starting.FREQUENCY_SAMPLE)
-                starting.match_frequencies(target, new_cuts, sample)
+            if distiller.writes_text:
+                starting.match_frequencies(target, new_cuts)
 
             batches = distillation.batches(new_cuts)
             while (spent := budget.spent(done)) < 1:
@@ -88,23 +95,11 @@ def adapt_embeddings(
                 bar.set_postfix_str(f"step {done}, distance {distance:.3f}", refresh=False)
                 bar.update(min(budget.spent(done), 1) - bar.n)
     except BaseException as error:
-        error.add_note(_state(done))
+        error.add_note(state.format(done))
         raise
     if not done:
-        warnings.warn(f"no time was left for training; give more minutes. {_state(done)}", stacklevel=2)
+        warnings.warn(f"no time was left for training; give more minutes. {state.format(done)}", stacklevel=2)
     return model
-
-
-_BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-
-
-def _state(done: int | None) -> str:
-    if done is None:
-        return "The model is unchanged, and still goes with old_tokenizer."
-    return (
-        f"The model now goes with new_tokenizer: its embeddings were transferred, and adapted for {done} steps. "
-        "Fine-tune it as it is, or load it again to start over."
-    )
 
 
 class _Budget:
@@ -120,9 +115,6 @@ class _Budget:
     def spent(self, done: int) -> float:
         """The share of the budget that is gone after `done` steps."""
         return max(done / self._steps, (monotonic() - self._began) / self._seconds)
-
-
-_NO_TRAINING = "for no training at all, use transfer_embeddings"
 
 
 def _cut_both(passages: list[str], new_tokenizer: Any, old_tokenizer: Any, model: Any) -> tuple[list[Cut], list[Cut]]:

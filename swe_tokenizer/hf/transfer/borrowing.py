@@ -12,6 +12,7 @@ from typing import Any
 from transformers import PreTrainedTokenizerBase
 
 from ...basics.files import StrPath, write_atomically
+from ...basics.paths import check_local
 from ...encoder import SWEEncoder
 from ...rules import lossless
 from ...vocabulary import Vocabulary
@@ -20,6 +21,7 @@ from .parts import check_old_tokenizer, token_texts
 
 LONGEST_PIECE = 16  # characters
 PRUNING_ROUNDS = 2
+JOINING_ROUNDS = 8  # at most
 MARGIN = 0.99  # of the old tokenizer's count of tokens, so that other text like this takes no more either
 
 _ALWAYS = [*"\t\n\r", *map(chr, [*range(0x20, 0x7F), *range(0x3041, 0x3097), *range(0x30A1, 0x30FD)]), *"、。"]
@@ -44,6 +46,7 @@ def borrow_vocabulary(
     check_old_tokenizer(old_tokenizer)
     if operator.index(size) < (smallest := len(lossless.FIXED_ROWS) + len(_ALWAYS)):
         raise ValueError(f"a size of {size} is too small: control tokens, bytes, ASCII and kana need {smallest} rows")
+    check_local(output)
     if os.path.lexists(output):
         raise FileExistsError(f"{output} exists; name a new file for the vocabulary")
     passages = read_passages(texts)
@@ -56,16 +59,17 @@ def borrow_vocabulary(
     wanted = [*used, *_other_pieces(old_tokenizer)]
     joined: list[str] = []
     banned: set[str] = set()
-    for round_ in itertools.count():
-        encoder = _build([*characters, *joined, *wanted], banned, size)
-        spans = [encoder.encode_with_offsets(passage)[1] for passage in passages] if round_ < PRUNING_ROUNDS else None
-        if spans is not None:
-            banned |= _misleading_pieces(passages, spans, old_spans)
-        elif joins := _joins(encoder, passages, MARGIN * old_count, set(joined)):
-            joined += joins
-            banned -= {prefix for piece in joins for prefix in _prefixes(piece)}
-        else:
+    encoder = _build([*characters, *wanted], banned, size)
+    for _ in range(PRUNING_ROUNDS):
+        banned |= _misleading_pieces(encoder, passages, old_spans)
+        encoder = _build([*characters, *wanted], banned, size)
+    for _ in range(JOINING_ROUNDS):
+        joins = _joins(encoder, passages, MARGIN * old_count, set(joined))
+        if not joins:
             break
+        joined += joins
+        banned -= {prefix for piece in joins for prefix in _prefixes(piece)}
+        encoder = _build([*characters, *joined, *wanted], banned, size)
     Path(output).parent.mkdir(parents=True, exist_ok=True)
     write_atomically(output, encoder.vocabulary.text)
     return encoder
@@ -128,13 +132,14 @@ def _build(wanted: list[str], banned: set[str], size: int) -> SWEEncoder:
     return SWEEncoder(Vocabulary([*lossless.FIXED_ROWS, *map(lossless.escape, pieces)]))
 
 
-def _misleading_pieces(passages: list[str], spans: list[Any], old_spans: list[set[tuple[int, int]]]) -> set[str]:
+def _misleading_pieces(encoder: SWEEncoder, passages: list[str], old_spans: list[set[tuple[int, int]]]) -> set[str]:
     """The pieces that, with all that begin with them, end inside an old token more often than they match one.
 
     `において` brings its prefix `にお` along, and that takes the start of `お金` in `にお金`.
     """
     outcomes: Counter[tuple[str, bool]] = Counter()
-    for passage, ours, theirs in zip(passages, spans, old_spans, strict=True):
+    for passage, theirs in zip(passages, old_spans, strict=True):
+        _, ours = encoder.encode_with_offsets(passage)
         inside = {at for start, end in theirs for at in range(start + 1, end)}
         outcomes.update((passage[start:end], end in inside) for start, end in ours if end - start > 1)
     balance: Counter[str] = Counter()
@@ -147,7 +152,7 @@ def _misleading_pieces(passages: list[str], spans: list[Any], old_spans: list[se
 
 
 def _joins(encoder: SWEEncoder, passages: list[str], most_tokens: float, tried: set[str]) -> list[str]:
-    """The commonest joinable pairs of tokens, enough to come down to `most_tokens`. None if it is there already."""
+    """The commonest joinable pairs of tokens, enough to come down to `most_tokens`. Empty if it is there already."""
     rows = encoder.encode_batch(passages)
     excess = sum(map(len, rows)) - most_tokens
     pairs = Counter(pair for ids in rows for pair in itertools.pairwise(ids))

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import numpy
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .alignment import Cut, all_ids, overlaps
-from .layers import inputs_for, lower_states, split_layers
+from .layers import inputs_for, lower_states, next_tokens, split_layers
 
 BATCH_SIZE = 8  # passages
 POOL = 16  # batches whose passages are sorted by length together, for less padding
@@ -62,7 +63,7 @@ class Distiller:
     def step(self, new_cuts: list[Cut], old_cuts: list[Cut], spent: float) -> float:
         """Learn from one batch, when the share `spent` of the budget is gone. Return the distance before the step."""
         inputs = inputs_for(self._model, new_cuts)
-        with torch.autocast(inputs["input_ids"].device.type, torch.bfloat16, enabled=self._bf16):
+        with torch.autocast(inputs["input_ids"].device.type, torch.bfloat16) if self._bf16 else nullcontext():
             with torch.no_grad():
                 old_states, _ = lower_states(self._teacher, inputs_for(self._teacher, old_cuts))
             states, output = lower_states(self._model, inputs, finish=self.writes_text)
@@ -98,7 +99,6 @@ class Distiller:
 
 
 def _next_token_loss(logits: Tensor, inputs: dict[str, Tensor]) -> Tensor:
-    labels = inputs["input_ids"].masked_fill(inputs["attention_mask"] == 0, -100)
-    labels = torch.nn.functional.pad(labels[:, 1:], (0, 1), value=-100).flatten().to(logits.device)
+    labels = next_tokens(inputs).flatten().to(logits.device)
     total = torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), labels, reduction="sum")
     return total / (labels >= 0).sum().clamp(min=1)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from transformers import PreTrainedTokenizerBase
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
+from ...basics.interrupts import interrupts_held
 from ..base import SWETokenizerBase
 from .parts import Parts, Piece, check_old_tokenizer, find_pieces, id_count, vocabulary_checksum
 
@@ -43,7 +44,9 @@ def transfer_embeddings(model: Model, old_tokenizer: PreTrainedTokenizerBase, ne
     `model_max_length`, it gets the old tokenizer's.
     """
     check_transfer(model, old_tokenizer, new_tokenizer)
-    replace_embeddings(model, old_tokenizer, new_tokenizer, find_pieces(old_tokenizer, new_tokenizer))
+    pieces = find_pieces(old_tokenizer, new_tokenizer)
+    with interrupts_held():
+        replace_embeddings(model, old_tokenizer, new_tokenizer, pieces)
     return model
 
 
@@ -204,5 +207,5 @@ def _update_ids(config: Any, tokenizer: SWETokenizerBase, moved: dict[Piece, int
         warnings.warn(
             f"{type(config).__name__}: dropped old ids with no counterpart from {', '.join(lost)}; "
             "set these again with the new tokenizer's ids",
-            stacklevel=3,
+            stacklevel=4,
         )

@@ -48,6 +48,12 @@ def inputs_for(model: Any, cuts: list[Cut]) -> dict[str, Tensor]:
     return {"input_ids": ids.to(device), "attention_mask": mask.to(device)}
 
 
+def next_tokens(inputs: dict[str, Tensor]) -> Tensor:
+    """The label of each position: the token after it, or -100, which losses pass over, where there is none."""
+    ids = inputs["input_ids"].masked_fill(inputs["attention_mask"] == 0, -100)
+    return torch.nn.functional.pad(ids[:, 1:], (0, 1), value=-100)
+
+
 def lower_states(model: Any, inputs: dict[str, Tensor], *, finish: bool = False) -> tuple[Tensor, Any]:
     """Return what the last lower layer gives for each real token, and with `finish` the model's output too."""
     found = []
@@ -72,4 +78,4 @@ def is_decoder(model: Any, sample: Cut) -> bool:
     first, second = sample.ids[[0, 0]], sample.ids[[0, 0]]
     second[1] = (second[1] + 7) % len(model.get_input_embeddings().weight)
     states, _ = lower_states(model, inputs_for(model, [sample._replace(ids=first), sample._replace(ids=second)]))
-    return torch.allclose(states[0], states[2], rtol=1e-5, atol=1e-6)
+    return torch.allclose(states[0], states[2], rtol=1e-4, atol=1e-5)

@@ -1,5 +1,6 @@
 """Better first rows than a transfer can give, from what real text shows."""
 
+import random
 from typing import Any
 
 import numpy
@@ -7,14 +8,14 @@ import torch
 from torch import Tensor
 
 from .alignment import Cut, all_ids, overlaps
-from .layers import inputs_for
+from .layers import inputs_for, next_tokens
 
 # The transferred row counts as this many sightings in the text, so it matters only for a token that is hardly seen.
 PRIOR_SIGHTINGS = 0.5
-RESCALE = True
 FREQUENCY_SAMPLE = 16  # passages on which the model's predictions are measured
 FREQUENCY_ROUNDS = 4
 UNSEEN_COUNT = 0.5  # added to each token's count
+STRENGTHS = (0.0, 0.25, 0.5, 1.0)  # how much of the shift towards the counts to make; the best is taken
 RIDGE = 1e-3
 
 
@@ -41,36 +42,45 @@ def rows_from_context(
     before, source = rows.cpu(), old_rows.cpu()
     totals = weighted_sum(torch.ones(len(source), 1), torch.ones(len(rows), 1))
     means = weighted_sum(source, before) / totals
-    if RESCALE:  # a mean of unlike rows is shorter than any of them
-        centre = source.mean(0)
-        lengths = weighted_sum((source - centre).norm(dim=1, keepdim=True), (before - centre).norm(dim=1, keepdim=True))
-        means = centre + torch.nn.functional.normalize(means - centre) * lengths / totals
+    # A mean of unlike rows is shorter than any of them, so it is stretched to their mean length.
+    centre = source.mean(0)
+    lengths = weighted_sum((source - centre).norm(dim=1, keepdim=True), (before - centre).norm(dim=1, keepdim=True))
+    means = centre + torch.nn.functional.normalize(means - centre) * lengths / totals
     seen = new.unique()
     rows[seen] = means[seen].to(rows)
 
 
 @torch.no_grad()
-def match_frequencies(model: Any, cuts: list[Cut], sample: list[Cut]) -> None:
-    """Shift a decoder's head so that, on the whole, it predicts each token as often as the passages have it."""
-    head = model.get_output_embeddings()
-    inputs = inputs_for(model, sample)
-    found: list[Tensor] = []
-    with head.register_forward_pre_hook(lambda _head, arguments: found.append(arguments[0])):
-        logits = model(**inputs).logits
-    is_real = inputs["attention_mask"].bool().cpu()
-    states, logits = found[0].cpu()[is_real].double(), logits.cpu()[is_real].float()
+def match_frequencies(model: Any, cuts: list[Cut]) -> None:
+    """Shift a decoder's head so that, on the whole, it predicts each token about as often as the passages have it."""
+    generator = random.Random(0)
+    states, logits, _ = _predict(model, generator.choices(cuts, k=FREQUENCY_SAMPLE))
+    counts = torch.from_numpy(numpy.bincount(all_ids(cuts), minlength=logits.shape[1])).float()
+    trust = counts.sum() / (counts.sum() + UNSEEN_COUNT * len(counts))  # a little text says little about the counts
+    if (end_id := getattr(model.config, "eos_token_id", None)) is not None:
+        counts[end_id] += len(cuts)  # the passages hold no end token, but the model must still stop
+    wanted = (counts + UNSEEN_COUNT).log().log_softmax(0)
+    shift = torch.zeros_like(wanted)
+    for _ in range(FREQUENCY_ROUNDS):
+        shift += wanted - (logits + shift).log_softmax(1).logsumexp(0).log_softmax(0)
+    shift = trust * (shift - shift.mean())
+
+    # A model that already predicts well can only lose by the shift, so it is tried on other passages first.
+    _, logits, labels = _predict(model, generator.choices(cuts, k=FREQUENCY_SAMPLE))
+    strength = min(STRENGTHS, key=lambda each: torch.nn.functional.cross_entropy(logits + each * shift, labels).item())
 
     # Most heads have no bias. A direction along which every final state measures about 1 does the work of one.
     gram = states.T @ states
-    ridge = RIDGE * gram.diagonal().mean() * torch.eye(len(gram))
-    direction = torch.linalg.solve(gram + ridge, states.sum(0))
+    direction = torch.linalg.solve(gram + RIDGE * gram.diagonal().mean() * torch.eye(len(gram)), states.sum(0))
+    weight = model.get_output_embeddings().weight
+    weight += torch.outer(strength * shift, direction.float()).to(weight)
 
-    counts = torch.from_numpy(numpy.bincount(all_ids(cuts), minlength=logits.shape[1])).float() + UNSEEN_COUNT
-    if model.config.eos_token_id is not None:  # the passages hold no end token, but the model must still stop
-        counts[model.config.eos_token_id] += len(cuts)
-    wanted = (counts / counts.sum()).log()
-    shift = torch.zeros_like(wanted)
-    for _ in range(FREQUENCY_ROUNDS):
-        predicted = (logits + shift).log_softmax(1).logsumexp(0).log_softmax(0)
-        shift += wanted - predicted
-    head.weight += torch.outer(shift - shift.mean(), direction.float()).to(head.weight)
+
+def _predict(model: Any, cuts: list[Cut]) -> tuple[Tensor, Tensor, Tensor]:
+    """For each token of the passages: the state that the head is given, its logits, and the token that comes next."""
+    inputs = inputs_for(model, cuts)
+    found: list[Tensor] = []
+    with model.get_output_embeddings().register_forward_pre_hook(lambda _head, given: found.append(given[0])):
+        logits = model(**inputs).logits
+    is_real = inputs["attention_mask"].bool().cpu()
+    return found[0].cpu()[is_real].double(), logits.cpu()[is_real].float(), next_tokens(inputs).cpu()[is_real]
