@@ -296,4 +296,4 @@ def test_from_the_class_of_transformers_for_gpt_neox_japanese(tiny_files):
     model = tiny(AutoModelForCausalLM, "gpt_neox_japanese", old, vocab_size=len(SWETokenizer(*tiny_files["v2"])))
     assert len(rows(adapt(model, old, new))) == len(new)
     (cut,) = alignment.cut(old, ["今日は 天気"])
-    assert [(start, end) for start, end in zip(cut.starts, cut.ends, strict=True)] == [(0, 2), (2, 3), (0, 0), (4, 6)]
+    assert [(start, end) for start, end in zip(cut.starts, cut.ends, strict=True)] == [(0, 2), (2, 3), (3, 4), (4, 6)]

@@ -227,7 +227,7 @@ def test_the_shared_files_of_pairs(run):
 
 
 def test_a_model_whose_loss_is_not_finite_is_not_saved(run, example, tmp_path):
-    records = [record | {"label": number * 1.5e30} for number, record in enumerate(example("samples").pairs())]
+    records = [record | {"label": number * 1.5e300} for number, record in enumerate(example("samples").pairs())]
     with pytest.raises(ValueError, match="was not saved"):
         run("sentence_pairs", "--train", write_records(tmp_path / "pairs.jsonl", records), "--steps", 2)
     assert not list((tmp_path / "out").rglob("*.safetensors"))
