@@ -1,11 +1,11 @@
 """A tokenizer as the metadata of a GGUF file.
 
-llama.cpp has no tokenizer made for SWE, but two of its own take the longest match when all their scores are equal.
+llama.cpp has no tokenizer made for SWE, but two of its own take the longest match when the scores decide nothing.
 "llama" merges the leftmost pair first, which grows each piece as far as it can if every prefix of a piece is a piece.
 "plamo2" looks for the best path, and on a tie takes the longest piece; it needs no prefixes, and can shut a token out.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...encoder import SWEEncoder
@@ -18,7 +18,8 @@ from ..lossless import check_space_has_row
 Metadata = dict[str, Any]
 
 _NORMAL, _CONTROL, _USER_DEFINED, _UNUSED, _BYTE = 1, 3, 4, 5, 6  # gguf.TokenType
-_NEVER = -10000.0  # "plamo2" never chooses a token with this score
+# Scores under "plamo2": of a character that falls to bytes, the lowest that it considers, and one far below that.
+_NO_TOKEN, _LOWEST, _NEVER = -1000.0, -1999.0, -10000.0
 
 
 class TokenizerSettings(NamedTuple):
@@ -112,17 +113,27 @@ def _row_tokens(encoder: SWEEncoder, settings: TokenizerSettings) -> list[_Token
         return [_Token(name, _BYTE if name in byte_tokens else _NORMAL, 0.0) for name in names]
 
     emoji_ids = {vocabulary.ids.get(tag) for tag in encoder.emoji.texts}
+    chosen = {names[id_] for id_, ids in enumerate(encoder.encode_batch(names)) if ids == [id_]}
     tokens = []
-    for id_, (name, ids) in enumerate(zip(names, encoder.encode_batch(names), strict=True)):
+    for id_, name in enumerate(names):
         if name in byte_tokens:
             tokens.append(_Token(name, _BYTE))
-        elif ids != [id_]:  # the rules never choose it for this text
+        elif name not in chosen:  # the rules never give this id for its own text
             tokens.append(_Token(name, _NORMAL))
         elif id_ in emoji_ids and len(name) > 1:  # llama.cpp cuts these out first, as the rules do with emoji
             tokens.append(_Token(name, _USER_DEFINED))
         else:
-            tokens.append(_Token(name, _NORMAL, 0.0))
+            tokens.append(_Token(name, _NORMAL, _score(name, chosen)))
     return tokens
+
+
+def _score(piece: str, chosen: Container[str]) -> float:
+    """Score each character alike in any piece, so that all paths through a text tie and the longest piece decides.
+
+    "plamo2" charges for a character with no token. If a piece that holds one were free, as なぁ in ja-swe36k would
+    be, a path through it would beat the longest match.
+    """
+    return max(sum(1.0 if char in chosen else _NO_TOKEN for char in piece), _LOWEST)
 
 
 def _name_last_byte(tokens: list[_Token], encoder: SWEEncoder, *, can_grow: bool) -> None:
