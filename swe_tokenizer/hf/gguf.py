@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..basics.files import StrPath
+from ..basics.paths import check_local
 from ..export import ExportError, gguf
 from ..saved.settings import read_config
 from . import styles
@@ -38,6 +39,7 @@ def write_gguf(
 
     Each way in which llama.cpp will depart from the tokenizer's ids gets a warning. A failure writes nothing.
     """
+    check_local(output)
     target = Path(output)
     _check_output(target, force=force)
     gguf.require_extra("gguf")
