@@ -6,12 +6,12 @@ from functools import cache
 
 import pytest
 from generators import TRAPS, mixed_texts
+from heldout import all_heldout_texts
 from hypothesis import given
 from hypothesis import strategies as st
 from runtimes import EXHAUSTIVE, INSTALLED, JAVASCRIPT, VERSION_1, run
 from transformers import AutoTokenizer
 
-from heldout import all_heldout_texts
 from swe_tokenizer import SWEEncoder, SWETokenizer
 from swe_tokenizer.export import build_tokenizer_json
 from swe_tokenizer.export.checking import vocabulary_texts

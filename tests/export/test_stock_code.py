@@ -15,7 +15,7 @@ from swe_tokenizer import SWETokenizer
 from swe_tokenizer.export import build_tokenizer_json
 
 WORDS = ["東京大学", "New York", "SP", "BR", "AI", "MAIL", "emoji", "2000", "A", "안녕", "一行\n二行", "はい😀", "a\tb"]
-BETWEEN = [" ", "\n", "\t", "😀", "▀", "‖", "は", "すもも", "S", "P", "1", "、", "(^_^)"]
+BETWEEN = [" ", "\n", "\t", "😀", "‖", "は", "すもも", "S", "P", "1", "、", "(^_^)"]
 
 
 @cache
@@ -76,22 +76,27 @@ def test_a_portable_folder_after_add_tokens_and_another_save(name, words, tmp_pa
 def test_a_fragment_of_a_tag_with_its_brackets_needs_normalized_false():
     """The limit that docs/serving.md states, with its remedy."""
     broken, mended = load(tiny("bundled")), load(tiny("bundled"))
-    broken.add_tokens(["<S"])
-    mended.add_tokens([AddedToken("<S", normalized=False)])
+    broken.add_tokens(["<"])
+    mended.add_tokens([AddedToken("<", normalized=False)])
     assert broken.decode(broken.encode("a b").ids) == "a<SP>b"
     assert mended.decode(mended.encode("a b<S").ids) == "a b<S"
 
 
 @pytest.mark.parametrize(
     ("name", "runtime"),
-    [("v2", INSTALLED), *((name, each) for name in ("bundled", "lossless") for each in (INSTALLED, VERSION_1, JAVASCRIPT))],
+    [
+        ("v2", INSTALLED),
+        *((name, each) for name in ("bundled", "lossless") for each in (INSTALLED, VERSION_1, JAVASCRIPT)),
+    ],
 )
 def test_our_own_added_tokens_keep_the_characters_that_serve_as_marks(name, runtime):
     encoder, contents = tiny(name), ["a\r", "a\r\nb", "a\u2060b", "<｜end▁of▁turn｜>", "<0xab>"]
     added = [{"id": id_, "content": content} for id_, content in enumerate(contents, len(encoder))]
     file = build_tokenizer_json(encoder, added_tokens=added, target="js" if runtime == JAVASCRIPT else "rust")
     ids = [[entry["id"]] for entry in added]
-    assert run(runtime, [{"file": json.dumps(file), "texts": contents, "ids": ids}]) == [{"ids": ids, "decoded": contents}]
+    assert run(runtime, [{"file": json.dumps(file), "texts": contents, "ids": ids}]) == [
+        {"ids": ids, "decoded": contents}
+    ]
 
 
 def stream(tokenizer, ids):

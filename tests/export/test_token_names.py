@@ -31,11 +31,18 @@ def test_every_id_of_a_bundled_vocabulary_is_named_by_its_text():
 
 @pytest.mark.parametrize(
     ("name", "runtime"),
-    [*(("swe-8k", each) for each in (INSTALLED, VERSION_1, JAVASCRIPT)), ("ja-swe8k", INSTALLED), ("ja-swe8k", VERSION_1)],
+    [
+        *(("swe-8k", each) for each in (INSTALLED, VERSION_1, JAVASCRIPT)),
+        ("ja-swe8k", INSTALLED),
+        ("ja-swe8k", VERSION_1),
+    ],
 )
 def test_the_ids_and_their_text_stay_the_same(name, runtime):
     encoder = published_encoder(name) if name.startswith("ja-") else SWEEncoder.bundled(name)
-    texts = [*mixed_texts(0, [*TRAPS, "ヶ", "〇", "ウ゜", "ヴ", *encoder.emoji.texts.values()], 200), *cleaning_texts(0, 30)]
+    texts = [
+        *mixed_texts(0, [*TRAPS, "ヶ", "〇", "ウ゜", "ヴ", *encoder.emoji.texts.values()], 200),
+        *cleaning_texts(0, 30),
+    ]
     assert_exact(runtime, [Case(encoder, True, texts, "text")], every_id=True)
 
 

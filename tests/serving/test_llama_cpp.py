@@ -4,11 +4,11 @@ import json
 
 import pytest
 from click.testing import CliRunner
+from heldout import all_heldout_texts
 from llama_tools import assert_same_ids, convert_unmodified, converter_folder, server, tokenize
 from tiny_models import tiny_model
 from transformers import AutoTokenizer
 
-from heldout import all_heldout_texts
 from support import published_encoder, published_files, require_module
 from swe_tokenizer import SWEEncoder, SWETokenizer
 from swe_tokenizer.cli import group
