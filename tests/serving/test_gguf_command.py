@@ -55,7 +55,8 @@ def failing_converter(tmp_path_factory):
 
 def assert_refused(result, folder, *parts):
     assert result.exit_code == 1
-    assert result.output.count("Error:") == 1
+    assert result.output.startswith("Error: ")
+    assert result.output.count("\n") <= 2
     assert all(part in result.output for part in parts), result.output
     assert [path.name for path in folder.parent.iterdir()] == [folder.name]
 

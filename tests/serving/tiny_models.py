@@ -20,7 +20,7 @@ def tiny_model(kind, tokenizer, spare_rows=0):
         vocab_size=len(tokenizer) + spare_rows,
         bos_token_id=tokenizer.bos_token_id,
         eos_token_id=tokenizer.eos_token_id,
-        initializer_range=0.3,
+        initializer_range=0.5,
         **_SETTINGS[kind],
         **({} if kind == "gpt2" else _SIZES | {"max_position_embeddings": 256}),
     )

@@ -73,8 +73,8 @@ def write_model(
     with _staged(output) as file:
         job_file = file.with_name("job.json")
         job_file.write_bytes(json.dumps(job).encode())
-        # -P keeps the runner's folder off the path, and -B leaves no bytecode in the converter's.
-        command: list[StrPath] = [sys.executable, "-P", "-B", "-X", "utf8", _RUNNER, job_file, converter]
+        # -P keeps the runner's own folder off the path.
+        command: list[StrPath] = [sys.executable, "-P", "-X", "utf8", _RUNNER, job_file, converter]
         command += [model.folder.resolve(), "--outfile", file, "--outtype", outtype]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
         if done.returncode or not file.is_file():
