@@ -2,8 +2,8 @@
 
     python benchmarks/exported.py DATA
 
-DATA holds published/ (the original author's files) and corpus/heldout/*.jsonl. GPT-2's tokenizer.json comes from the
-Hub. Each round loads every tokenizer afresh and encodes each sentence once, by one call, on one thread.
+DATA holds published/ (the original author's files), corpus/heldout/ and corpus/heldout_english/. GPT-2's tokenizer.json
+comes from the Hub. Each round loads every tokenizer afresh and encodes each sentence once, by one call, on one thread.
 """
 
 import argparse
@@ -28,11 +28,13 @@ PART = 500  # sentences. Tokenizers take turns this often, so that a busy moment
 REPEATED = (
     *("あ", "a", "1", "１", "0", "<", " ", "\r\n", "\u0301", "ｶﾞ", "葛\U000e0100", "🇯🇵", "─", "<BLOCK>", "a.", "a@"),
     *("1000万", "111111万", "万", "1,000,", "1１", "円", "2020/", "2012/", "1/", "http://"),
+    *("▁", "▁ ", "-", "ー", " internationa", "𩸽", "SP "),
 )
+LOSSLESS = "swe-lossless-32k"
 
 
-def file_text(encoder, clean=False):
-    return json.dumps(build_tokenizer_json(encoder, clean=clean), ensure_ascii=False, separators=(",", ":"))
+def file_text(encoder, **options):
+    return json.dumps(build_tokenizer_json(encoder, **options), ensure_ascii=False, separators=(",", ":"))
 
 
 def seconds(call, *arguments):
@@ -58,15 +60,21 @@ def print_sizes(encoders):
         print(f"| {name} | {len(text.encode()) / 1e6:.2f} | {build:.2f} | {seconds(stock, text):.2f} |")
 
 
-def print_speeds(encoders, published, sentences, rounds):
+def make_loaders(encoders, published):
+    """Return name -> a function that loads that tokenizer. GPT-2's comes first, as the yardstick."""
     gpt2 = Path(hf_hub_download("openai-community/gpt2", "tokenizer.json")).read_text(encoding="utf-8")
     files = str(published / "ja-swe32kfix.txt"), str(published / "emoji.json")
     loaders = {"GPT-2's tokenizer.json": partial(stock, gpt2)}
     loaders["GPTNeoXJapaneseTokenizer"] = lambda: GPTNeoXJapaneseTokenizer(*files).encode
+    loaders[LOSSLESS] = partial(stock, file_text(encoders[LOSSLESS]))
     for name in ("swe-32k", "ja-swe32kfix"):
         loaders[name] = partial(stock, file_text(encoders[name]))
+        loaders[f"{name}, named by text"] = partial(stock, file_text(encoders[name], token_strings="text"))
         loaders[f"{name}, cleaning"] = partial(stock, file_text(encoders[name], clean=True))
+    return loaders
 
+
+def print_speeds(loaders, sentences, rounds):
     megabytes = len("".join(sentences).encode()) / 1e6
     speeds = {name: [] for name in loaders}
     for _ in range(rounds):
@@ -86,10 +94,10 @@ def print_speeds(encoders, published, sentences, rounds):
 
 
 def print_scaling(encoders, characters):
-    print(f"\n{len(REPEATED)} repeated strings, with cleaning, at {characters // 10:,} and {characters:,} characters")
+    print(f"\n{len(REPEATED)} repeated strings, cleaned if possible, at {characters // 10:,} and {characters:,} characters")
     print("\n| Vocabulary | Median growth in time | Worst growth | Slowest |\n|---|--:|---|---|")
-    for name in ("swe-32k", "ja-swe32kfix"):
-        encode = stock(file_text(encoders[name], clean=True))
+    for name in (LOSSLESS, "swe-32k", "ja-swe32kfix"):
+        encode = stock(file_text(encoders[name], clean=name != LOSSLESS))
         long = {unit: seconds(encode, unit * (characters // len(unit))) for unit in REPEATED}
         growth = {unit: long[unit] / seconds(encode, unit * (characters // 10 // len(unit))) for unit in REPEATED}
         worst, slowest = max(growth, key=growth.get), max(long, key=long.get)
@@ -106,14 +114,17 @@ def main():
     parser.add_argument("--characters", type=int, default=1_000_000, help="in the long texts; 0 leaves them out")
     options = parser.parse_args()
     published = options.data / "published"
-    encoders = {"swe-32k": SWEEncoder.bundled("swe-32k")}
+    encoders = {name: SWEEncoder.bundled(name) for name in (LOSSLESS, "swe-lossless-64k", "swe-32k")}
     for name in ("ja-swe32kfix", "ja-swe36k", "ja-bpe"):
         encoders[name] = SWEEncoder.from_files(published / f"{name}.txt", published / "emoji.json")
 
     print(f"tokenizers {tokenizers.__version__}")
     print_sizes(encoders)
     if options.rounds:
-        print_speeds(encoders, published, read_sentences(options.data / "corpus" / "heldout"), options.rounds)
+        loaders = make_loaders(encoders, published)
+        for folder in ("heldout", "heldout_english"):
+            print(f"\n{folder}")
+            print_speeds(loaders, read_sentences(options.data / "corpus" / folder), options.rounds)
     if options.characters:
         print_scaling(encoders, options.characters)
 
