@@ -1,4 +1,4 @@
-"""The thirteen named vocabularies, in each library that reads tokenizer.json."""
+"""The thirteen named vocabularies with tags, in each library that reads tokenizer.json."""
 
 import json
 from functools import cache
@@ -24,7 +24,7 @@ from swe_tokenizer.export import build_tokenizer_json
 from swe_tokenizer.export.checking import vocabulary_texts
 from swe_tokenizer.vocabulary import catalog
 
-NAMES = catalog.BUNDLED + catalog.PUBLISHED
+NAMES = catalog.FOLDING + catalog.PUBLISHED
 MAIN = ("swe-32k", "ja-swe32kfix")
 
 
@@ -34,7 +34,7 @@ def chosen(names, usual):
 
 @cache
 def encoder_of(name):
-    return SWEEncoder.bundled(name) if name in catalog.BUNDLED else published_encoder(name)
+    return SWEEncoder.bundled(name) if name in catalog.FOLDING else published_encoder(name)
 
 
 def tricky_texts(encoder, count):
@@ -57,7 +57,7 @@ def runtimes_of(name, usual):
     runtimes = [
         INSTALLED,
         *([] if name == "ja-bpe" else [VERSION_1]),
-        *([JAVASCRIPT] if name in catalog.BUNDLED else []),
+        *([JAVASCRIPT] if name in catalog.FOLDING else []),
     ]
     return runtimes if EXHAUSTIVE or name in usual else runtimes[:1]
 
@@ -81,7 +81,7 @@ def test_the_original_encoders_outputs(name, runtime, clean):
     assert found["decoded"] == [case["decoded"] for case in decodable]
 
 
-@pytest.mark.parametrize(("name", "runtime"), pairs(chosen(NAMES, (*catalog.BUNDLED, "ja-swe32kfix", "ja-bpe")), MAIN))
+@pytest.mark.parametrize(("name", "runtime"), pairs(chosen(NAMES, (*catalog.FOLDING, "ja-swe32kfix", "ja-bpe")), MAIN))
 def test_every_spelling_key_and_id(name, runtime):
     encoder = encoder_of(name)
     texts = list(vocabulary_texts(encoder))
