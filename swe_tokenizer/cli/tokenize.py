@@ -10,6 +10,7 @@ import click
 from ..basics.checks import check_dropout
 from ..corpus.read import read_lines
 from ..saved import load_source
+from ..saved.splitting import NativeSplitter, Splitting
 from .common import clean_option, printable, vocab_options
 from .reading_options import reading_options
 
@@ -59,7 +60,15 @@ def command(
     saved = load_source(vocab, emoji)
     tokenizer = saved.added_tokens()
     clean = saved.cleans if clean is None else clean
-    options = {"clean": clean, "dropout": dropout, "seed": seed, "split_special_tokens": split_special_tokens}
+    options = Splitting(
+        clean=clean,
+        lowercase=bool(saved.settings.get("do_lower_case")),
+        dropout=dropout,
+        seed=seed,
+        split_special_tokens=split_special_tokens,
+        with_places=as_json,
+    )
+    splitter = NativeSplitter(tokenizer, options)
     lines: Iterable[str] = (
         map(_argument_text, texts)
         if texts
@@ -67,7 +76,7 @@ def command(
     )
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for text in lines:
-        ids, spans = tokenizer.encode(text, as_json, options)
+        ids, spans = splitter.encode(text)
         if ids_only:
             click.echo(" ".join(map(str, ids)))
             continue

@@ -3,6 +3,10 @@
 Calls do not run on the backend unless a program has changed it. The `tokenizers` library tells nobody of a change and
 its class cannot be extended, so the backend is compared with what it was. That takes longer than a call, and is done
 only while a change is possible: after the backend has been lent, and for as long as anyone else holds it.
+
+Writing out the model takes milliseconds, and a pipeline borrows the backend for every sentence. So that is done only
+in the first few comparisons, by when a program has been set up, and whenever the model's kind, size, settings or a
+sample of its tokens have changed.
 """
 
 import json
@@ -16,8 +20,17 @@ from ..saved.added import Added, AddedTokens
 from .exported import exported_json
 
 _COMPONENTS = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
-_MODEL_SETTINGS = ("dropout", "unk_token", "continuing_subword_prefix", "end_of_word_suffix", "byte_fallback")
+_MODEL_SETTINGS = (
+    "dropout",
+    "unk_token",
+    "fuse_unk",
+    "byte_fallback",
+    "ignore_merges",
+    "continuing_subword_prefix",
+    "end_of_word_suffix",
+)
 _MODEL_SAMPLES = 32
+_WHOLE_MODEL_COMPARISONS = 8
 
 
 class Settings(NamedTuple):
@@ -46,7 +59,7 @@ class Backend:
         self._ours: dict[str, object] = {}  # the state of each part as we last left it
         self._seen: dict[str, object] = {}  # and as `compare` last found it
         self._own_references = 0
-        self._compared_loans = 0
+        self._comparisons = 0
         self.changes = Changes()
         # A change is possible while these two differ.
         self.loans = 0
@@ -56,7 +69,7 @@ class Backend:
         """An unchanged backend is left out, so a pickle is small and does not depend on what was read before."""
         if not self.changes.parts:
             return vars(Backend(self._added))
-        return vars(self) | {"_seen": {}, "_compared_loans": 0, "loans": 1, "returned_loans": 0}
+        return vars(self) | {"_seen": {}, "_comparisons": 0, "loans": 1, "returned_loans": 0}
 
     def current(self, settings: Settings) -> Any:
         """Return the backend, up to date, for use within this package."""
@@ -76,8 +89,10 @@ class Backend:
 
     def replace(self, tokenizer: Tokenizer, settings: Settings) -> None:
         self.current(settings)
-        self._tokenizer = tokenizer
-        self.loans += 1
+        if tokenizer is not self._tokenizer:
+            self._tokenizer = tokenizer
+            self._comparisons = 0
+            self.loans += 1
 
     def add_tokens(self, tokens: Iterable[Added]) -> None:
         if self._tokenizer is not None:
@@ -105,15 +120,15 @@ class Backend:
         loans = self.loans
         self.current(settings)
         is_held = self._is_held()
-        # Reading the whole model takes milliseconds, so while the backend is only being held a sample must do.
         seen = self._seen
-        is_only_held = is_held and loans == self._compared_loans and "model" in seen
-        states = self._states(seen["model"] if is_only_held else None)
+        self._comparisons += 1
+        states = self._states(seen.get("model") if self._comparisons > _WHOLE_MODEL_COMPARISONS else None)
+        if states["model sample"] != seen.get("model sample"):
+            states = self._states()
         states["added tokens"] = _added_state(self._tokenizer)
         if states != seen:
             self.changes = self._changes(states, settings)
             self._seen = states
-        self._compared_loans = loans
         if not is_held:
             self.returned_loans = loans
 
@@ -132,7 +147,8 @@ class Backend:
         model, size = self._tokenizer.model, self._tokenizer.get_vocab_size(with_added_tokens=False)
         states = {name: _state(getattr(self._tokenizer, name)) for name in _COMPONENTS}
         settings = [getattr(model, name, None) for name in _MODEL_SETTINGS]
-        sample = [model.id_to_token(id_) for id_ in range(0, size, size // _MODEL_SAMPLES + 1)]
+        ids = *range(0, size, size // _MODEL_SAMPLES + 1), *self._added.encoder.vocabulary.control_ids.values()
+        sample = [model.id_to_token(id_) for id_ in ids]
         states["model sample"] = type(model).__name__, size, settings, sample
         states["model"] = known_model or _state(model)
         return states
@@ -145,6 +161,7 @@ class Backend:
         self._tokenizer = self._exported(settings)
         self._tokenizer.encode_special_tokens = settings.split_special_tokens
         self._ours = self._states()
+        self._seen = dict(self._ours)
         self._own_references = sys.getrefcount(self._tokenizer) if hasattr(sys, "getrefcount") else 0
 
     def _exported(self, settings: Settings) -> Tokenizer:
@@ -173,7 +190,7 @@ class Backend:
     def _set(self, name: str, component: object) -> None:
         setattr(self._tokenizer, name, component)
         self._ours[name] = _state(component)
-        self._seen = {}
+        self._seen = self._seen | {name: object()}
         self.loans += 1  # so that `changes` is worked out again
 
 

@@ -13,12 +13,13 @@ from transformers import BatchEncoding, TensorType
 from ..basics.checks import check_dropout
 from ..matcher import filling
 from ..matcher.filling import Layout, Template
+from ..saved.splitting import NativeSplitter, Splitting, Tokens
 from . import styles, versions
 from .base import SWETokenizerBase
 from .calls.alignments import Shape
 from .calls.arguments import from_arguments, from_batch, from_example
+from .calls.changed import BackendSplitter
 from .calls.plan import Padding, Plan
-from .calls.splitters import BackendSplitter, NativeSplitter, Splitting, Tokens
 from .calls.truncation import Truncation
 
 _MAX_PLANS = 64
@@ -40,7 +41,7 @@ class CallingTokenizer(SWETokenizerBase):
 
     def _settings_changed(self) -> None:
         super()._settings_changed()
-        vars(self).pop("_plans", None)
+        self.__dict__.pop("_plans", None)
 
     def __call__(
         self,
@@ -92,7 +93,7 @@ class CallingTokenizer(SWETokenizerBase):
             self._look_at_backend()
         plans = self._plans
         if plans.changes is not backend.changes or plans.input_names != self.model_input_names:
-            plans = vars(self)["_plans"] = _Plans(self.model_input_names[:], backend.changes)
+            plans = self.__dict__["_plans"] = _Plans(self.model_input_names[:], backend.changes)
         key = tuple(arguments.items()) if arguments else ()
         try:
             return plans[key]

@@ -78,7 +78,7 @@ class ConfiguredTokenizer(versions.TokenizerOfAnyVersion):
         self._settings_changed()
 
     def _settings_changed(self) -> None:
-        vars(self).pop("_backend_settings", None)
+        self.__dict__.pop("_backend_settings", None)
 
     def _adopt(self, tokens: Iterable[Added]) -> None:
         """Take note of new or changed added tokens."""
@@ -86,10 +86,10 @@ class ConfiguredTokenizer(versions.TokenizerOfAnyVersion):
 
     def __getstate__(self) -> dict[str, Any]:
         self._look_at_backend()
-        return {name: value for name, value in vars(self).items() if name not in ("_backend_settings", "_plans")}
+        return {name: value for name, value in self.__dict__.items() if name not in ("_backend_settings", "_plans")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     @property
     def style(self) -> str:
@@ -168,7 +168,7 @@ class ConfiguredTokenizer(versions.TokenizerOfAnyVersion):
         except ValueError:  # a role names a token that is yet to be added; a call says so
             processor = None
         settings = Settings(self._cleans, self._lowercases, bool(self.split_special_tokens), processor)
-        vars(self)["_backend_settings"] = settings
+        self.__dict__["_backend_settings"] = settings
         return settings
 
     def _look_at_backend(self) -> None:

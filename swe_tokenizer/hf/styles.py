@@ -77,15 +77,15 @@ def templates_of(processor: Any, *, add_special_tokens: bool) -> tuple[Template,
     if processor is not None:
         probe.post_processor = processor
 
-    def template(*texts: str) -> Template:
-        row = probe.encode(*texts, add_special_tokens=add_special_tokens)
+    def template(second: str | None) -> Template:
+        row = probe.encode("first", second, add_special_tokens=add_special_tokens)
         slots = [
             id_ if special else (FIRST, SECOND)[id_]
             for id_, special in zip(row.ids, row.special_tokens_mask, strict=True)
         ]
         return tuple(zip(slots, row.type_ids, strict=True))
 
-    return template("first"), template("first", "second")
+    return template(None), template("second")
 
 
 def post_processor(tokenizer: Any) -> dict[str, Any]:

@@ -78,7 +78,8 @@ class Packer:
 def pack_in_python(
     matcher: Matcher, sequences: Sequence[TextOrParts], options: Options, seeds: list[int] | None, *, with_places: bool
 ) -> Pack:
-    ids, places, ranges = array("I"), array("I"), []
+    ids, places = array("I"), array("I")
+    ranges: list[tuple[int, ...]] = []
     streams = repeat(0) if seeds is None else iter(seeds)
     for sequence in sequences:
         first, pieces = len(ids), 0

@@ -38,6 +38,7 @@ CHANGES = {
     "normalizer in Python": lambda b: setattr(b, "normalizer", normalizers.Normalizer.custom(Upper())),
     "pre-tokenizer": lambda b: setattr(b, "pre_tokenizer", pre_tokenizers.Whitespace()),
     "model": lambda b: setattr(b, "model", models.WordLevel({"?": 0, "今日": 1}, unk_token="?")),
+    "two ids of the model": swap_two_ids,
     "added token": lambda b: b.add_tokens(["新語"]),
     "special token": lambda b: b.add_special_tokens(["新語"]),
     "template": lambda b: setattr(
@@ -65,14 +66,18 @@ def test_a_change_takes_effect(make, change, is_held):
     assert result(tok) == result(tok) == result(stock) != before
 
 
-def test_any_change_to_the_model_or_a_new_backend_takes_effect(tiny_files):
+def test_a_new_model_or_backend_takes_effect(tiny_files):
     tok = SWETokenizerFast(*tiny_files["v2"])
     ids, original = tok.encode("今日は"), copy.deepcopy(tok.backend_tokenizer)
-    swap_two_ids(tok._tokenizer)
+    swap_two_ids(tok.backend_tokenizer)
     assert (tok.encode("今日は"), tok.decode(ids[::-1])) == (ids[::-1], "今日は")
     tok._tokenizer = original
     assert tok.encode("今日は") == ids
     assert tok.encode("今日は", dropout=1.0) != ids
+    for _ in range(20):  # past the comparisons of the whole model
+        tok.encode("あ")
+    CHANGES["model"](tok._tokenizer)
+    assert tok.encode("今日は") == [1, 0]
 
 
 def test_a_decoder_takes_effect(make):

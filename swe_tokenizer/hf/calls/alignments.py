@@ -11,7 +11,7 @@ from transformers import BatchEncoding
 from ...basics.lazy import lazy_attribute
 from ...matcher import fill, filling
 from ...matcher.filling import Columns, Layout, Row
-from .splitters import Tokens
+from ...saved.splitting import Tokens
 from .truncation import Truncation
 
 NO_WINDOWS = (

@@ -9,9 +9,9 @@ from transformers import BatchEncoding
 
 from ...matcher import fill
 from ...matcher.filling import ARRAY, LISTS, OFFSETS, ONE_LIST, Columns, Row
+from ...saved.splitting import Tokens
 from .alignments import NO_WINDOWS, Shape, aligned_batch
 from .arguments import Inputs
-from .splitters import Tokens
 from .truncation import Truncation
 
 

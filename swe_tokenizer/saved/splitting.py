@@ -1,18 +1,15 @@
-"""From the texts of a call to their tokens: on the native encoder, or on a backend that a program has changed."""
+"""From texts to their tokens: added tokens are cut out, and the encoder packs the rest."""
 
-from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from tokenizers import Tokenizer
-
-from ...basics.checks import check_text, checked_ids
-from ...matcher.filling import Row
-from ...matcher.packs import BY_PIECE, UNMATCHED, parts_of, rewrite_parts
-from ...matcher.tables import Pack, Part, TextOrParts
-from ...rules.edits import Draft
-from ...saved.added import AddedTokens
+from ..basics.checks import check_text, checked_ids
+from ..matcher.filling import Row
+from ..matcher.packs import BY_PIECE, UNMATCHED, parts_of, rewrite_parts
+from ..matcher.tables import Pack, Part, TextOrParts
+from ..rules.edits import Draft, Span
+from .added import AddedTokens
 
 
 class Tokens(Protocol):
@@ -53,8 +50,8 @@ class Splitting:
     dropout: float
     seed: int | None
     split_special_tokens: bool
-    are_words: bool
-    with_places: bool  # they will be needed at once
+    are_words: bool = False
+    with_places: bool = False  # they will be needed at once
 
 
 class NativeSplitter:
@@ -80,8 +77,14 @@ class NativeSplitter:
             seeds = packer.draw_seeds(sequences) if options.dropout else None
             return NativeTokens(self, sequences, seeds, packer.pack(sequences, seeds, with_places=options.with_places))
         except (TypeError, ValueError):
-            _explain_bad_text(texts, are_words=options.are_words)
+            explain_bad_text(texts, are_words=options.are_words)
             raise
+
+    def encode(self, text: str) -> tuple[list[int], list[Span]]:
+        """Return the ids of one text and, if the options ask for places, their spans."""
+        tokens = self.split([text])
+        places = memoryview(tokens.places() if self._options.with_places else b"").cast("I")
+        return memoryview(tokens.ids).cast("I").tolist(), list(zip(places[::3], places[1::3], strict=True))
 
     def _parts(self, text: Any) -> TextOrParts:
         cutter, options = self.added.cutter, self._options
@@ -138,55 +141,6 @@ class NativeTokens:
         return KnownTokens, (self.ids, self.ranges, self.places(), self.strings())
 
 
-class BackendSplitter:
-    """Splits on a tokenizer of its own that shares the backend's components, so no setting is ever switched."""
-
-    def __init__(self, backend: Tokenizer, added: AddedTokens, options: Splitting) -> None:
-        self._added = added
-        self._options = options
-        self._tokenizer = Tokenizer(backend.model)
-        for name in ("normalizer", "pre_tokenizer", "post_processor"):
-            if (component := getattr(backend, name)) is not None:
-                setattr(self._tokenizer, name, component)
-        self._tokenizer.add_tokens([token for _, token in sorted(backend.get_added_tokens_decoder().items())])
-        self._tokenizer.encode_special_tokens = options.split_special_tokens
-
-    def split(self, texts: Sequence[Any]) -> Tokens:
-        are_words = self._options.are_words
-        try:
-            encodings = self._tokenizer.encode_batch(list(texts), add_special_tokens=False, is_pretokenized=are_words)
-        except (TypeError, ValueError):
-            _explain_bad_text(texts, are_words=are_words)
-            raise
-        ids, places, strings = array("I"), array("I"), []
-        ranges: list[Row] = []
-        for text, encoding in zip(texts, encodings, strict=True):
-            ranges.append((len(ids), len(ids) + len(encoding)))
-            ids.extend(encoding.ids)
-            places.extend(self._places(text, encoding.offsets, encoding.word_ids))
-            strings += encoding.tokens
-        return KnownTokens(ids.tobytes(), ranges, places.tobytes(), strings)
-
-    def _places(self, text: Any, spans: list[tuple[int, int]], words: list[int]) -> Iterator[int]:
-        """Extend each token over the marks that its last character absorbed, as `ﾄﾞ` does.
-
-        The backend maps each normalized character to one source character, so it leaves a gap there.
-        """
-        are_words = self._options.are_words
-        native_ends: dict[str, dict[int, int]] = {}
-        for index, ((start, end), word) in enumerate(zip(spans, words, strict=True)):
-            source = text[word] if are_words else text
-            is_last = index + 1 == len(spans) or (are_words and words[index + 1] != word)
-            gap_end = len(source) if is_last else spans[index + 1][0]
-            if end < gap_end:
-                if source not in native_ends:
-                    _, native = self._added.encoder.encode_with_offsets(source, clean=self._options.clean)
-                    native_ends[source] = dict(native)
-                native_end = native_ends[source].get(start, end)
-                end = native_end if end < native_end <= gap_end else end
-            yield from (start, end, word)
-
-
 def _lowercased(text: str) -> Draft:
     """Lower each character alone, as the `tokenizers` library does: no final sigma, and İ grows to two characters."""
     lowered = text.replace("Σ", "σ").lower()
@@ -195,7 +149,7 @@ def _lowercased(text: str) -> Draft:
     return Draft(lowered, [*(at for at, char in enumerate(text) for _ in char.lower()), len(text)])
 
 
-def _explain_bad_text(texts: Sequence[Any], *, are_words: bool) -> None:
+def explain_bad_text(texts: Sequence[Any], *, are_words: bool) -> None:
     """The matcher's and the backend's own errors name no value."""
     for text in texts:
         if not isinstance(text, (list, tuple)):
