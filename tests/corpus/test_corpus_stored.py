@@ -58,7 +58,7 @@ def damaged(data):
 
 
 @pytest.mark.parametrize(
-    "name", ["corpus.bin", "corpus.idx", "corpus.npz", "corpus.formats.parquet", "corpus.bin.manifest.json"]
+    "name", ["corpus.bin", "corpus.idx", "corpus.npz", "corpus.parquet", "corpus.bin.manifest.json"]
 )
 def test_damage_never_gives_wrong_ids_silently(folder, name):
     if "parquet" in name:

@@ -46,7 +46,7 @@ STORED = [
     "corpus.bin",
     "corpus.idx",
     "corpus.npz",
-    "corpus.formats.parquet",
+    "corpus.parquet",
     "corpus.bin.manifest.json",
     "shards/000001.shard",
 ]
