@@ -47,7 +47,9 @@ def _exported_file(tokenizer: SWETokenizerBase, *, portable: bool) -> bytes | No
 
     target = tokenizer.init_kwargs.get(TARGET_KEY, "rust")
     try:
-        content = exported_json(tokenizer.swe_added, clean=tokenizer.do_clean_text, target=target)
+        content = exported_json(
+            tokenizer.swe_added, clean=tokenizer.do_clean_text, lowercase=tokenizer.do_lower_case, target=target
+        )
     except ExportError as error:
         if portable:
             raise
@@ -64,9 +66,9 @@ def _general_settings(tokenizer: SWETokenizerBase) -> dict[str, Any]:
     settings = {name: value for name, value in given if name not in _UNSAVED and _is_json(value)}
     settings |= {name: getattr(tokenizer, name) for name in _SETTINGS}
     settings |= tokenizer.optional_settings()
-    if getattr(tokenizer, "token_strings", "tags") != DEFAULT_TOKEN_STRINGS:
+    if tokenizer.token_strings != DEFAULT_TOKEN_STRINGS:
         settings["token_strings"] = tokenizer.token_strings
-    if getattr(tokenizer, "do_lower_case", False):
+    if tokenizer.do_lower_case:
         settings["do_lower_case"] = True
     if not tokenizer.swe_encoder.vocabulary.rules.has_tags:
         settings["add_prefix_space"] = False  # or llama.cpp, which sees "▁" in the tokens, puts a space before a prompt

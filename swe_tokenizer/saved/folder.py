@@ -11,6 +11,7 @@ from typing import Any, Self
 from ..basics.files import StrPath, finish_writing, read_text, write_files
 from ..encoder import SWEEncoder
 from ..vocabulary import EmojiTable, Vocabulary
+from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
 from . import agreement, classes, layout, recovery
 from .added import AddedTokens, content_of
 from .settings import ROLES, folder_version, read_settings
@@ -49,8 +50,12 @@ class SavedFolder:
     def cleans(self) -> bool:
         return bool(self.settings.get("do_clean_text"))
 
+    @property
+    def lowercases(self) -> bool:
+        return bool(self.settings.get("do_lower_case"))
+
     def added_tokens(self) -> AddedTokens:
-        added = AddedTokens(self.encoder)
+        added = AddedTokens(self.encoder, self.settings.get("token_strings", DEFAULT_TOKEN_STRINGS))
         roles = {content_of(self.settings.get(role)) for role in ROLES}
         added.restore(self.settings.get("added_tokens_decoder", {}), roles)
         return added

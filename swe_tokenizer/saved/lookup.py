@@ -51,4 +51,6 @@ def load_encoder(source: StrPath, emoji: StrPath | None = None, *, cleaning: boo
         warnings.warn(f"{source} has added tokens, such as {ordinary[0]!r}, which are not applied here", stacklevel=2)
     if saved.cleans and not cleaning:
         warnings.warn(f"{source} is set to clean text, but the text is not cleaned here without --clean", stacklevel=2)
+    if saved.lowercases:
+        warnings.warn(f"{source} is set to put text in lower case, which is not done here", stacklevel=2)
     return saved.encoder

@@ -133,6 +133,14 @@ def test_a_lossless_file_needs_no_emoji_file_and_cannot_clean(tiny_files, tmp_pa
     assert not (tmp_path / "cleaned").exists()
 
 
+def test_token_strings_are_given_once_and_then_kept(tiny_files, tmp_path):
+    assert convert("--vocab", tiny_files["v2"][0], "--token-strings", "text", "-o", tmp_path / "a").exit_code == 0
+    assert convert("--vocab", tmp_path / "a", "-o", tmp_path / "b").exit_code == 0
+    encoded = file_in(tmp_path / "b").encode("あ \n😁")
+    assert encoded.tokens == ["あ", " ", "\n", "😀"]
+    assert encoded.ids == SWEEncoder.from_files(*tiny_files["v2"]).encode("あ \n😁")
+
+
 def test_the_check_covers_every_string_and_the_decoder():
     encoder = make_encoder(tiny_rows("v2"))
     lines = {line for text in vocabulary_texts(encoder) for line in text.split("\n")}

@@ -76,6 +76,47 @@ def test_either_class_loads_any_folder_and_saves_the_same(make, tmp_path, rule_s
     assert Tokenizer.from_file(str(tmp_path / "a/tokenizer.json")).encode(TEXT).ids == tok.encode(TEXT)
 
 
+@pytest.mark.parametrize(
+    ("rule_set", "options", "version"),
+    [
+        ("bundled", {"token_strings": "tags", "do_lower_case": False}, 1),
+        ("extended", {}, 1),
+        ("lossless", {}, 2),
+        ("bundled", {"token_strings": "text"}, 2),
+        ("v2", {"token_strings": "text", "do_clean_text": True}, 2),
+        ("bundled", {"do_lower_case": True}, 2),
+    ],
+)
+def test_newer_settings_are_saved_in_the_lowest_format_that_holds_them(make, cls, tmp_path, rule_set, options, version):
+    tok = customised(make(rule_set, **options))
+    tok.save_pretrained(tmp_path / "ours", portable=True)
+    assert json.loads((tmp_path / "ours/tokenizer_config.json").read_bytes())["swe_format"] == version
+    assert (tmp_path / "ours/emoji.json").exists() == (rule_set != "lossless")
+    stock = AutoTokenizer.from_pretrained(tmp_path / "ours")
+    stock.save_pretrained(tmp_path / "again")
+    for loaded in (stock, cls.from_pretrained(tmp_path / "ours"), cls.from_pretrained(tmp_path / "again")):
+        assert behaviour(loaded) == behaviour(tok)
+        assert loaded.tokenize("A b\n") == tok.tokenize("A b\n")
+
+
+def test_token_strings_can_be_changed_by_an_argument_but_not_by_an_edit(make, cls, tmp_path):
+    make("bundled").save_pretrained(tmp_path)
+    cls.from_pretrained(tmp_path, token_strings="text").save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path).tokenize(" \n😁") == [" ", "\n", "😀"]
+    edit_config(tmp_path, token_strings="tags")
+    with pytest.raises(ValueError, match="is ' ' in one and '<SP>' in the other"):
+        cls.from_pretrained(tmp_path)
+
+
+def test_lower_case_stays_ignored_in_a_folder_of_format_1(make, cls, tmp_path):
+    make().save_pretrained(tmp_path)
+    edit_config(tmp_path, do_lower_case=True)
+    assert cls.from_pretrained(tmp_path).tokenize("A") == ["A"]
+    make(do_lower_case=True).save_pretrained(tmp_path)
+    with pytest.warns(UserWarning, match="lower case, which is not done here"):
+        load_encoder(tmp_path)
+
+
 def test_saving_needs_no_source_files_and_keeps_no_call_state(cls, tmp_path):
     files = write_tiny_files(tmp_path / "source")
     tok = cls(*files)

@@ -21,6 +21,7 @@ CASES = {
 
 def test_there_is_a_folder_for_each_class_and_style():
     assert {f"format-1/{kind}-{style}" for kind in ("native", "fast") for style in ("gpt2", "bert")} <= set(CASES)
+    assert {"format-2/lossless", "format-2/text", "format-1-with-auto-map/saved-by-stock"} <= set(CASES)
 
 
 @pytest.mark.parametrize("loader", [AutoTokenizer, SWETokenizer, SWETokenizerFast])

@@ -55,6 +55,17 @@ def test_a_lossless_card_promises_every_text_back_and_warns_of_nothing(tiny_file
     assert not re.search("Decodes as|symbol tag|Cleaning|Before you serve|Emojibase", card)
 
 
+@pytest.mark.parametrize("options", [{}, {"token_strings": "text"}, {"style": "bert"}])
+def test_only_a_generating_tokenizer_with_tags_warns_of_grammar_engines(tiny_files, options):
+    card = cards.make_card(SWETokenizer(*tiny_files["v2"], **options), "me/a")
+    assert ("xgrammar" in card) == (not options)
+
+
+def test_a_lossless_card_does_not_hide_lower_casing(tiny_files):
+    card = cards.make_card(SWETokenizer(*tiny_files["lossless"], do_lower_case=True), "me/a")
+    assert "| `Tokyo` | `tokyo` |" in card and "decodes to itself" not in card and "必ず" not in card
+
+
 def test_an_edited_bundled_vocabulary_keeps_only_the_credit_for_the_tables(tmp_path):
     vocab_file, emoji_file = catalog.bundled_files("sce")
     (tmp_path / "sce.txt").write_bytes(vocab_file.read_bytes().rstrip() + "\n𩸽".encode())

@@ -153,6 +153,14 @@ def test_a_repository_that_is_not_portable_loads_as_the_class_that_pushed(hub, p
     assert b"import swe_tokenizer.hf" in hub.repos[f"me/{cls}"].files["README.md"]
 
 
+def test_token_strings_and_a_lossless_vocabulary_are_pushed(hub, push, python, tiny_files):
+    assert push("me/text", "--token-strings", "text")[0] == 0
+    assert push("me/lossless", "--vocab", tiny_files["lossless"][0])[0] == 0
+    assert hub.repos["me/lossless"].files.keys() == FILES - {"emoji.json"} | {".gitattributes"}
+    code = "for name in ('me/text', 'me/lossless'):\n    print(SWETokenizer.from_pretrained(name).tokenize(' '))"
+    assert python(code) == "[' ']\n['▁']\n"
+
+
 def test_save_pretrained_can_push(hub, python, tmp_path):
     assert not python(f"tok.save_pretrained({str(tmp_path / 'a')!r}, push_to_hub=True, max_shard_size='1GB')")
     assert config_of(hub.repos["me/a"])["tokenizer_class"] == "PreTrainedTokenizerFast"

@@ -60,7 +60,6 @@ def make_card(
     if not (title := repo_id or bundled):
         raise ValueError("the card of a vocabulary that is not bundled needs the name of its repository")
     figures = _figures(bundled, encoder)
-    token_strings = getattr(tokenizer, "token_strings", "tags")
     metadata = ModelCardData(language=["ja"], library_name="transformers", tags=[*_TAGS, *tags])
     metadata.license = "mit" if bundled or published else None
     card = ModelCard.from_template(
@@ -84,8 +83,7 @@ def make_card(
         variants=sum(len(row) - 1 for row in encoder.vocabulary.spellings),
         emoji=encoder.emoji,
         has_tags=encoder.vocabulary.rules.has_tags,
-        misleads_engines=tokenizer.style == "gpt2" and misleads_engines(encoder.vocabulary, token_strings),
-        token_strings=token_strings,
+        misleads_engines=tokenizer.style == "gpt2" and misleads_engines(encoder.vocabulary, tokenizer.token_strings),
         losses=[(kind, text, decoded) for kind, text, decoded in _round_trips(tokenizer) if decoded != text],
         credits=[] if published else _credits(encoder, bundled),
     )
