@@ -9,7 +9,7 @@ from .original import SWEEncoder_ja
 if TYPE_CHECKING:
     from .hf import SWETokenizer, SWETokenizerFast
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["BACKEND", "SWEEncoder", "SWEEncoder_ja", "SWETokenizer", "SWETokenizerFast"]
 
 
