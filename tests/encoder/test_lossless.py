@@ -43,6 +43,7 @@ def pieces_of(encoder, text, **options):
         ("プロトタイプですね！", "プロトタイプ ですね！"),
         ("プロトン", "プロト ン"),
         ("髙👍 the  function", "髙 👍 ▁the ▁ ▁function"),
+        ("プロト", "プロト"),  # the text ends where a piece could go on
         ("▁", "<0xE2> <0x96> <0x81>"),
         ("<SP>", "< S P >"),
         ("([MASK]) <|endoftext|>", "( [MASK] ) ▁ <|endoftext|>"),

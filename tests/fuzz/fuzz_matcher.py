@@ -10,6 +10,7 @@ import atheris
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from support import TINY_EMOJI, tiny_rows
+from swe_tokenizer.matcher import fill, filling
 from swe_tokenizer.matcher._native import NativeMatcher
 from swe_tokenizer.matcher.building import build_tables
 from swe_tokenizer.matcher.python import PythonMatcher
@@ -20,6 +21,8 @@ from swe_tokenizer.vocabulary.emoji import EmojiTable
 
 PARTS = [*"あかカｶﾞﾟ\u3099應慶𠮷\ufe00\U000e0100🇬🇧🇯🇵😀(^_)m<>[]|a1 \t—─¡\U0010ffff", "<SP>", "[MASK]", "<|endoftext|>"]
 IN_TEXT_ONLY = [*"\r\n\0", "\ud800", "\udfff"]
+LAYOUT = filling.Layout(((7, 0), (filling.FIRST, 0)), ((filling.FIRST, 0), (8, 1), (filling.SECOND, 1)), 9, 0)
+COLUMNS = tuple((str(kind), kind) for kind in range(filling.PACK_INDEXES + 1))
 
 
 def outcome(call, *arguments):
@@ -70,6 +73,14 @@ def one_input(raw):
     assert outcome(native.rewrite_with_starts, text) == outcome(python.rewrite_with_starts, text)
     documents = [text, "", text[::-1]], options[0], [options[1]] * 3, 7, data.PickValueInList([2, 4])
     assert outcome(native.encode_documents, *documents) == outcome(python.encode_documents, *documents)
+    packs = [
+        outcome(matcher.pack, [text, text[::2]], options[0], [options[1]] * 2, True) for matcher in (native, python)
+    ]
+    assert packs[0] == packs[1]
+    if packs[0] != "refused":
+        ids, places, (first, second) = packs[0]
+        call = ids, places, [first, first + second], LAYOUT, data.ConsumeIntInRange(0, 60), COLUMNS, filling.LISTS
+        assert fill(*call) == filling.fill_in_python(*call)
     ids = data.ConsumeIntListInRange(data.ConsumeIntInRange(0, 20), -1, size)
     assert outcome(native.decode, ids) == outcome(python.decode, ids)
 

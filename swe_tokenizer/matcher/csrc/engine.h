@@ -46,7 +46,7 @@ typedef struct {
     uint32_t key_count;
     bool keys_in_order;
 
-    Node *first; /* per code point: the children of the root of `pieces`, with no hashing */
+    Node *first; /* per code point and END_OF_TEXT: the children of the root of `pieces`, with no hashing */
     Trie pieces, tags;
     Winners winners;
     bool longest_wins, tags_end_pieces;

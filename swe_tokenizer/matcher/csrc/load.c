@@ -102,7 +102,7 @@ static bool load_rewrites(Engine *engine, PyObject *rewrites) {
     return true;
 }
 
-/* Return the pieces of at most `max_piece` characters in `draft`, and as much of them as winners.c needs in `list`. */
+/* Put the pieces of at most `max_piece` characters in `draft`, and as much of them as winners.c needs in `list`. */
 static bool read_pieces(const Matcher *matcher, PyObject *pieces, size_t max_piece, TrieDraft *draft, Piece *list,
                         size_t *listed) {
     PyObject *key, *value;
@@ -122,7 +122,7 @@ static bool load_pieces(Matcher *matcher, PyObject *pieces, size_t max_piece) {
     TrieDraft draft = {0};
     size_t count = (size_t)PyDict_Size(pieces), listed = 0;
     Piece *list = calloc(count + 1, sizeof *list);
-    bool ok = or_no_memory(list && (engine->first = calloc(CODE_POINTS, sizeof *engine->first)) != NULL &&
+    bool ok = or_no_memory(list && (engine->first = calloc(END_OF_TEXT + 1, sizeof *engine->first)) != NULL &&
                            trie_reserve(&draft, count + count / 8)) &&
               read_pieces(matcher, pieces, max_piece, &draft, list, &listed);
     ok = finish(&draft, &engine->pieces, ok) &&
