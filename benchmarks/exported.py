@@ -94,9 +94,7 @@ def print_speeds(loaders, sentences, rounds):
 
 
 def print_scaling(encoders, characters):
-    print(
-        f"\n{len(REPEATED)} repeated strings, cleaned if possible, at {characters // 10:,} and {characters:,} characters"
-    )
+    print(f"\n{len(REPEATED)} repeated strings, with cleaning, at {characters // 10:,} and {characters:,} characters")
     print("\n| Vocabulary | Median growth in time | Worst growth | Slowest |\n|---|--:|---|---|")
     for name in (LOSSLESS, "swe-32k", "ja-swe32kfix"):
         encode = stock(file_text(encoders[name], clean=name != LOSSLESS))

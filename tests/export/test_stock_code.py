@@ -4,6 +4,7 @@ import json
 from functools import cache
 
 import pytest
+import tokenizers
 from generators import mixed_texts
 from runtimes import INSTALLED, JAVASCRIPT, VERSION_1, load, run
 from tokenizers import AddedToken
@@ -49,6 +50,9 @@ def test_an_added_word_does_not_match_inside_a_cleaning_tag():
     assert tokenizer.encode("a@example.com").ids == [tiny("bundled").vocabulary.ids["<EMAIL>"]]
 
 
+@pytest.mark.skipif(
+    tokenizers.__version__.startswith("0.22."), reason="0.22 stores the word as typed, like a row's name"
+)
 def test_an_added_word_with_a_typed_space_sign():
     tokenizer = load(tiny("lossless"))
     tokenizer.add_tokens(["▁word x"])
