@@ -62,7 +62,7 @@ def bundled_construction(encoder: SWEEncoder, options: Options) -> Construction:
     steps.append(writer.over(r"\r\n", "<BR>"))
     steps += [] if for_js else [writer.anchors_to_brackets()]
 
-    singles = vocabulary.rules.rewrites | single_keys(keys)
+    singles = {**vocabulary.rules.rewrites, **single_keys(keys)}
     symbols = {char: tag for char, tag in symbol_tags(vocabulary).items() if char not in marks}
     tags = sorted({*keys.values(), *singles.values(), *symbols.values(), *(CLEANING_TAGS if clean else ())})
     check_apart_from_tags(keys, map(writer.written, tags))

@@ -111,5 +111,6 @@ def _settings(tokenizer: SWETokenizerBase) -> gguf.TokenizerSettings:
         add_bos=bool(before),
         add_eos=bool(after),
         cleans=tokenizer.do_clean_text,
+        lowercases=tokenizer.do_lower_case,
         chat_template=tokenizer.chat_template,
     )

@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 from llama_tools import converter_folder
 from tiny_models import tiny_model
+from tokenizers import AddedToken
 
 from support import make_encoder, require_module, tiny_rows
 from swe_tokenizer import SWETokenizer, rules
@@ -62,13 +63,15 @@ def assert_refused(result, folder, *parts):
 
 
 def test_a_vocabulary_with_tags_is_written_as_text_and_the_command_says_that_it_cannot_fold(tiny_files, tmp_path):
-    tokenizer = SWETokenizer(*tiny_files["v2"], add_bos_token=True, do_clean_text=True)
+    tokenizer = SWETokenizer(*tiny_files["v2"], add_bos_token=True, do_clean_text=True, do_lower_case=True)
+    tokenizer.add_tokens([AddedToken("語", lstrip=True)])
     tokenizer.chat_template = "{{ messages[0].content }}"
     tokenizer.save_pretrained(tmp_path / "saved")
     with pytest.warns(UserWarning) as warned:
         assert gguf("--vocab", tmp_path / "saved", "-o", tmp_path / "new" / "v.gguf").exit_code == 0
     said = [str(warning.message) for warning in warned]
-    assert all(any(part in each for each in said) for part in ("cannot fold", "cannot clean", "special tokens"))
+    for part in ("cannot fold", "cannot clean", "cannot lowercase", "special tokens", "ignores lstrip"):
+        assert any(part in each for each in said), part
 
     found = stored(tmp_path / "new" / "v.gguf")
     assert [found["tokens"][id_] for id_ in tokenizer.encode("慶應 \n😁")[1:]] == ["慶応", " ", "\n", "😀"]

@@ -33,6 +33,7 @@ class TokenizerSettings(NamedTuple):
     add_bos: bool = False
     add_eos: bool = False
     cleans: bool = False
+    lowercases: bool = False
     chat_template: str | Mapping[str, str] | None = None
 
 
@@ -94,6 +95,8 @@ def caveats(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
             )
     if settings.cleans:
         found.append("llama.cpp cannot clean text as this tokenizer does; send ids")
+    if settings.lowercases:
+        found.append("llama.cpp cannot lowercase text as this tokenizer does; send ids, or text in lower case")
     for entry in settings.added_tokens:
         if flags := [flag for flag in ("lstrip", "rstrip", "single_word") if entry.get(flag)]:
             found.append(f"llama.cpp ignores {flags[0]} on added tokens such as {entry['content']!r}; send ids")

@@ -53,7 +53,7 @@ def read_model(folder: Path, config: Mapping[str, Any]) -> Model:
     try:
         settings = {**config, **_rotary_settings(config)}
         model = _describe(folder, architecture, settings)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, OverflowError, TypeError, ValueError) as error:
         raise ExportError(f"{source}: a setting is missing or wrong ({error}); save the model again") from None
     for name, runnable in _RUNNABLE[architecture].items():
         if settings.get(name, runnable[0]) not in runnable:
