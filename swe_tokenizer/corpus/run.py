@@ -111,7 +111,6 @@ def encode_corpus(
         **{f"the option {key}": value for key, value in settings["options"].items()},
         **{f"the option {key}": value for key, value in target.options.items()},
         "the option txt_only": bool(txt_only),
-        "the option keep_line_ends": bool(keep_line_ends),
         "the shard layout": [_JOB_LAYOUT, shards.VERSION, blocks.BLOCK_SIZE, blocks.MAX_DOCUMENT_SIZE],
     }
     sizes = [source.size for source in sources if source.size is not None]

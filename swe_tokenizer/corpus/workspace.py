@@ -53,7 +53,7 @@ class Workspace:
             earlier = dict(json.loads((self.path / "plan.json").read_bytes()))
         except (FileNotFoundError, ValueError, TypeError, RecursionError):
             raise self.refusal("its plan is lost") from None
-        if changed := [key for key in plan if key not in earlier or earlier[key] != plan[key]]:
+        if changed := [key for key in plan | earlier if earlier.get(key) != plan.get(key)]:
             raise self.refusal(f"{' and '.join(changed)} changed")
 
     def refusal(self, cause: str) -> ValueError:

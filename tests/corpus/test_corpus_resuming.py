@@ -67,6 +67,7 @@ def test_only_unfinished_and_damaged_shards_are_done_again(tmp_path, encoder, in
         {"encoding": "cp932"},
         {"input_format": "lines"},
         {"skip_bad": True},
+        {"keep_line_ends": True},
         {"combine": 5},
         {"encoder": make_encoder(tiny_rows("v1"))},
     ],
@@ -97,6 +98,14 @@ def test_changed_inputs_are_refused_until_restart(tmp_path, encoder, interrupted
         encode_corpus(**interrupted)
     encode_corpus(**interrupted, restart=True)
     assert stored_ids(interrupted["output"]) == expected_ids(encoder, texts)
+
+
+def test_an_option_that_is_dropped_is_refused(tmp_path, encoder, watched):
+    source = write(tmp_path / "a.jsonl", json_lines(TEXTS))
+    with pytest.raises(KeyboardInterrupt):
+        encode_corpus(source, tmp_path / "a.bin", encoder, workers=1, keep_line_ends=True)
+    with pytest.raises(ValueError, match=": the option keep_line_ends changed"):
+        encode_corpus(source, tmp_path / "a.bin", encoder, workers=1)
 
 
 def test_an_unfinished_run_cannot_be_merged(tmp_path, interrupted):

@@ -43,6 +43,8 @@ FORMS = {
     "title": table([["調査の結果"], [], *ROWS]),
     "padded title": table([["調査の結果", "", ""], ["作成日", "4月1日", ""], ["", "", ""], *ROWS]),
     "title like the field": table([["Text"], *ROWS]),
+    "padded title like the field": table([["text", "", ""], ["", "", ""], *ROWS]),
+    "title with a date at the right": table([["調査の結果", "", "4月1日"], *ROWS]),
     "separator line": "sep=;\r\n" + table(ROWS, delimiter=";"),
     "other case and width": table([["ID", " Ｔｅｘｔ ", "Label"], *ROWS[1:]]),
     "exact name wins": table([["Text", "text", "label"], *ROWS[1:]]),
@@ -156,6 +158,8 @@ def test_a_folders_tables_are_read_unless_they_stand_beside_a_corpus(tmp_path, c
         ("a.csv", "body\nあ, い\nう\nえ\n", "no column 'text'; choose one with --field: 'body'$"),
         ("a.csv", ",kind,body\n0,text,あ\n1,image,い\n", "no column 'text'.*: 'kind', 'body'$"),
         ("a.csv", 'id,body\n1,"a\nText\nb"\n2,c\n', "no column 'text'.*: 'id', 'body'$"),
+        ("a.csv", ",body\n0,text\n1,い\n", "no column 'text'.*: 'body'$"),
+        ("a.json", '{"text":{"0":"あ","1":"い"}}', r'to_json\(orient="records"\)'),
         ("a.csv", "text,text\na,b\n", "2 columns named 'text'"),
         ("a.csv", "id,text\n1,\n", "column 'text' has no text"),
         ("a.csv", "\n\n", "it is empty"),
@@ -198,6 +202,42 @@ def test_any_file_can_be_read_as_text(tmp_path, name, content):
 def test_prose_and_code_are_not_taken_for_records(tmp_path, content, caplog):
     assert read(tmp_path / "unnamed", content) == [content]
     assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.md", "| id | text |\n|---|---|\n| 1 | あ |\n| 2 | い |\n"),
+        ("unnamed", "| id | text |\n|---|---|\n| 1 | あ |\n| 2 | い |\n"),
+        ("a.py", "import re, text\nimport os, sys\nimport io, csv\n"),
+        ("a.txt", "x" * 256 + "Gustar is a verb, not the mark of a tar archive."),
+    ],
+    ids=["markdown", "unnamed markdown", "code", "ustar"],
+)
+@pytest.mark.parametrize("field", ["text", "body"])
+def test_text_that_resembles_another_format_stays_text(tmp_path, name, content, field):
+    assert read(tmp_path / name, content, field=field) == [content]
+
+
+def test_a_text_file_in_a_saved_dataset_does_not_hide_its_rows(tmp_path):
+    datasets = require_module("datasets")
+    datasets.DatasetDict(train=datasets.Dataset.from_dict({"text": TEXTS})).save_to_disk(tmp_path / "saved")
+    write(tmp_path / "saved" / "train" / "LICENSE.txt", "許諾")
+    assert list(read_texts(tmp_path / "saved")) == list(read_texts(tmp_path / "saved" / "train")) == TEXTS
+    assert list(read_texts(tmp_path)) == ["許諾"]
+
+
+@pytest.mark.parametrize("first", ["[]", '["配列"]'])
+def test_an_array_on_the_first_line_costs_json_lines_only_that_line(tmp_path, encoder, first):
+    source = write(tmp_path / "a.jsonl", f'{first}\n{{"text": "今日"}}\n')
+    assert encode_corpus(source, tmp_path / "a.bin", encoder, skip_bad=True)["skipped"] == 1
+    assert stored_ids(tmp_path / "a.bin") == expected_ids(encoder, ["今日"])
+
+
+@pytest.mark.parametrize(("name", "field"), [("a.txt", "body"), ("a.dat", "text")])
+def test_a_table_under_another_name_is_pointed_out(tmp_path, caplog, name, field):
+    read(tmp_path / name, table(ROWS, delimiter="\t"), field=field)
+    assert f"{name} looks like a table" in caplog.text
 
 
 def test_a_table_is_not_taken_for_prose_in_silence(tmp_path, caplog):

@@ -83,9 +83,8 @@ class Shard:
                 self.count: int | None = head["count"]
                 self.input_digest: str = head["input_digest"]
                 self.settings = check_settings(head["settings"])
-                if kind != _HEAD or not 0 <= self.index < (self.count or self.index + 1):
-                    raise ValueError("no such place")
-                if type(self.index) is not int or not isinstance(self.count, int | None):
+                are_integers = type(self.index) is int and isinstance(self.count, int | None)
+                if kind != _HEAD or not are_integers or not 0 <= self.index < (self.count or self.index + 1):
                     raise ValueError("no such place")
         except (ValueError, LookupError, TypeError, RecursionError):
             raise self._damaged() from None

@@ -29,7 +29,8 @@ FORMAT_OF_SUFFIX = {
 INPUT_FORMATS = ("text", "lines", "jsonl", "json", "csv", "tsv", "parquet", "arrow")
 
 # Beside a corpus, a table or a .json file is its index or its labels, not more of its text.
-_CORPORA, _TABLES, _BARE_JSON = range(3)
+# In a saved dataset that the user named, a text file is its licence or a note.
+_NAMED_DATASET, _CORPORA, _TABLES, _BARE_JSON = range(4)
 
 log = logging.getLogger(__name__)
 
@@ -52,12 +53,15 @@ class Source(NamedTuple):
         return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def named_format(path: str) -> str | None:
-    """The format that a name promises: `a.JSONL.gz` gives "jsonl", `wiki_00` gives None."""
+def extension(path: str) -> str:
+    """`a.JSONL.gz` gives ".jsonl", and `wiki_00.gz` gives an empty string."""
     stem, suffix = os.path.splitext(path.lower())
-    if suffix in COMPRESSED_SUFFIXES:
-        suffix = os.path.splitext(stem)[1]
-    return FORMAT_OF_SUFFIX.get(suffix)
+    return os.path.splitext(stem)[1] if suffix in COMPRESSED_SUFFIXES else suffix
+
+
+def named_format(path: str) -> str | None:
+    """The format that a name promises, if any."""
+    return FORMAT_OF_SUFFIX.get(extension(path))
 
 
 def as_paths(inputs: Inputs) -> list[str]:
@@ -97,6 +101,7 @@ def find_sources(
 
 def _files_in(folder: str, report: Report, ignore: Callable[[str], bool], *, txt_only: bool) -> list[str]:
     ranks: dict[str, int | None] = {}
+    is_dataset = any(os.path.exists(os.path.join(folder, name)) for name in ("dataset_info.json", "dataset_dict.json"))
 
     def walk(path: str) -> None:
         try:
@@ -107,7 +112,7 @@ def _files_in(folder: str, report: Report, ignore: Callable[[str], bool], *, txt
             return
         names = {entry.name for entry in entries}
         if not txt_only and names >= {"state.json", "dataset_info.json"}:
-            ranks.update(dict.fromkeys(_dataset_files(path, report), _TABLES))
+            ranks.update(dict.fromkeys(_dataset_files(path, report), _NAMED_DATASET if is_dataset else _TABLES))
             entries = [entry for entry in entries if not entry.name.endswith((".arrow", ".json"))]
         elif not txt_only and "dataset_dict.json" in names:
             entries = [entry for entry in entries if entry.name != "dataset_dict.json"]

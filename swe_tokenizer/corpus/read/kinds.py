@@ -11,16 +11,17 @@ from ..faults import BadInputError, bad_input, source_name
 from . import blocks, records, spreadsheets, streams
 from .blocks import Part, Reading
 from .charsets import SAMPLE, Transcoder
-from .inputs import Source, named_format
+from .inputs import Source, extension, named_format
 from .streams import Advance
 
 _COLUMN_FILE = re.compile(rb"(?P<parquet>PAR1[\x15\x00])|(?P<arrow>ARROW1\0\0|\xff{4}...\0)", re.DOTALL)
-_ARCHIVE = re.compile(rb"PK\x03\x04|.{257}ustar[\0 ]", re.DOTALL)
+_ARCHIVE = re.compile(rb"PK\x03\x04|.{257}ustar(?:  )?\0", re.DOTALL)
 _LFS_POINTER = re.compile(rb"(?:\xef\xbb\xbf)?version https://git-lfs\.github\.com/spec/v1\s+(?:ext-.*\s+)*oid ")
 _JSON_STRING = rb'"(?:[^"\\\n]|\\.)*+"'
 _JSON_OBJECT = re.compile(rb"\s*(?:\[\s*)?\{\s*" + _JSON_STRING + rb"\s*:.")
 _JSON_STRINGS = re.compile(rb"\s*\[\s*" + _JSON_STRING + rb'\s*(?:,\s*"|\]\s*\Z)')
 _ACROSS_LINES = re.compile(rb'\s*(?:\[\s*["{\[\]]|\{[ \t]*\n\s*")')
+_ARRAY_THEN_RECORD = re.compile(rb"\s*\[.*\][ \t]*\n\s*\{")  # JSON Lines with a bad first line
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +70,7 @@ def _cut_text(
     if not (format == "text" and reading.keep_line_ends):
         chunks = _with_line_feeds(chunks)
 
-    if format in ("json", "jsonl") and _ACROSS_LINES.match(sample):
+    if format in ("json", "jsonl") and _ACROSS_LINES.match(sample) and not _ARRAY_THEN_RECORD.match(sample):
         return blocks.cut_rows(records.streamed_rows(chunks, path, reading.field), path)
     parts = blocks.cut_lines(chunks, path, "jsonl" if format == "json" else format, reading, prompt=prompt)
     if format in ("csv", "tsv") and (sample.strip() or len(head) >= SAMPLE):
@@ -108,19 +109,24 @@ def _format_by_content(sample: bytes, path: str, reading: Reading) -> str:
         return "text"
     if _JSON_OBJECT.match(sample) or _JSON_STRINGS.match(sample):
         return "json"
-    if spreadsheets.is_table(sample, None if field_chosen else reading.field):
+    # Source code and logs can look like a table, and their names say that they are something else.
+    if not extension(path) and spreadsheets.is_table(sample, None if field_chosen else reading.field):
         return "csv"
     if field_chosen:
         log.warning(
             "%s is read as text, so --field is not used; for a table, give --input-format csv", source_name(path)
         )
+    else:
+        _warn_of_records(sample, path, reading.field)
     return "text"
 
 
 def _warn_of_records(sample: bytes, path: str, field: str) -> None:
+    # Excel names tab-separated files *.txt. With a field chosen, a table that lacks it is worth a warning too.
+    any_table = field != Reading.field and b"\t" in sample[:1024]
     if _JSON_OBJECT.match(sample):
         log.warning("%s looks like JSON but is read as text; for its records, name it *.jsonl", source_name(path))
-    elif spreadsheets.is_table(sample, field):  # Excel names tab-separated files *.txt.
+    elif spreadsheets.is_table(sample, None if any_table else field):
         log.warning(
             "%s looks like a table but is read as text; for its rows, give --input-format csv", source_name(path)
         )

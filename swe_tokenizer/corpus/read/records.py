@@ -29,7 +29,10 @@ def text_of(record: Any, field: str) -> str:
         value = value[key]
     if not isinstance(value, str):
         kind = _TYPE_NAMES.get(type(value), "a number")
-        raise UnreadableError(f"field {field!r} is {kind}, not a string; mend it, or check --field")
+        # By default pandas saves each column as an object with the keys "0", "1", ...
+        from_pandas = isinstance(value, dict) and "0" in value
+        remedy = 'in pandas, use to_json(orient="records")' if from_pandas else "mend it, or check --field"
+        raise UnreadableError(f"field {field!r} is {kind}, not a string; {remedy}")
     return value
 
 

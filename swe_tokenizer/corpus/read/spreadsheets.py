@@ -30,6 +30,17 @@ class _Header(NamedTuple):
     def fits(self) -> bool:
         return self.agreement > 0.5
 
+    @property
+    def may_be_title(self) -> bool:
+        """Excel pads a title with empty cells, so that it fits as well as the header does."""
+        return self.fits and _filled(self.names) == 1
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the content alone shows that this heads a table. One in Markdown, which starts with |, is text."""
+        is_markdown = self.delimiter == "|" and not self.names[0].strip()
+        return self.agreement >= 0.75 and self.line <= 5 and _width(self.names) > 1 and not is_markdown
+
     def columns(self, field: str) -> list[int]:
         """The columns named `field`, or else those named so in another case or width, or with spaces around."""
         exact = [at for at, name in enumerate(self.names) if name == field]
@@ -48,26 +59,31 @@ def _width(cells: list[str]) -> int:
     return width
 
 
+def _filled(cells: list[str]) -> int:
+    """The number of cells that are not blank. The first always counts, since pandas leaves its index unnamed."""
+    return 1 + sum(bool(cell.strip()) for cell in cells[1:])
+
+
 def _possible_headers(sample: bytes) -> list[_Header]:
-    """The rows near the top with only titles above them, likeliest first. A title is narrower than the header."""
+    """The rows near the top with only titles above them, likeliest first. A title fills fewer cells than the header."""
     lines = [line.decode(errors="replace") for line in sample.splitlines(keepends=True)]
     headers = []
     for delimiter in _DELIMITERS + _ONE_COLUMN:
         reader = csv.reader(lines, delimiter=delimiter)
-        filled = ((reader.line_num, cells) for cells in reader if _width(cells))
-        top = list(itertools.islice(filled, _HEADER_ROWS))
-        title_width = 0
+        numbered = ((reader.line_num, cells) for cells in reader if _width(cells))
+        top = list(itertools.islice(numbered, _HEADER_ROWS))
+        title_size = 0
         for at, (line, cells) in enumerate(top):
-            if delimiter == _ONE_COLUMN or (len(cells) > 1 and _width(cells) > title_width):
+            if delimiter == _ONE_COLUMN or (len(cells) > 1 and _filled(cells) > title_size):
                 alike = [len(row) == len(cells) for _, row in top[at + 1 :]]
                 agreement = sum(alike) / len(alike) if alike and len(cells) > 1 else 0
                 headers.append(_Header(line, delimiter, cells, agreement))
-            if sum(bool(cell.strip()) for cell in cells) > 1:
-                title_width = max(title_width, _width(cells))
+            if _filled(cells) > 1:
+                title_size = max(title_size, _filled(cells))
     # Below the header of a real table, a line that holds just the field's name is part of some cell.
     table_line = min((header.line for header in headers if header.fits), default=len(lines))
     headers = [header for header in headers if header.fits or header.line <= table_line]
-    return sorted(headers, key=lambda header: (not header.fits, header.line, -len(header.names)))
+    return sorted(headers, key=lambda header: (not header.fits, header.may_be_title, header.line, -len(header.names)))
 
 
 def is_table(sample: bytes, field: str | None = None) -> bool:
@@ -75,7 +91,7 @@ def is_table(sample: bytes, field: str | None = None) -> bool:
     if field and _plain(field) not in _plain(sample[:1024].decode(errors="replace")):
         return False
     headers = (header for header in _possible_headers(sample) if field is None or header.columns(field))
-    return any(header.agreement >= 0.75 and header.line <= 5 and _width(header.names) > 1 for header in headers)
+    return any(header.is_plain for header in headers)
 
 
 def _find_header(sample: bytes, field: str) -> tuple[_Header, int]:
@@ -88,7 +104,7 @@ def _find_header(sample: bytes, field: str) -> tuple[_Header, int]:
             return header, columns[0]
     # A table with one column has no header that fits; its first row is then the likeliest.
     fitting = [header for header in headers if header.fits]
-    likeliest = max(fitting, key=lambda header: sum(map(bool, header.names))) if fitting else next(iter(headers), None)
+    likeliest = max(fitting, key=lambda header: _filled(header.names)) if fitting else next(iter(headers), None)
     names = likeliest.names if likeliest else []
     if "\ufffd" in "".join(names) or b"\0" in sample:
         checked_text(sample, "text")
