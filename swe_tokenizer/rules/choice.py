@@ -22,7 +22,7 @@ def choose_rules(file: Rows, compat: str | None) -> RuleSet:
         raise ValueError(f"compat must be None, {' or '.join(map(repr, COMPATS))}, not {compat!r}")
     tags = {row.partition(",")[0].rstrip(" \t"): id_ for id_, row in enumerate(file.rows) if row[0] == "<"}
     for tag, id_ in tags.items():
-        if tag.startswith(_ROW_PREFIX) and tag not in _BY_ROW:
+        if tag.startswith(_ROW_PREFIX) and tag.endswith("|>") and tag not in _BY_ROW:
             known = ", ".join(_BY_ROW)
             file.fail(id_, f"unknown rules version {tag!r:.60}; upgrade swe-tokenizer, which knows {known}")
     named = [rule_set for row, rule_set in _BY_ROW.items() if row in tags]

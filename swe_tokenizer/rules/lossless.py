@@ -15,7 +15,7 @@ _ESCAPES = {"\\": "\\\\", " ": "\\s", "\t": "\\t", "\n": "\\n", "\r": "\\r", ","
 _UNESCAPES = {written: char for char, written in _ESCAPES.items()}
 # Also whatever an editor might strip, hide, or take for a line end.
 _TO_ESCAPE = re.compile(r"[\\,\x00-\x20\x7f-\xa0\u1680\u2000-\u200f\u2028-\u202f\u205f-\u206f\u3000\ufeff]")
-_TO_UNESCAPE = re.compile(r"\\u[0-9A-Fa-f]{4}|\\.?|[ \t,]")
+_TO_UNESCAPE = re.compile(r"\\u[0-9A-Fa-f]{4}|\\.?|[\x00-\x20,]")
 _BYTE_TAGS = frozenset(BYTE_TAGS)
 _BYTE_TOKENS = frozenset(BYTE_TOKENS)
 
@@ -29,8 +29,8 @@ def _unescape(match: re.Match[str]) -> str:
     written = match[0]
     if written in _UNESCAPES:
         return _UNESCAPES[written]
-    if written in _ESCAPES and written != "\\":
-        raise ValueError(f"a bare {written!r}; a row is one piece, so write it as {_ESCAPES[written]}")
+    if written[0] != "\\":
+        raise ValueError(f"a bare {written!r}; remove it or, if it belongs to the piece, write it as {escape(written)}")
     if len(written) == len("\\uXXXX"):
         char = chr(int(written[2:], 16))
         if not ("!" <= char <= "~" or "\ud800" <= char <= "\udfff"):

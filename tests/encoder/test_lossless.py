@@ -133,6 +133,7 @@ def test_cleaning_says_why_it_cannot_apply():
         ("\\uD800", "bad escape"),
         ("\\u003C", "bad escape"),
         ("a b", r"a bare ' '.*\\s"),
+        ("\x1a", "a bare .*u001A"),  # as MS-DOS ended a file
         ("a,b", "a bare ','"),
         ("▁", "token strings use for a space"),
         ("<0x41>", "token string of a byte"),
