@@ -67,7 +67,11 @@ class Backend:
 
     def __getstate__(self) -> dict[str, Any]:
         """An unchanged backend is left out, so a pickle is small and does not depend on what was read before."""
-        if not self.changes.parts:
+        changes = self.changes
+        if self.loans != self.returned_loans and self._settings:
+            self.current(self._settings)
+            changes = self._changes(self._states(), self._settings)
+        if not changes.parts:
             return vars(Backend(self._added))
         return vars(self) | {"_seen": {}, "_comparisons": 0, "loans": 1, "returned_loans": 0}
 
@@ -125,7 +129,6 @@ class Backend:
         states = self._states(seen.get("model") if self._comparisons > _WHOLE_MODEL_COMPARISONS else None)
         if states["model sample"] != seen.get("model sample"):
             states = self._states()
-        states["added tokens"] = _added_state(self._tokenizer)
         if states != seen:
             self.changes = self._changes(states, settings)
             self._seen = states
@@ -150,6 +153,7 @@ class Backend:
         ids = *range(0, size, size // _MODEL_SAMPLES + 1), *self._added.encoder.vocabulary.control_ids.values()
         sample = [model.id_to_token(id_) for id_ in ids]
         states["model sample"] = type(model).__name__, size, settings, sample
+        states["added tokens"] = _added_state(self._tokenizer)
         states["model"] = known_model or _state(model)
         return states
 

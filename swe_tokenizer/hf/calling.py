@@ -21,13 +21,14 @@ from .calls.arguments import from_arguments, from_batch, from_example
 from .calls.changed import BackendSplitter
 from .calls.plan import Padding, Plan
 from .calls.truncation import Truncation
+from .configured import Memo
 
 _MAX_PLANS = 64
 _UNCHANGING = (str, int, float, Enum, type(None))  # a plan is kept only under arguments of these types
 _ID_BYTES = 4
 
 
-class _Plans(dict[Any, Plan]):
+class _Plans(Memo):
     """Plans by the arguments of their call, with the two things that can change while no attribute is set."""
 
     def __init__(self, input_names: object = None, changes: object = None) -> None:
@@ -37,11 +38,11 @@ class _Plans(dict[Any, Plan]):
 
 class CallingTokenizer(SWETokenizerBase):
     _makes_windows: ClassVar[bool]  # overflow is returned as a fast class of transformers returns it
-    _plans = _Plans()  # fits no tokenizer, so each makes its own at its first call
+    _plans: _Plans
 
     def _settings_changed(self) -> None:
         super()._settings_changed()
-        self.__dict__.pop("_plans", None)
+        self.__dict__["_plans"] = _Plans()
 
     def __call__(
         self,
@@ -96,7 +97,8 @@ class CallingTokenizer(SWETokenizerBase):
             plans = self.__dict__["_plans"] = _Plans(self.model_input_names[:], backend.changes)
         key = tuple(arguments.items()) if arguments else ()
         try:
-            return plans[key]
+            plan: Plan = plans[key]
+            return plan
         except (KeyError, TypeError):
             pass
         plan = self._new_plan(dict(arguments))

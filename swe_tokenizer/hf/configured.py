@@ -14,11 +14,18 @@ from . import styles, versions
 from .backend import Backend, Settings
 
 
+class Memo(dict[Any, Any]):
+    """What was worked out from the settings. It pickles as empty, so `datasets` finds a used tokenizer unchanged."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ()
+
+
 class ConfiguredTokenizer(versions.TokenizerOfAnyVersion):
     add_bos_token = False
     add_eos_token = False
     _is_constructed = False
-    _backend_settings: Settings | None = None  # worked out when needed, and forgotten when any attribute is set
+    _memo: Memo  # made anew whenever an attribute is set
 
     def _configure(self, vocab_file: StrPath, emoji_file: StrPath | None, options: dict[str, Any]) -> dict[str, Any]:
         """Take our own arguments out of `options` and return them, leaving the rest ready for transformers."""
@@ -78,18 +85,11 @@ class ConfiguredTokenizer(versions.TokenizerOfAnyVersion):
         self._settings_changed()
 
     def _settings_changed(self) -> None:
-        self.__dict__.pop("_backend_settings", None)
+        self.__dict__["_memo"] = Memo()
 
     def _adopt(self, tokens: Iterable[Added]) -> None:
         """Take note of new or changed added tokens."""
         self._settings_changed()
-
-    def __getstate__(self) -> dict[str, Any]:
-        self._look_at_backend()
-        return {name: value for name, value in self.__dict__.items() if name not in ("_backend_settings", "_plans")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
 
     @property
     def style(self) -> str:
@@ -159,7 +159,9 @@ class ConfiguredTokenizer(versions.TokenizerOfAnyVersion):
         return self._backend.current(self._settings_for_backend())
 
     def _settings_for_backend(self) -> Settings:
-        if settings := self._backend_settings:
+        memo = self._memo
+        settings: Settings | None = memo.get(Settings)
+        if settings:
             return settings
         if not self._is_constructed:
             return Settings(self._cleans, self._lowercases, split_special_tokens=False, post_processor=None)
@@ -167,8 +169,7 @@ class ConfiguredTokenizer(versions.TokenizerOfAnyVersion):
             processor = styles.post_processor(self)
         except ValueError:  # a role names a token that is yet to be added; a call says so
             processor = None
-        settings = Settings(self._cleans, self._lowercases, bool(self.split_special_tokens), processor)
-        self.__dict__["_backend_settings"] = settings
+        settings = memo[Settings] = Settings(self._cleans, self._lowercases, bool(self.split_special_tokens), processor)
         return settings
 
     def _look_at_backend(self) -> None:

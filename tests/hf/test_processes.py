@@ -99,6 +99,7 @@ def test_fingerprint_is_the_same_in_every_process(tiny_files):
         "for cls in SWETokenizer, SWETokenizerFast:\n"
         "    for style in 'gpt2', 'bert':\n"
         "        tok = cls(sys.argv[1], style=style); before = Hasher.hash(tok)\n"
+        "        tok.backend_tokenizer.to_str()\n"
         "        tok.decode(tok(['あ', 'い'])['input_ids'][0]); print(before, Hasher.hash(tok))\n"
     )
     runs = [
@@ -113,6 +114,16 @@ def test_fingerprint_is_the_same_in_every_process(tiny_files):
     assert runs[0] == runs[1]
     assert runs[0][::2] == runs[0][1::2]
     assert len(set(runs[0])) == 4
+
+
+def test_datasets_map_in_other_processes(make):
+    datasets = require_module("datasets")
+    tok = make()
+    tok(TEXT)
+    tok.backend_tokenizer.add_tokens(["新語"])  # no call has seen this yet
+    mapped = datasets.Dataset.from_dict({"text": [TEXT] * 2}).map(lambda row: tok(row["text"]), num_proc=2)
+    assert list(mapped["input_ids"]) == [tok.encode(TEXT)] * 2
+    assert len(tok) - 1 in tok.encode(TEXT)
 
 
 def test_dropout_differs_between_workers_and_follows_the_seed(tiny_files):

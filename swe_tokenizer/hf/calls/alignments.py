@@ -68,7 +68,6 @@ class Alignments:
         self._width = width
         self.shape = shape
         self._made: _Made | None = None
-        self._words: list[list[int | None]] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Alignments, (self._tokens, self._examples, self._rows, self._width, self.shape)
@@ -102,14 +101,8 @@ class Alignments:
         return len(self._rows[0]) // 2 if self._rows else None
 
     def word_ids(self, index: int) -> list[int | None]:
-        if self._words is None:
-            tokens, layout = self._tokens, self.shape.layout
-            filled = fill(tokens.ids, tokens.places(), self._rows, layout, self._width, _WORDS, filling.LISTS)
-            self._words = filled["words"]
-        try:
-            return self._words[index].copy()
-        except IndexError:
-            raise self._no_such_row(index) from None
+        words: list[int | None] = self._fill(self._row(index), self._tokens.places(), _WORDS)["words"]
+        return words
 
     def sequence_ids(self, index: int) -> list[int | None]:
         sequences: list[int | None] = self._fill(self._row(index), None, _SEQUENCES)["sequences"]
@@ -119,11 +112,8 @@ class Alignments:
         try:
             return self._rows[index]
         except IndexError:
-            raise self._no_such_row(index) from None
-
-    def _no_such_row(self, index: int) -> IndexError:
-        hint = f". {NO_WINDOWS}" if self.shape.returns_overflow and not self.shape.makes_windows else ""
-        return IndexError(f"there is no row {index} in this batch of {len(self)}{hint}")
+            hint = f". {NO_WINDOWS}" if self.shape.returns_overflow and not self.shape.makes_windows else ""
+            raise IndexError(f"there is no row {index} in this batch of {len(self)}{hint}") from None
 
     def _fill(self, row: Row, places: bytes | None, wanted: Columns) -> dict[str, Any]:
         return fill(self._tokens.ids, places, [row], self.shape.layout, self._width, wanted, filling.ONE_LIST)

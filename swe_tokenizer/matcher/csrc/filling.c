@@ -130,7 +130,8 @@ static void write_row(const Filler *filler, const Template *row, Py_ssize_t kind
     }
 }
 
-/* Equal neighbours, as in a mask or in padding, share one object. */
+/* Equal neighbours, as in a mask or in padding, share one object. The cycle collector is spared the list: visiting a
+ * batch's rows would take as long as making them, and a row of numbers is part of no cycle. */
 static PyObject *list_of(const int64_t *values, Py_ssize_t length, Py_ssize_t kind) {
     const Py_ssize_t step = values_per_token(kind);
     PyObject *list = PyList_New(length), *item = NULL;
@@ -140,6 +141,7 @@ static PyObject *list_of(const int64_t *values, Py_ssize_t length, Py_ssize_t ki
         else item = values[0] == NONE ? Py_NewRef(Py_None) : shared_int((size_t)values[0]);
         if (!item || PyList_SetItem(list, i, item) < 0) Py_CLEAR(list);
     }
+    if (list) PyObject_GC_UnTrack(list);
     return list;
 }
 
