@@ -62,7 +62,7 @@ def command(
     clean = saved.cleans if clean is None else clean
     options = Splitting(
         clean=clean,
-        lowercase=bool(saved.settings.get("do_lower_case")),
+        lowercase=saved.lowercases,
         dropout=dropout,
         seed=seed,
         split_special_tokens=split_special_tokens,
