@@ -53,7 +53,7 @@ def convert_tokenizer(
     tokenizer.init_kwargs.pop(TARGET_KEY, None)
     if target != "rust":
         tokenizer.init_kwargs[TARGET_KEY] = target
-    file = Tokenizer.from_buffer(to_folder(tokenizer, portable=True).exported)
+    file = Tokenizer.from_buffer(to_folder(tokenizer, portable=True).files()[TOKENIZER_FILE])
 
     def encode(text: str) -> list[int]:
         ids: list[int] = tokenizer.encode(text, split_special_tokens=False, verbose=False)

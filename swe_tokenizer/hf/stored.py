@@ -110,7 +110,7 @@ class StoredTokenizer(SWETokenizerBase):
 
     @classmethod
     def _from_folder(cls, folder: Path, source: StrPath, given: dict[str, Any]) -> Any:
-        replacements = {name: given[name] for name in ("vocab_file", "emoji_file", "compat") if name in given}
+        replacements = {name: value for name, value in given.items() if name in ("vocab_file", "emoji_file", "compat")}
         saved = SavedFolder.read(folder, replacements)
         if saved.settings["compat"] == GPTSAN_JAPANESE and "swe_format" not in saved.settings:
             warnings.warn(

@@ -65,7 +65,7 @@ class SavedFolder:
         files = vocabulary_files(self.encoder)
         files[layout.CLASS_FILE] = classes.CLASS_CODE.encode()
         settings = self.settings | {"swe_format": folder_version(self.encoder.vocabulary, self.settings)}
-        settings |= classes.class_settings(settings["tokenizer_class"], is_exported=bool(self.exported))
+        settings |= classes.class_settings(self.settings["tokenizer_class"], is_exported=bool(self.exported))
         if self.exported:
             files[layout.TOKENIZER_FILE] = self.exported
             settings["swe_checksums"] = agreement.checksums(self.encoder, settings, self.exported)

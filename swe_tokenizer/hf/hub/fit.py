@@ -20,8 +20,9 @@ def check_fit(tokenizer: SWETokenizerBase, repo_id: str, config: dict[str, Any])
     """Replacing the tokenizer of a model that was made for another would break it for all its users."""
     parts = list(_text_parts(config))
     # Only one part has to fit: a translation model may have a vocabulary for each side.
-    sizes = [size for size in map(_size_of_part, parts) if size] or [config.get("vocab_size")]
-    sizes = [size for size in sizes if isinstance(size, int)]
+    sizes = [size for size in map(_size_of_part, parts) if size]
+    if not sizes and isinstance(config.get("vocab_size"), int):
+        sizes = [config["vocab_size"]]
     users = [config, *(part for part in parts if fits(_size_of_part(part) or len(tokenizer), len(tokenizer)))]
     text_ends = [id_ for part in users for id_ in _end_ids(part) if _is_text(tokenizer, id_)]
 
