@@ -79,10 +79,18 @@ def test_no_module_reaches_into_another_objects_private_members():
 
 
 def test_only_the_export_asks_which_rule_set_it_has():
-    question = re.compile(r"\brules\.(V1|V2|BUNDLED|EXTENDED|LOSSLESS)\b|\brules is\b|\brules\.name *(==|!=|in\b|\])")
-    askers = [
-        "/".join(module)
-        for module, tree in TREES.items()
-        if module[0] != "rules" and question.search(ast.unparse(tree))
-    ]
-    assert askers == ["export/document"]
+    """A question compares a rule set or its name, tests its class, or looks its name up."""
+
+    def asks(node):
+        if isinstance(node, ast.Compare):
+            subjects = [node.left, *node.comparators]
+        elif isinstance(node, ast.Subscript):
+            subjects = [node.slice]
+        elif isinstance(node, ast.Call) and ast.unparse(node.func) == "isinstance":
+            subjects = node.args[:1]
+        else:
+            return False
+        return any(re.fullmatch(r"([\w.]+\.)?(rules|rule_set)(\.name)?", ast.unparse(each)) for each in subjects)
+
+    askers = ["/".join(module) for module, tree in TREES.items() if any(map(asks, ast.walk(tree)))]
+    assert [module for module in askers if not module.startswith("rules/")] == ["export/document"]
