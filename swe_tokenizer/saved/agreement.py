@@ -39,7 +39,14 @@ def check(encoder: SWEEncoder, config: dict[str, Any], exported: bytes, path: Pa
     difference = None
     if config.get("swe_checksums") != checksums(encoder, config, exported):
         # Something was edited, or only laid out anew, so compare what the files do.
-        difference = _difference(path, encoder, config)
+        try:
+            difference = _difference(path, encoder, config)
+        except ValueError as error:  # the vocabulary cannot do what the settings ask
+            difference = str(error)
+        except BaseException as error:
+            if type(error).__name__ not in ("Exception", "PanicException"):  # how tokenizers refuses a damaged file
+                raise
+            difference = f"{path.name} cannot be read ({error})"
     if difference := difference or _flag_difference(_outline(exported, path), config):
         raise ValueError(f"{path} and {encoder.vocabulary.source} disagree: {difference}. {_REMEDY}")
     for token in config["added_tokens_decoder"].values():
@@ -98,10 +105,7 @@ def _difference(path: Path, encoder: SWEEncoder, config: dict[str, Any]) -> str 
     from tokenizers import Tokenizer
     from tokenizers.normalizers import Lowercase
 
-    try:
-        backend = Tokenizer.from_file(str(path))
-    except Exception as error:  # the library raises nothing narrower
-        return f"{path.name} cannot be read ({error})"
+    backend = Tokenizer.from_file(str(path))
     vocabulary = encoder.vocabulary
     if (size := backend.get_vocab_size(with_added_tokens=False)) != len(vocabulary):
         return f"they have {size} and {len(vocabulary)} ids"

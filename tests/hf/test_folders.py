@@ -194,6 +194,7 @@ def test_unexportable_vocabulary(tiny_files, tmp_path, recwarn):
         ("emoji.json", '"(^_^)": "<|emoji3|>"', '"(^o^)": "<|emoji3|>"'),
         ("tokenizer.json", '"ignore_merges":true', '"ignore_merges":false'),
         ("tokenizer.json", '"model"', '"broken"'),
+        ("tokenizer.json", '"precompiled_charsmap":"', '"precompiled_charsmap":",'),
     ],
 )
 def test_files_that_disagree_are_reported(make, cls, tmp_path, name, old, new):
