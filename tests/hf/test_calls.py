@@ -1,13 +1,13 @@
 """Calling a tokenizer: frames, padding, truncation, offsets, chat templates and dropout."""
 
 import copy
+import inspect
 
 import pytest
-from transformers import ByT5Tokenizer
+from transformers import ByT5Tokenizer, PreTrainedTokenizerBase
 
 from support import heldout_texts, published_files, require_module
 from swe_tokenizer import SWETokenizer, SWETokenizerFast
-from swe_tokenizer.hf import versions
 
 CHAT = (
     "{% for m in messages %}{% if m.role == 'assistant' %}{% generation %}{{ m.content }}{% endgeneration %}"
@@ -98,6 +98,11 @@ def test_words_and_overflow_windows(tiny_files):
     assert [row[3:-1] for row in windows["offset_mapping"]] == [[(0, 1), (1, 3), (3, 4)], [(3, 4), (4, 6), (6, 7)]]
     assert windows["overflow_to_sample_mapping"] == [0, 0]
     assert windows.sequence_ids(1) == [None, 0, None, 1, 1, 1, None]
+
+
+def test_empty_examples_keep_their_numbers_among_windows(tiny_files):
+    out = SWETokenizerFast(*tiny_files["v2"])(["", "", "abc", ""], max_length=2, return_overflowing_tokens=True)
+    assert out["overflow_to_sample_mapping"] == [0, 1, 2, 2, 3]
 
 
 def test_overflow_in_the_native_class(tiny_files):
@@ -228,7 +233,10 @@ def test_assistant_mask_covers_whole_characters(make, tensors):
     assert list(out["assistant_masks"][0] if tensors else out["assistant_masks"]) == [0, 0, 0, 1, 1, 1, 0]
 
 
-@pytest.mark.skipif(not versions.IS_V5, reason="new in transformers 5")
+@pytest.mark.skipif(
+    "sanitize_control_tokens" not in inspect.signature(PreTrainedTokenizerBase.apply_chat_template).parameters,
+    reason="only later versions of transformers 5 have it",
+)
 def test_chat_can_keep_typed_control_tokens_as_text(make):
     tok = make(chat_template=CHAT)
     ids = tok.apply_chat_template([{"role": "user", "content": "<|endoftext|>"}], sanitize_control_tokens=True)[

@@ -60,17 +60,20 @@ class _Made:
 class Alignments:
     """What `BatchEncoding` takes for its list of `Encoding` objects. Each is made when it is first read."""
 
-    def __init__(self, tokens: Tokens, examples: list[Row], rows: list[Row], width: int, shape: Shape) -> None:
-        """`examples` has for each row what it was before truncation. The windows of one example share one object."""
+    def __init__(
+        self, tokens: Tokens, examples: list[Row], samples: list[int] | None, rows: list[Row], width: int, shape: Shape
+    ) -> None:
+        """`examples` are the rows before truncation. If that changed any, `samples` has each row's example."""
         self._tokens = tokens
         self._examples = examples
+        self._samples = samples
         self._rows = rows
         self._width = width
         self.shape = shape
         self._made: _Made | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Alignments, (self._tokens, self._examples, self._rows, self._width, self.shape)
+        return Alignments, (self._tokens, self._examples, self._samples, self._rows, self._width, self.shape)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -120,14 +123,14 @@ class Alignments:
 
     def _later_windows(self, index: int) -> list[Row]:
         """What `Encoding.overflowing` holds. With both texts cut that would be quadratic, so it must be asked for."""
-        truncation = self.shape.truncation
-        if not truncation or not self.shape.makes_windows:
+        truncation, samples = self.shape.truncation, self._samples
+        if not truncation or not samples or not self.shape.makes_windows:
             return []
-        example = self._examples[index]
-        if self.shape.returns_overflow:
-            is_first_window = index == 0 or self._examples[index - 1] is not example
-            return truncation.windows(example)[1:] if is_first_window else []
-        return [] if truncation.cuts_both_texts(example) else truncation.windows(example)[1:]
+        example = self._examples[samples[index]]
+        is_first_window = index == 0 or samples[index - 1] != samples[index]
+        if not is_first_window or (truncation.cuts_both_texts(example) and not self.shape.returns_overflow):
+            return []
+        return truncation.windows(example)[1:]
 
     def _fields(self, row: Row, strings: list[str], overflowing: list[dict[str, Any]]) -> dict[str, Any]:
         fields = self._fill(row, self._tokens.places(), _ENCODING)
@@ -197,7 +200,9 @@ class AlignedBatch(BatchEncoding):  # type: ignore[misc]
         return rows.sequence_ids(batch_index) if isinstance(rows, Alignments) else super().sequence_ids(batch_index)
 
 
-def aligned_batch(data: dict[str, Any], call: tuple[Tokens, list[Row], list[Row], int, Shape]) -> AlignedBatch:
+def aligned_batch(
+    data: dict[str, Any], call: tuple[Tokens, list[Row], list[int] | None, list[Row], int, Shape]
+) -> AlignedBatch:
     """Make one as unpickling does. The constructor would copy each column in, which costs more than encoding.
 
     `call` holds the arguments of its `Alignments`.

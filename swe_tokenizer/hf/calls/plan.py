@@ -42,14 +42,14 @@ class Plan:
         rows = examples = tokens.ranges if has_second is None else _paired(tokens.ranges, has_second)
         form = LISTS if is_batch else ONE_LIST
         width = 0
-        extras = None
+        extras = samples = None
         if len(tokens.ids) > self.unmeasured_size:
             extras = {}
             lengths = self._lengths(rows)
             longest = max(lengths) if lengths else 0
             truncation = self.shape.truncation
             if truncation and longest > truncation.max_length:
-                examples, rows = self._truncated(examples, lengths, truncation)
+                samples, rows = self._truncated(examples, lengths, truncation)
                 lengths = self._lengths(rows)
                 longest = max(lengths)
             self.check_length(longest)
@@ -57,11 +57,11 @@ class Plan:
             if self.returns_length:
                 extras["length"] = self._reported_lengths(lengths, width, is_batch=is_batch)
             if self.shape.returns_overflow:
-                extras |= self._overflow(tokens, examples, rows)
+                extras |= self._overflow(tokens, examples, rows, samples)
 
         places = tokens.places() if self.returns_offsets else None
         data = fill(tokens.ids, places, rows, self.shape.layout, width, self.columns, form)
-        batch = aligned_batch(data, (tokens, examples, rows, width, self.shape))
+        batch = aligned_batch(data, (tokens, examples, samples, rows, width, self.shape))
         if extras is not None:
             self._finish(batch, extras, form, (len(rows), width))
         return batch
@@ -72,10 +72,10 @@ class Plan:
 
     def _truncated(
         self, examples: list[Row], lengths: list[int], truncation: Truncation
-    ) -> tuple[list[Row], list[Row]]:
-        """Return the rows, and first the example of each."""
-        sources, rows = [], []
-        for example, length in zip(examples, lengths, strict=True):
+    ) -> tuple[list[int], list[Row]]:
+        """Return the number of each row's example, and the rows."""
+        samples, rows = [], []
+        for sample, (example, length) in enumerate(zip(examples, lengths, strict=True)):
             if length <= truncation.max_length:
                 windows = [example]
             elif not self.shape.makes_windows:
@@ -85,9 +85,9 @@ class Plan:
             else:
                 truncation.check_stride(example)  # an Encoding holds its windows even so
                 windows = [truncation.kept(example)]
-            sources += [example] * len(windows)
+            samples += [sample] * len(windows)
             rows += windows
-        return sources, rows
+        return samples, rows
 
     def _width_and_form(self, lengths: list[int], longest: int, *, is_batch: bool) -> tuple[int, int]:
         width = 0
@@ -106,13 +106,12 @@ class Plan:
             return lengths
         return [max(length, width) for length in lengths]
 
-    def _overflow(self, tokens: Tokens, examples: list[Row], rows: list[Row]) -> dict[str, list[Any]]:
+    def _overflow(
+        self, tokens: Tokens, examples: list[Row], rows: list[Row], samples: list[int] | None
+    ) -> dict[str, list[Any]]:
         truncation = self.shape.truncation
         if self.shape.makes_windows:
-            samples: list[int] = []
-            for index, example in enumerate(examples):
-                samples.append(samples[-1] + (example is not examples[index - 1]) if samples else 0)
-            return {"overflow_to_sample_mapping": samples}
+            return {"overflow_to_sample_mapping": list(samples or range(len(rows)))}
         if not truncation:
             return {}
         if self.tensor_type or (truncation.strategy == "longest_first" and any(len(row) > 2 for row in rows)):
