@@ -71,6 +71,7 @@ class Alignments:
         self._width = width
         self.shape = shape
         self._made: _Made | None = None
+        self._word_ids: list[Any] = []  # of all rows, until each is handed out
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Alignments, (self._tokens, self._examples, self._samples, self._rows, self._width, self.shape)
@@ -104,7 +105,18 @@ class Alignments:
         return len(self._rows[0]) // 2 if self._rows else None
 
     def word_ids(self, index: int) -> list[int | None]:
-        words: list[int | None] = self._fill(self._row(index), self._tokens.places(), _WORDS)["words"]
+        """All rows are filled at the first request, which is quicker. A row that is read again is filled again."""
+        if not self._word_ids:
+            tokens, layout = self._tokens, self.shape.layout
+            filled = fill(tokens.ids, tokens.places(), self._rows, layout, self._width, _WORDS, filling.LISTS)
+            self._word_ids = filled["words"]
+        try:
+            words: list[int | None] | None = self._word_ids[index]
+            self._word_ids[index] = None
+        except IndexError:
+            words = None
+        if words is None:
+            words = self._fill(self._row(index), self._tokens.places(), _WORDS)["words"]
         return words
 
     def sequence_ids(self, index: int) -> list[int | None]:
