@@ -83,14 +83,12 @@ def adapt_embeddings(
             rows, old_rows = target.get_input_embeddings().weight, teacher.get_input_embeddings().weight
             textless = [*new_tokenizer.all_special_ids, *new_tokenizer.byte_token_ids.values()]
             starting.rows_from_context(rows, old_rows, new_cuts, old_cuts, skip=textless)
-            distiller = distillation.Distiller(target, teacher, is_decoder=is_decoder, bf16=bf16)
+            distiller = distillation.Distiller(target, teacher, new_cuts, old_cuts, is_decoder=is_decoder, bf16=bf16)
             if distiller.writes_text:
                 starting.match_frequencies(target, new_cuts)
 
-            batches = distillation.batches(new_cuts)
             while (spent := budget.spent(done)) < 1:
-                numbers = next(batches)
-                distance = distiller.step([new_cuts[at] for at in numbers], [old_cuts[at] for at in numbers], spent)
+                distance = distiller.step(spent)
                 done += 1
                 bar.set_postfix_str(f"step {done}, distance {distance:.3f}", refresh=False)
                 bar.update(min(budget.spent(done), 1) - bar.n)

@@ -1,5 +1,6 @@
 """Training a model's new embeddings and lower layers to give the hidden states that it had with its old tokenizer."""
 
+import itertools
 import random
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -17,38 +18,68 @@ POOL = 16  # batches whose passages are sorted by length together, for less padd
 EMBEDDING_RATE = 1e-3
 LAYER_RATE = 1e-4
 WARMUP = 0.05  # of the budget
-DISTANCE_WEIGHT = 1.0
-COVER = False
+CANDIDATES = 4  # passages of which the one with the least seen tokens is taken
+PHRASE = 16  # tokens that are shown at every position, to measure what a position adds
 
 
-def batches(cuts: list[Cut]) -> Iterator[list[int]]:
+def batches(cuts: list[Cut], candidates: int) -> Iterator[list[int]]:
     """The numbers of the passages in each batch, without end and always in the same order."""
     generator = random.Random(0)
-    order = list(range(len(cuts)))
+    numbers = _shuffled_again_and_again(len(cuts), generator)
+    seen = numpy.zeros(all_ids(cuts).max() + 1)
+
+    def novelty(number: int) -> float:
+        return float((1 / (1 + seen[cuts[number].ids])).mean())
+
     while True:
-        generator.shuffle(order)
-        if COVER:
-            seen = numpy.zeros(all_ids(cuts).max() + 1)
-            chosen = []
-            for first in range(0, len(order), 4):
-                best = max(order[first : first + 4], key=lambda n: (1 / (1 + seen[cuts[n].ids])).mean())
-                seen[cuts[best].ids] += 1
-                chosen.append(best)
-            order = chosen
-        for first in range(0, len(order), POOL * BATCH_SIZE):
-            pool = sorted(order[first : first + POOL * BATCH_SIZE], key=lambda number: len(cuts[number].ids))
-            groups = [pool[at : at + BATCH_SIZE] for at in range(0, len(pool), BATCH_SIZE)]
-            generator.shuffle(groups)
-            yield from groups
+        pool = []
+        for _ in range(POOL * BATCH_SIZE):
+            pool.append(max(itertools.islice(numbers, candidates), key=novelty))
+            seen[cuts[pool[-1]].ids] += 1
+        pool.sort(key=lambda number: len(cuts[number].ids))
+        groups = [pool[at : at + BATCH_SIZE] for at in range(0, len(pool), BATCH_SIZE)]
+        generator.shuffle(groups)
+        yield from groups
+
+
+def _shuffled_again_and_again(count: int, generator: random.Random) -> Iterator[int]:
+    while True:
+        yield from generator.sample(range(count), count)
+
+
+@torch.no_grad()
+def position_effects(teacher: Any, old_cuts: list[Cut], length: int) -> Tensor:
+    """The mean hidden state at each position, over the same tokens, so that its rows differ by position alone.
+
+    A word stands at another position once the text before it is cut differently. Were that difference left in the
+    target, the model would learn to blur its sense of position.
+    """
+    longest = max(old_cuts, key=lambda each: len(each.ids))
+    phrase = longest.ids[-PHRASE - 1 : -1] if len(longest.ids) > 1 else longest.ids
+    rows = [numpy.resize(numpy.roll(phrase, turn), length) for turn in range(len(phrase))]
+    for row in rows:
+        row[0] = longest.ids[0]  # [CLS] or the like
+    states, _ = lower_states(teacher, inputs_for(teacher, [longest._replace(ids=row) for row in rows]))
+    return states.reshape(len(rows), length, -1).mean(0)
+
+
+def _positions(cuts: list[Cut]) -> Tensor:
+    return torch.cat([torch.arange(len(each.ids)) for each in cuts])
 
 
 class Distiller:
     """Takes training steps on `model`, with `teacher` as the model was before its embeddings were replaced."""
 
-    def __init__(self, model: Any, teacher: Any, *, is_decoder: bool, bf16: bool) -> None:
+    def __init__(
+        self, model: Any, teacher: Any, new_cuts: list[Cut], old_cuts: list[Cut], *, is_decoder: bool, bf16: bool
+    ) -> None:
         self._model, self._teacher = model, teacher
+        self._new_cuts, self._old_cuts = new_cuts, old_cuts
         self._is_decoder, self._bf16 = is_decoder, bf16
         self.writes_text = is_decoder and model.get_output_embeddings() is not None
+        # A model that learns to predict tokens must meet them as often as text has them.
+        self._batches = batches(new_cuts, 1 if self.writes_text else CANDIDATES)
+        self._by_position = position_effects(teacher, old_cuts, max(len(each.ids) for each in new_cuts + old_cuts))
         embeddings = {model.get_input_embeddings().weight: None}
         if self.writes_text:
             embeddings |= dict.fromkeys(model.get_output_embeddings().parameters())
@@ -60,15 +91,17 @@ class Distiller:
         groups = [{"params": list(embeddings), "peak": EMBEDDING_RATE}, {"params": layers, "peak": LAYER_RATE}]
         self._optimizer = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
 
-    def step(self, new_cuts: list[Cut], old_cuts: list[Cut], spent: float) -> float:
+    def step(self, spent: float) -> float:
         """Learn from one batch, when the share `spent` of the budget is gone. Return the distance before the step."""
+        numbers = next(self._batches)
+        new_cuts, old_cuts = [self._new_cuts[at] for at in numbers], [self._old_cuts[at] for at in numbers]
         inputs = inputs_for(self._model, new_cuts)
         with torch.autocast(inputs["input_ids"].device.type, torch.bfloat16) if self._bf16 else nullcontext():
             with torch.no_grad():
                 old_states, _ = lower_states(self._teacher, inputs_for(self._teacher, old_cuts))
             states, output = lower_states(self._model, inputs, finish=self.writes_text)
         distance = self._distance(states, old_states, new_cuts, old_cuts)
-        loss = DISTANCE_WEIGHT * distance
+        loss = distance
         if self.writes_text:  # the old model cannot say how likely a new token is, so the text must
             loss = loss + _next_token_loss(output.logits, inputs).to(loss.device)
         loss.backward()
@@ -92,7 +125,8 @@ class Distiller:
         weights = weights.to(states.device)
         totals = weights.sum(1, keepdim=True)
         has_target = totals[:, 0] > 0
-        targets = (weights / totals)[has_target] @ old_states
+        contents = (weights / totals)[has_target] @ (old_states - self._by_position[_positions(old_cuts)])
+        targets = contents + self._by_position[_positions(new_cuts)][has_target]
         distances = (states[has_target] - targets).square().sum(1) / targets.square().sum(1)
         mean: Tensor = distances.sum() / max(len(distances), 1)
         return mean
