@@ -16,7 +16,7 @@ from .layers import inputs_for, lower_states, next_tokens, split_layers
 BATCH_SIZE = 8  # passages
 POOL = 16  # batches whose passages are sorted by length together, for less padding
 EMBEDDING_RATE = 1e-3
-LAYER_RATE = 1e-4
+LAYER_RATE = 5e-5
 WARMUP = 0.05  # of the budget
 CANDIDATES = 4  # passages of which the one with the least seen tokens is taken
 PHRASE = 16  # tokens that are shown at every position, to measure what a position adds
