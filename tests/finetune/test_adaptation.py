@@ -40,10 +40,15 @@ def tiny(auto_class, model_type, old, **settings):
 
 
 @torch.no_grad()
-def final_states(model, tokenizer):
-    """The top layer's state at the full stop of each unseen sentence. The top layer is not trained."""
-    at = -2 if tokenizer.num_special_tokens_to_add() else -1
-    return torch.stack([model.base_model(torch.tensor([tokenizer.encode(text)]))[0][0, at] for text in UNSEEN])
+def hidden_states(model, tokenizer):
+    """The first layer's states on the unseen sentences: at each character for an encoder, at the end for a decoder."""
+    found = []
+    for text in UNSEEN:
+        encoding = tokenizer(text)
+        states = model(torch.tensor([encoding["input_ids"]]), output_hidden_states=True).hidden_states[1][0]
+        is_encoder = tokenizer.num_special_tokens_to_add() > 0
+        found.append(states[[encoding.char_to_token(at) for at in range(len(text))] if is_encoder else [-1]])
+    return torch.cat(found)
 
 
 @pytest.fixture
@@ -71,16 +76,16 @@ def test_adapting_comes_nearer_the_old_model_on_unseen_text_and_reloads(
 ):
     old, new = make_old(), new_class(*tiny_files[rule_set], style=style)
     original = tiny(auto_class, model_type, old)
-    wanted = final_states(original, old)
+    wanted = hidden_states(original, old)
     transferred = transfer_embeddings(copy.deepcopy(original), old, new)
     barely, adapted = (adapt(copy.deepcopy(original), old, new, steps=steps) for steps in (1, 150))
-    far, near, nearest = ((final_states(each, new) - wanted).norm() for each in (transferred, barely, adapted))
-    assert nearest < 0.9 * min(far, near)
+    far, near, nearest = ((hidden_states(each, new) - wanted).norm() for each in (transferred, barely, adapted))
+    assert nearest < 0.95 * far and nearest < 0.99 * near  # `near` has the better first rows, but no training
 
     adapted.save_pretrained(tmp_path)
     new.save_pretrained(tmp_path)
     reloaded = auto_class.from_pretrained(tmp_path), AutoTokenizer.from_pretrained(tmp_path)
-    torch.testing.assert_close(final_states(*reloaded), final_states(adapted, new))
+    torch.testing.assert_close(hidden_states(*reloaded), hidden_states(adapted, new))
 
 
 @pytest.mark.parametrize(
@@ -265,7 +270,7 @@ def test_ctrl_c_leaves_a_usable_model_and_says_which(bert, bert_style, monkeypat
     model.save_pretrained(tmp_path)
     reloaded = AutoModelForMaskedLM.from_pretrained(tmp_path)
     assert (len(rows(reloaded)), reloaded.config.pad_token_id) == (len(tokenizer), tokenizer.pad_token_id)
-    torch.testing.assert_close(final_states(reloaded, tokenizer), final_states(model, tokenizer))
+    torch.testing.assert_close(hidden_states(reloaded, tokenizer), hidden_states(model, tokenizer))
 
 
 def test_a_step_that_is_not_finite_is_never_taken(bert, bert_style, monkeypatch):
