@@ -22,6 +22,7 @@ def load(
     style: str,
     tokenizer_class: Any = SWETokenizer,
     default_vocab: str | None = None,
+    needs_offsets: bool = True,
     **settings: Any,
 ) -> tuple[Any, Any]:
     """Return a model and the tokenizer that it goes with. `texts` is the training text; `settings` go to the config."""
@@ -33,6 +34,8 @@ def load(
         # A head for another number of labels is made anew.
         model = auto_class.from_pretrained(args.model, ignore_mismatched_sizes="id2label" in settings, **settings)
         if args.own_tokenizer:
+            if needs_offsets and not own.is_fast:
+                raise ValueError(f"{type(own).__name__} gives no offsets, which this example needs; give --vocab")
             tokenizer = own
             tokenizer.pad_token = own.pad_token or own.eos_token
         elif uses_swe(own) and not args.vocab:

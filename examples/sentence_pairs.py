@@ -75,7 +75,9 @@ def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
 
     texts = [record[key] for record in train for key in ("sentence1", "sentence2")]
     settings = models.head(labels) | {"problem_type": "regression" if is_regression else "single_label_classification"}
-    model, tokenizer = models.load(args, AutoModelForSequenceClassification, texts, style="bert", **settings)
+    model, tokenizer = models.load(
+        args, AutoModelForSequenceClassification, texts, style="bert", needs_offsets=False, **settings
+    )
 
     def encode(record: common.Record) -> common.Record:
         """[CLS] A [SEP] B [SEP], with type id 1 from B on."""

@@ -292,7 +292,8 @@ def test_a_model_that_predicts_well_is_not_shifted_towards_plain_counts(tiny_fil
         model(ids, labels=ids).loss.backward()
         optimizer.step()
     before = rows(model)
-    starting.match_frequencies(model, alignment.cut(tokenizer, ["今日は天気です。"] * 500))
+    with torch.no_grad():
+        starting.match_frequencies(model, alignment.cut(tokenizer, ["今日は天気です。"] * 500))
     assert torch.equal(rows(model), before)
 
 

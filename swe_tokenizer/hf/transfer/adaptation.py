@@ -132,7 +132,10 @@ def _cut_both(passages: list[str], new_tokenizer: Any, old_tokenizer: Any, model
 
 @contextlib.contextmanager
 def _in_float32_on(model: Any, device: str | None) -> Iterator[None]:
-    """Put the model in float32 and evaluation mode on the training device, and afterwards back as it was."""
+    """Put the model in float32 and evaluation mode on the training device, and afterwards back as it was.
+
+    Gradients are off meanwhile; each training step turns them on for itself.
+    """
     import torch
 
     parameters = dict(model.named_parameters(remove_duplicate=False))
@@ -149,7 +152,7 @@ def _in_float32_on(model: Any, device: str | None) -> Iterator[None]:
         if device:
             model.to(device)
         model.eval()
-        with torch.enable_grad():
+        with torch.no_grad():
             yield
     finally:
         with interrupts_held():

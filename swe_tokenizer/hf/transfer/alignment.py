@@ -149,7 +149,7 @@ def _end_to_end(cuts: list[Cut]) -> tuple[Integers, Integers, Integers]:
 
 def _ends_a_character(ends: Integers) -> NDArray[numpy.bool_]:
     """The bytes of a character all have its offsets, and only the last of them ends it."""
-    return numpy.diff(ends, append=ends[-1:] + 1) != 0
+    return numpy.diff(ends, append=ends[-1:] + 1).astype(bool)
 
 
 def all_ids(cuts: list[Cut]) -> Integers:

@@ -47,7 +47,6 @@ def _shuffled_again_and_again(count: int, generator: random.Random) -> Iterator[
         yield from generator.sample(range(count), count)
 
 
-@torch.no_grad()
 def position_effects(teacher: Any, old_cuts: list[Cut], length: int) -> Tensor:
     """The mean hidden state at each position, over the same tokens, so that its rows differ by position alone.
 
@@ -93,7 +92,19 @@ class Distiller:
 
     def step(self, spent: float) -> float:
         """Learn from one batch, when the share `spent` of the budget is gone. Return the distance before the step."""
-        numbers = next(self._batches)
+        with torch.enable_grad():
+            loss, distance = self._loss(next(self._batches))
+            loss.backward()
+        if not torch.nn.utils.clip_grad_norm_(self._parameters, 1.0).isfinite():
+            raise FloatingPointError("the gradient is not finite; check that the model worked with its old tokenizer")
+        for group in self._optimizer.param_groups:
+            group["lr"] = group["peak"] * min(0.1 + spent / WARMUP, 1 - spent)
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        return float(distance.item())
+
+    def _loss(self, numbers: list[int]) -> tuple[Tensor, Tensor]:
+        """The loss on these passages, and the part of it that is the distance to the old model."""
         new_cuts, old_cuts = [self._new_cuts[at] for at in numbers], [self._old_cuts[at] for at in numbers]
         inputs = inputs_for(self._model, new_cuts)
         with torch.autocast(inputs["input_ids"].device.type, torch.bfloat16) if self._bf16 else nullcontext():
@@ -101,17 +112,9 @@ class Distiller:
                 old_states, _ = lower_states(self._teacher, inputs_for(self._teacher, old_cuts))
             states, output = lower_states(self._model, inputs, finish=self.writes_text)
         distance = self._distance(states, old_states, new_cuts, old_cuts)
-        loss = distance
         if self.writes_text:  # the old model cannot say how likely a new token is, so the text must
-            loss = loss + _next_token_loss(output.logits, inputs).to(loss.device)
-        loss.backward()
-        if not torch.nn.utils.clip_grad_norm_(self._parameters, 1.0).isfinite():
-            raise FloatingPointError("the gradient is not finite; check that the model worked with its old tokenizer")
-        for group in self._optimizer.param_groups:
-            group["lr"] = group["peak"] * min(0.1 + spent / WARMUP, 1 - spent)
-        self._optimizer.step()
-        self._optimizer.zero_grad()
-        return distance.item()
+            return distance + _next_token_loss(output.logits, inputs).to(distance.device), distance
+        return distance, distance
 
     def _distance(self, states: Tensor, old_states: Tensor, new_cuts: list[Cut], old_cuts: list[Cut]) -> Tensor:
         """The mean squared distance from each state to its target, as a share of the target's own size.

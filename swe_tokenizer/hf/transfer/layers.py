@@ -72,10 +72,9 @@ def lower_states(model: Any, inputs: dict[str, Tensor], *, finish: bool = False)
     return states[inputs["attention_mask"].bool().to(states.device)].float(), output
 
 
-@torch.no_grad()
 def is_decoder(model: Any, sample: Cut) -> bool:
     """Whether a token's state depends only on the tokens before it. No setting tells that for every architecture."""
     first, second = sample.ids[[0, 0]], sample.ids[[0, 0]]
     second[1] = (second[1] + 7) % len(model.get_input_embeddings().weight)
     states, _ = lower_states(model, inputs_for(model, [sample._replace(ids=first), sample._replace(ids=second)]))
-    return torch.allclose(states[0], states[2], rtol=1e-4, atol=1e-5)
+    return bool(torch.allclose(states[0], states[2], rtol=1e-4, atol=1e-5))

@@ -1,4 +1,4 @@
-"""Better first rows than a transfer can give, from what real text shows."""
+"""Better first rows than a transfer can give, from what real text shows. Call these without gradients."""
 
 import random
 from typing import Any
@@ -19,7 +19,6 @@ STRENGTHS = (0.0, 0.25, 0.5, 1.0)  # how much of the shift towards the counts to
 RIDGE = 1e-3
 
 
-@torch.no_grad()
 def rows_from_context(
     rows: Tensor, old_rows: Tensor, new_cuts: list[Cut], old_cuts: list[Cut], skip: list[int]
 ) -> None:
@@ -50,7 +49,6 @@ def rows_from_context(
     rows[seen] = means[seen].to(rows)
 
 
-@torch.no_grad()
 def match_frequencies(model: Any, cuts: list[Cut]) -> None:
     """Shift a decoder's head so that, on the whole, it predicts each token about as often as the passages have it."""
     generator = random.Random(0)
