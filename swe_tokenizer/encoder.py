@@ -3,15 +3,13 @@
 import hashlib
 import json
 import operator
-import os
-import random
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from . import rules
 from .basics.checks import as_id_list, check_dropout, check_text, checked_ids
@@ -20,8 +18,10 @@ from .basics.files import StrPath
 from .basics.lazy import lazy_attribute
 from .matcher import make_matcher
 from .matcher.building import build_rewrites, build_tables, marker, needs_literal_tags
+from .matcher.chunks import CHUNK_CHARACTERS, batch_parts, line_chunks, map_parts
 from .matcher.packs import Packer
 from .matcher.rewriting import Rewriter
+from .matcher.seeds import stream_seed, stream_seeds
 from .matcher.tables import Options
 from .rules.edits import Draft, Span
 from .vocabulary import Vocabulary, catalog
@@ -31,9 +31,6 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-T = TypeVar("T")
-
-_CHUNK_CHARACTERS = 1 << 17  # work of this size stays in the processor's cache, and is worth a thread
 _PLAIN = Options()  # made once, because making it costs a tenth of a short call
 
 
@@ -133,7 +130,7 @@ class SWEEncoder:
         split_special_tokens: bool = False,
     ) -> list[int]:
         """Return the ids of `text`. See the class for the options and for what is lost."""
-        stream = _stream_seed(text, dropout, seed)
+        stream = stream_seed(text, dropout, seed)
         try:
             if clean or dropout or split_special_tokens or self._literal_rewriter:
                 options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
@@ -155,12 +152,12 @@ class SWEEncoder:
         """Like `encode`, as an int32 array: the quickest and smallest form for a long text."""
         import numpy as np
 
-        stream = _stream_seed(text, dropout, seed)
+        stream = stream_seed(text, dropout, seed)
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         ids = bytearray()
         try:
-            cuts = self.line_cuts if isinstance(text, str) and len(text) > _CHUNK_CHARACTERS and not dropout else None
-            for chunk in _line_chunks(text, cuts) if cuts else (text,):
+            cuts = self.line_cuts if isinstance(text, str) and len(text) > CHUNK_CHARACTERS and not dropout else None
+            for chunk in line_chunks(text, cuts) if cuts else (text,):
                 more = self._matcher.encode_int32(self._prepared([chunk], clean=clean)[0], options, stream)
                 if ids:
                     ids += more
@@ -184,7 +181,7 @@ class SWEEncoder:
 
         The byte ids of one character share that character's span.
         """
-        stream = _stream_seed(text, dropout, seed)
+        stream = stream_seed(text, dropout, seed)
         check_text(text)
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         if options.rewrite:
@@ -213,14 +210,14 @@ class SWEEncoder:
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         batch = list(texts)
         try:
-            seeds = _stream_seeds(batch, dropout, seed)
+            seeds = stream_seeds(batch, dropout, seed)
 
             def encode_part(part: slice) -> list[list[int]]:
                 prepared = self._prepared(batch[part], clean=clean)
                 return self._matcher.encode_batch(prepared, options, seeds and seeds[part])
 
             with collector_paused():
-                return list(chain.from_iterable(_map_parts(encode_part, _batch_parts(batch), num_threads)))
+                return list(chain.from_iterable(map_parts(encode_part, batch_parts(batch), num_threads)))
         except (TypeError, ValueError):
             for index, text in enumerate(batch):
                 check_text(text, f"texts[{index}]")
@@ -261,14 +258,14 @@ class SWEEncoder:
     ) -> tuple[bytes, bytes]:
         """For the corpus tools alone: `Matcher.encode_documents`, for texts and options that have been checked."""
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
-        seeds = _stream_seeds(texts, dropout, seed)
+        seeds = stream_seeds(texts, dropout, seed)
         return self._matcher.encode_documents(self._prepared(texts, clean=clean), options, seeds, end_id, id_bytes)
 
     def packer(self, *, clean: bool, dropout: float, seed: int | None, split_special_tokens: bool) -> Packer:
         """For the tokenizer classes alone: what encodes their calls under options that have been checked."""
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         rewrite = partial(self._rewrite, clean=clean)
-        return Packer(self._matcher, options, rewrite, partial(_stream_seed, dropout=dropout, seed=seed))
+        return Packer(self._matcher, options, rewrite, partial(stream_seed, dropout=dropout, seed=seed))
 
     def _options(self, *, clean: bool, dropout: float, split_special_tokens: bool) -> Options:
         """The matcher's options for texts that have been through `_prepared`."""
@@ -323,55 +320,6 @@ def _unpickle(packed: bytes) -> SWEEncoder:
 def _unpack(packed: bytes) -> SWEEncoder:
     compat, rows, emoji = zlib.decompress(packed).decode().split("\0")
     return SWEEncoder(Vocabulary(rows.split("\n"), compat or None), EmojiTable(json.loads(emoji)))
-
-
-def _stream_seed(text: str, dropout: float, seed: int | None) -> int:
-    """Check the dropout options, and return what starts this text's random stream."""
-    if seed is None and type(dropout) is float and dropout == 0:
-        return 0
-    check_dropout(dropout, seed)
-    if not dropout:
-        return 0
-    if seed is None:
-        return random.getrandbits(64)
-    # Mixing in the text keeps the draws of different texts apart, whatever their order or their worker.
-    check_text(text)
-    digest = hashlib.blake2b(b"%d:" % operator.index(seed), digest_size=8)
-    digest.update(text.encode())
-    return int.from_bytes(digest.digest())
-
-
-def _stream_seeds(texts: list[str], dropout: float, seed: int | None) -> list[int] | None:
-    return [_stream_seed(text, dropout, seed) for text in texts] if dropout else None
-
-
-def _line_chunks(text: str, cuts: re.Pattern[str]) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        cut = cuts.search(text, start + _CHUNK_CHARACTERS)
-        end = cut.end() if cut else len(text)
-        yield text[start:end]
-        start = end
-
-
-def _batch_parts(texts: list[str]) -> list[slice]:
-    """Cut a batch into runs of texts of about one chunk each."""
-    count = min(len(texts), sum(map(len, texts)) // _CHUNK_CHARACTERS + 1)
-    return [slice(len(texts) * part // count, len(texts) * (part + 1) // count) for part in range(count)]
-
-
-def _map_parts(encode: Callable[[slice], T], parts: list[slice], num_threads: int | None) -> list[T]:
-    threads = 1 if len(parts) < 4 else min(num_threads or usable_cores(), len(parts))
-    if threads == 1:
-        return list(map(encode, parts))
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(threads) as pool:  # made per call, so a fork never inherits dead threads
-        return list(pool.map(encode, parts))
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def check_encoder(encoder: object) -> None:

@@ -10,7 +10,8 @@ from typing import Any
 
 from ..basics.files import StrPath
 from ..basics.interrupts import interrupts_held
-from ..encoder import SWEEncoder, usable_cores
+from ..encoder import SWEEncoder
+from ..matcher.chunks import usable_cores
 from .faults import BadInputError, bad_input, refuse, shown
 from .formats import shards
 from .formats.ids import BatchEncoder

@@ -29,6 +29,7 @@ _MODEL_SETTINGS = (
     "continuing_subword_prefix",
     "end_of_word_suffix",
 )
+_OWN_REFERENCES = 2  # our attribute, and the argument of sys.getrefcount
 _MODEL_SAMPLES = 32
 _WHOLE_MODEL_COMPARISONS = 8
 
@@ -58,7 +59,6 @@ class Backend:
         self._unsent: dict[str, Added] = {}  # the library goes through all its tokens each time that one is added
         self._ours: dict[str, object] = {}  # the state of each part as we last left it
         self._seen: dict[str, object] = {}  # and as `compare` last found it
-        self._own_references = 0
         self._comparisons = 0
         self.changes = Changes()
         # A change is possible while these two differ.
@@ -70,7 +70,7 @@ class Backend:
         changes = self.changes
         if self.loans != self.returned_loans and self._settings:
             self.current(self._settings)
-            changes = self._changes(self._states(), self._settings)
+            changes = self._changes(self._states(self._tokenizer), self._settings)
         if not changes.parts:
             return vars(Backend(self._added))
         return vars(self) | {"_seen": {}, "_comparisons": 0, "loans": 1, "returned_loans": 0}
@@ -126,9 +126,10 @@ class Backend:
         is_held = self._is_held()
         seen = self._seen
         self._comparisons += 1
-        states = self._states(seen.get("model") if self._comparisons > _WHOLE_MODEL_COMPARISONS else None)
+        known_model = seen.get("model") if self._comparisons > _WHOLE_MODEL_COMPARISONS else None
+        states = self._states(self._tokenizer, known_model)
         if states["model sample"] != seen.get("model sample"):
-            states = self._states()
+            states = self._states(self._tokenizer)
         if states != seen:
             self.changes = self._changes(states, settings)
             self._seen = states
@@ -146,27 +147,28 @@ class Backend:
         splits = trims or not parts <= {"post_processor", "decoder"}
         return Changes(frozenset(parts), splits, switches_case)
 
-    def _states(self, known_model: object = None) -> dict[str, object]:
-        model, size = self._tokenizer.model, self._tokenizer.get_vocab_size(with_added_tokens=False)
-        states = {name: _state(getattr(self._tokenizer, name)) for name in _COMPONENTS}
+    def _states(self, tokenizer: Any, known_model: object = None) -> dict[str, object]:
+        model, size = tokenizer.model, tokenizer.get_vocab_size(with_added_tokens=False)
+        states = {name: _state(getattr(tokenizer, name)) for name in _COMPONENTS}
         settings = [getattr(model, name, None) for name in _MODEL_SETTINGS]
         ids = *range(0, size, size // _MODEL_SAMPLES + 1), *self._added.encoder.vocabulary.control_ids.values()
         sample = [model.id_to_token(id_) for id_ in ids]
         states["model sample"] = type(model).__name__, size, settings, sample
-        states["added tokens"] = _added_state(self._tokenizer)
+        states["added tokens"] = _added_state(tokenizer)
         states["model"] = known_model or _state(model)
         return states
 
     def _is_held(self) -> bool:
-        return not hasattr(sys, "getrefcount") or sys.getrefcount(self._tokenizer) > self._own_references
+        return not hasattr(sys, "getrefcount") or sys.getrefcount(self._tokenizer) > _OWN_REFERENCES
 
     def _build(self, settings: Settings) -> None:
-        self._settings = settings._replace(post_processor=None)
-        self._tokenizer = self._exported(settings)
-        self._tokenizer.encode_special_tokens = settings.split_special_tokens
-        self._ours = self._states()
-        self._seen = dict(self._ours)
-        self._own_references = sys.getrefcount(self._tokenizer) if hasattr(sys, "getrefcount") else 0
+        tokenizer = self._exported(settings)
+        tokenizer.encode_special_tokens = settings.split_special_tokens
+        states = self._states(tokenizer)
+        if self._tokenizer is None:  # unless another thread has been quicker
+            self._settings = settings._replace(post_processor=None)
+            self._ours, self._seen = states, dict(states)
+            self._tokenizer = tokenizer
 
     def _exported(self, settings: Settings) -> Tokenizer:
         content = exported_json(self._added, clean=settings.clean, lowercase=settings.lowercase)

@@ -10,6 +10,7 @@ from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers,
 from transformers import PreTrainedTokenizerFast
 
 from swe_tokenizer import SWETokenizerFast
+from swe_tokenizer.hf.backend import Backend
 
 TEXT = "今日はAB 天気です新語"
 
@@ -104,6 +105,23 @@ def test_reading_the_backend_changes_nothing(make, tmp_path):
     assert tok.encode(TEXT) == plain != tok.encode(TEXT, dropout=1.0)
     with warnings.catch_warnings(action="error"):
         tok.save_pretrained(tmp_path)
+
+
+def test_the_backend_is_compared_only_while_it_can_change(make, monkeypatch):
+    tok, comparisons, compare = make(), [], Backend.compare
+    monkeypatch.setattr(Backend, "compare", lambda *arguments: comparisons.append(compare(*arguments)))
+
+    def count_in_three_calls():
+        comparisons.clear()
+        for _ in range(3):
+            tok("あ")
+        return len(comparisons)
+
+    assert count_in_three_calls() == 0
+    backend = tok.backend_tokenizer
+    assert count_in_three_calls() == 3
+    del backend
+    assert count_in_three_calls() == 1
 
 
 def test_a_held_backend_follows_the_tokenizer(make):
