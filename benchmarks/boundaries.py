@@ -84,8 +84,7 @@ def tokenizers(unigrams):
     for name in catalog.BUNDLED:
         encoder = SWEEncoder.bundled(name)
         yield name, LOSSLESS if name in catalog.LOSSLESS else FOLDING, len(encoder), partial(our_offsets, encoder)
-    for size in (64000, 32000, 16000):
-        yield f"unigram {size:,}", UNIGRAM, size, partial(unigram_offsets, unigrams.general(size))
+    yield "unigram 32,000", UNIGRAM, 32000, partial(unigram_offsets, unigrams.general(32000))
     within_words = partial(unigram_offsets, unigrams.within_words(32000), cut=unigram.mecab_words)
     yield "MeCab, then unigram 32,000", MECAB, 32000, within_words
     bert = Tokenizer.from_pretrained(BERT)

@@ -29,6 +29,9 @@ PUBLISHED = {
     "swe-8k": "ja-swe8k",
     "sce": "ja-sce",
 }
+WITH_UNIGRAM = ("swe-32k", "swe-24k", "swe-16k", "swe-8k", "swe-lossless-32k")  # each takes minutes to train
+LENGTH = ("characters_per_token",)
+LENGTH_AND_LOSS = (*LENGTH, "byte_fallback_rate", "round_trip_rate")
 FIGURES_VERSION = 1
 DOMAIN_KEYS = ("domains", "other_domains")
 
@@ -36,12 +39,11 @@ Domains = dict[str, list[str]]
 Figures = dict[str, Any]
 
 
-def measure(tokenizer: Any, domains: Domains, other_domains: Domains) -> Figures:
+def measure(tokenizer: Any, domains: Domains, other_domains: Domains, names: tuple[str, ...] = LENGTH_AND_LOSS) -> Figures:
     """The figures of each domain, and the mean over the Japanese ones."""
 
     def figures_of(texts: list[str]) -> Figures:
         result = evaluate(tokenizer, texts)
-        names = ("characters_per_token", "byte_fallback_rate", "round_trip_rate")
         return {name: round(getattr(result, name), 5) for name in names}
 
     japanese = {domain: figures_of(texts) for domain, texts in domains.items()}
@@ -105,10 +107,13 @@ def main() -> None:
             entry["published"] = published[peer] = {"name": peer, **measure(theirs, domains, other_domains)}
             print_row(peer, published[peer])
             speeds[name] = speed_ratio(ours, theirs, [text for texts in domains.values() for text in texts])
-        if not arguments.no_sentencepiece and name != "sce":
-            model = unigrams.general(len(ours)) if name in catalog.LOSSLESS else unigrams.japanese(len(ours))
-            entry["sentencepiece"] = measure(model, domains, other_domains)
-            print_row(f"unigram {len(ours):,}", entry["sentencepiece"])
+        if arguments.no_sentencepiece or name not in WITH_UNIGRAM:
+            continue
+        if name in catalog.LOSSLESS:
+            entry["sentencepiece"] = measure(unigrams.general(len(ours)), domains, other_domains, LENGTH)
+        else:
+            entry["sentencepiece"] = measure(unigrams.japanese(len(ours)), domains, {}, LENGTH)
+        print_row(f"unigram {len(ours):,}", entry["sentencepiece"])
 
     print_losses(figures | published, domains)
     print("\nEncoding speed against the published file:", ", ".join(f"{k} {v:.2f}x" for k, v in speeds.items()))

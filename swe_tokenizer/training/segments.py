@@ -42,28 +42,36 @@ ONE_SCRIPT = Segments(
 # For extending a vocabulary under the bundled rules, where a field's terms are often longer than two kanji.
 ONE_SCRIPT_OF_ANY_LENGTH = Segments(ONE_SCRIPT.run, _any_of(ONE_SCRIPT.piece.pattern, f"[{_KANJI}]+"))
 
-# For the lossless rules. Kanji take the hiragana after them, unless that starts like a particle, さん or する.
-_PARTICLES = "[はがをにのとでもへやだな]"
-_LONGER_PARTICLES = "から|まで|より|さん|する|して|した|され"
-_CLOSING = "[、。，．！？」』）…]"
+# For the lossless rules.
+_ANY = f"{{0,{LONGEST_RUN}}}"
+_SOME = f"{{1,{LONGEST_RUN}}}"
+
+_STOP = "[、。，．！？…]"
+_CLOSING = "[、。，．！？…」』）]"
+_ENDING = f"(?:{_STOP}{_CLOSING}{_ANY})?"  # a bracket straight after a word often closes a title, so it stays apart
+_KANA = f"[{_HIRAGANA}][{_HIRAGANA}ー]{_ANY}{_ENDING}"
+
+# Okurigana are the hiragana that finish a word begun in kanji. Hiragana that start like this are taken for a particle.
+_PARTICLE = "[はがをにのとでもへやだな]"
+_LONGER_PARTICLE = "から|まで|より|さん|する|して|した|され"
+_NOUN_AND_VERB = f"[{_KANJI}]{{2,}}[かさしすせ]"  # after two kanji these nearly always start する or から: 発表します
+_LATER_PARTICLE = f"[{_KANJI}]+[{_HIRAGANA}ー]+[はがをにの]"  # 戦いを
+
 _LETTER = "[A-Za-zÀ-ÖØ-öø-ɏ]"
 _PUNCTUATION = r"[!-/:-@\[-`{-~]"
 _WHITESPACE = "[ \t\n\u3000]"
-_LINE = "[―─━═]"
-_ANY = f"{{0,{LONGEST_RUN}}}"
-_SOME = f"{{1,{LONGEST_RUN}}}"
-_KANA_TAIL = f"[{_HIRAGANA}][{_HIRAGANA}ー]{_ANY}{_CLOSING}{_ANY}"
+
 _OF_ONE_KIND = (
-    _KANA_TAIL,
+    _KANA,
     f"{_CLOSING}{_SOME}",
     f"[{_KATAKANA}]{_SOME}",
     f"[ｦ-ﾟ]{_SOME}",
     f"[{_WIDE_LETTERS}]{_SOME}",
-    f"{_LINE}{_SOME}",
+    f"[―─━═]{_SOME}",
 )
 WORDS = Segments(
     run=_any_of(
-        f"[{_KANJI}]{_SOME}(?:(?!{_PARTICLES}){_KANA_TAIL})?",
+        f"[{_KANJI}]{_SOME}(?:(?!{_PARTICLE}){_KANA})?",
         *_OF_ONE_KIND,
         f"[0-9]{_SOME}|[０-９]{_SOME}",
         # An indent and the word after it are one run, because either may take the last space.
@@ -71,10 +79,11 @@ WORDS = Segments(
         f"{_WHITESPACE}{_SOME}",
     ),
     piece=_any_of(
-        f"[{_KANJI}]+(?:(?!{_PARTICLES}|{_LONGER_PARTICLES}){_KANA_TAIL})?",
+        f"(?!{_NOUN_AND_VERB}|{_LATER_PARTICLE})[{_KANJI}]+(?:(?!{_PARTICLE}|{_LONGER_PARTICLE}){_KANA})?",
         *_OF_ONE_KIND,
         "[0-9]{2}|[０-９]{2}",
-        f" ?{_LETTER}+",
+        f"(?! [A-Z]) ?{_LETTER}+",  # a capital often starts a name, which should start a token too
+        " I",  # but this one is nearly always the pronoun
         f"(?!<.*>) ?{_PUNCTUATION}+",  # grammar engines take a token of the shape <…> for a control token
         f"{_WHITESPACE}+",
     ),

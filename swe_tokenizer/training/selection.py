@@ -37,7 +37,7 @@ class FreeCandidates(Candidates):
         # No compound outranks its own characters, so it can always be split into rows.
         ceilings = self.trie.least_of_characters(character_gains)
         gains = self._occurrences
-        chosen = self._is_character | self._is_compound
+        chosen: Mask = self._is_character | self._is_compound
         for steps_left in reversed(range(self._PRUNINGS)):
             scores = np.where(self._is_character | self._kept, character_gains, np.minimum(gains, ceilings))
             excess = places * (SURPLUS - 1) * steps_left**3 // self._PRUNINGS**3

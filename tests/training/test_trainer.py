@@ -201,3 +201,14 @@ def test_unusable_outputs_are_refused_before_training(tmp_path):
 
 def test_a_weight_of_zero_is_the_same_as_leaving_a_source_out():
     assert train({"a": TEXTS, "b": ["ほかの文"]}, weights={"b": 0}).checksum == train({"a": TEXTS}).checksum
+
+
+@pytest.mark.parametrize(
+    ("size", "checksum"),
+    [
+        (740, "6999214149d749555f27c6ce3b06f9fcacb9e46c866c384ebc31cc1616c86f36"),
+        (769, "b143a73a74e61913e0709bc0061270418ebbf7a3ac8ce77f6ee71f16f2e4c0ae"),
+    ],
+)
+def test_the_rows_are_those_that_the_first_release_trained(size, checksum):
+    assert train(size=size).checksum == checksum

@@ -31,16 +31,21 @@ WORDFREQ_SHA256 = {  # of the two lists in wordfreq 3.1.1
 WEIGHTS = {
     **japanese.WEIGHTS,
     "old_spelling": old_spelling.WEIGHT,
-    "wordfreq_english": 0.22,
+    "wordfreq_english": 0.28,
     **{pin["package"]: packages.WEIGHT for pin in packages.pinned("train")},
 }
+# The smallest size has few rows to spare, so there English and code count for less.
+ASCII_WEIGHTS = {"swe-lossless-16k": 0.5}
 
 # A piece that one source alone uses is that source's jargon. These sources are exempt, as many people wrote them.
 OF_MANY_HANDS = {"chat_realpersona", "old_spelling", "wordfreq", "wordfreq_english"}
 SHARE_FROM_ELSEWHERE = 0.15  # with less of its occurrences outside its main source, a piece counts for less
 
-# Read out of the results by eye: they passed the test above, and are still one source's habit.
-UNWANTED = re.compile("(?!)")
+# A model read the results and found these, which pass that test and still come from one novel, site or package.
+UNWANTED = re.compile(
+    "半七|古藤|右門|宗助|小六|帆村|御米|湯煮|登和|美留|三根夫|俊夫君|顕治|顯治|今度[探試]|何[味系]|秋田魁|回全国|^等学校"
+    "|CBM|^nik|^NIK|^kans|strictE|NotF"
+)
 
 # wordfreq's words are lower-case and bare. These are the forms that they take in a hundred places in running text.
 ENGLISH_FORMS = {" {}": 86, " {title}": 10, "{title}": 2, "{}": 2}
@@ -72,12 +77,17 @@ def read_sources(corpus: Path, archives: Path) -> dict[str, Source]:
 
 def trust(trie: Trie, counts: Mapping[str, Counts]) -> Floats:
     """For each candidate, from 0 if it occurs in only one source to 1 if enough of it occurs in the others."""
-    total, in_main_source = np.zeros(len(trie)), np.zeros(len(trie))
-    for name, source in counts.items():
-        occurrences = trie.occurrences_in(Runs(source.runs)) * (WEIGHTS[name] / math.sqrt(source.size))
-        total += occurrences
-        if name not in OF_MANY_HANDS:
-            in_main_source = np.maximum(in_main_source, occurrences)
+    occurrences = {
+        name: trie.occurrences_in(Runs(source.runs)) * (WEIGHTS[name] / math.sqrt(source.size))
+        for name, source in counts.items()
+    }
+    # The respelt works are no second witness for a word that they spell as the originals do.
+    unchanged = np.minimum(occurrences["old_spelling"], 2 * occurrences["aozora_modern"])
+    occurrences["old_spelling"] -= unchanged
+    occurrences["aozora_modern"] += unchanged
+
+    total = sum(occurrences.values())
+    in_main_source = np.max([each for name, each in occurrences.items() if name not in OF_MANY_HANDS], axis=0)
     elsewhere = np.divide(total - in_main_source, total, out=np.zeros(len(trie)), where=total > 0)
     is_wanted = np.array([not UNWANTED.search(piece) for piece in trie.pieces])
     return np.minimum(1, elsewhere / SHARE_FROM_ELSEWHERE) * is_wanted
@@ -87,9 +97,10 @@ def build(counts: Mapping[str, Counts]) -> None:
     """The steps of train_vocabulary, with the candidates found once for all three, and with `trust`."""
     candidates = LosslessPlan(max(SIZES.values())).candidates(combine(WEIGHTS, counts.__getitem__))
     trusted = trust(candidates.trie, counts)
+    is_ascii = np.array([piece.isascii() for piece in candidates.trie.pieces])
     for name, size in tqdm(SIZES.items(), desc="Choosing", unit=" vocabularies"):
         plan = LosslessPlan(size)
-        pieces = candidates.choose(plan.free_rows, trust=trusted)
+        pieces = candidates.choose(plan.free_rows, trust=trusted * np.where(is_ascii, ASCII_WEIGHTS.get(name, 1), 1))
         write_atomically(FOLDER / f"{name}.txt", plan.encoder(pieces).vocabulary.text)
 
 

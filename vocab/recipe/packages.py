@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PINS = Path(__file__).with_name("packages.tsv")
-WEIGHT = 0.2  # of each package, as a source
+WEIGHT = 0.45  # of each package, as a source
 LANGUAGES = {".py": "Python", ".js": "JavaScript", ".json": "JSON", ".md": "Markdown", ".html": "HTML", ".css": "CSS"}
 CHARACTERS_PER_LANGUAGE = 600_000  # of one package
 
