@@ -39,7 +39,9 @@ Domains = dict[str, list[str]]
 Figures = dict[str, Any]
 
 
-def measure(tokenizer: Any, domains: Domains, other_domains: Domains, names: tuple[str, ...] = LENGTH_AND_LOSS) -> Figures:
+def measure(
+    tokenizer: Any, domains: Domains, other_domains: Domains, names: tuple[str, ...] = LENGTH_AND_LOSS
+) -> Figures:
     """The figures of each domain, and the mean over the Japanese ones."""
 
     def figures_of(texts: list[str]) -> Figures:

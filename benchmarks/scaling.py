@@ -16,7 +16,7 @@ from texts import read_documents
 
 from swe_tokenizer.saved import load_encoder
 
-UNITS = ("あ", "1", "1000万", "1,000", "2020/", "a", "a@", "<", " ", "🇬🇧🇯🇵", "o(^o^)", "𩸽")
+UNITS = ("あ", "1", "1000万", "1,000", "2020/", "a", "a@", "<", " ", "🇬🇧🇯🇵", "o(^o^)", "𩸽", " internationa")
 
 
 def repeated(unit, size):
@@ -57,8 +57,10 @@ def main():
         f"`{unit}`": unit for unit in UNITS
     }
     cases = [(load_encoder(name), clean) for name in (vocab, "swe-32k") for clean in (False, True)]
+    cases.append((load_encoder("swe-lossless-32k"), False))
     print("Time for 2 MB over time for 0.2 MB, and MB of memory for 100 MB in one string.\n")
-    print("| Repeated | ja-swe32kfix | cleaning | swe-32k | cleaning | Memory |\n|---|--:|--:|--:|--:|--:|")
+    print("| Repeated | ja-swe32kfix | cleaning | swe-32k | cleaning | swe-lossless-32k | Memory |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     for name, unit in units.items():
         small, large = (repeated(unit, size) + "円" for size in (200_000, 2_000_000))  # 円 ends an amount
         ratios = [best_seconds(encoder, large, clean) / best_seconds(encoder, small, clean) for encoder, clean in cases]

@@ -1,5 +1,6 @@
-"""The bundled vocabularies give what the first release, commit 7765eb3, gave. Never regenerate these fixtures.
+"""The bundled vocabularies give what they gave when released. Never regenerate these fixtures.
 
+Those of the bundled rules were recorded with the first release, commit 7765eb3.
 The texts reach every rule. Those for cleaning were drawn from its patterns, and kept where removing an alternative or
 a character from a pattern, or moving a bound, changed their result.
 """
@@ -17,6 +18,7 @@ from swe_tokenizer import SWEEncoder
 FIXTURES = Path(__file__).parent / "fixtures" / "bundled-1"
 TEXTS = json.loads((FIXTURES / "texts.json").read_bytes())
 DIGESTS = json.loads((FIXTURES / "digests.json").read_bytes())
+LOSSLESS_DIGESTS = json.loads((FIXTURES.with_name("lossless-1") / "digests.json").read_bytes())
 
 
 def recorded(name):
@@ -42,6 +44,15 @@ def test_every_spelling_emoji_key_and_symbol(name):
     for run, expected in zip(recorded(name), DIGESTS[name], strict=True):
         ids, offsets = encoder.encode_with_offsets(text, **run["options"])
         assert hashlib.sha256(json.dumps([ids, offsets, encoder.decode(ids)]).encode()).hexdigest() == expected
+
+
+@pytest.mark.parametrize("name", LOSSLESS_DIGESTS)
+def test_lossless_ids_and_offsets(backend, name):
+    encoder = SWEEncoder.bundled(name)
+    text = "".join([*TEXTS, *encoder.vocabulary.ids])
+    for run in LOSSLESS_DIGESTS[name]:
+        result = encoder.encode_with_offsets(text, **run["options"])
+        assert hashlib.sha256(json.dumps(result).encode()).hexdigest() == run["sha256"]
 
 
 def test_the_rules_as_written_give_the_recorded_ids():

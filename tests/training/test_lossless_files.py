@@ -18,10 +18,10 @@ from swe_tokenizer.vocabulary import catalog
 
 # Models are trained on these ids. Never change a file: give a new vocabulary a new name.
 SHA256 = {
-    "swe-lossless-64k.txt": "",
-    "swe-lossless-32k.txt": "",
-    "swe-lossless-16k.txt": "",
-    "lossless-characters.json": "",
+    "swe-lossless-64k.txt": "017c695ff436a91d94bf7928e4b492c83912f3ed2b012089c4e30b8bd37d5f5f",
+    "swe-lossless-32k.txt": "6f9a8ffb6bfa0aeb235c09da19b8f48161f3ee00c5d9dc5b0fadde972a440d23",
+    "swe-lossless-16k.txt": "b42a5ccce895e0ca5fb629570c099001d39cb2e5665aef912806a8002b157a9f",
+    "lossless-characters.json": "a64905963d02c098e3f1a53d99d8464b0972676250adc7132a57261619fc4d9b",
 }
 SIZES = {"swe-lossless-64k": 64000, "swe-lossless-32k": 32000, "swe-lossless-16k": 16000}
 LEAST_CHARACTERS_PER_TOKEN = {"swe-lossless-64k": 1.94, "swe-lossless-32k": 1.83, "swe-lossless-16k": 1.68}
