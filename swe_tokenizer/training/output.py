@@ -2,14 +2,14 @@
 
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .. import rules
 from ..basics.files import MAX_FILE_BYTES, StrPath, write_files
 from ..basics.paths import check_local
 from ..encoder import SWEEncoder
-from ..saved.layout import CONFIG_FILE, EMOJI_FILE, VOCAB_FILE
+from ..saved.layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
 from ..vocabulary.emoji import EmojiTable
 
 _BYTE_ROWS = frozenset(rules.BYTE_TAGS[:255])  # every SWE vocabulary has these lines, and no other text does
@@ -27,10 +27,20 @@ def is_vocabulary_file(path: Path) -> bool:
     return rules.BYTE_TAGS[0].encode() in content and holds_vocabulary(content.decode(errors="replace"))
 
 
+def _is_emoji_file(path: Path) -> bool:
+    try:
+        EmojiTable.read(path)
+    except (OSError, ValueError):
+        return False
+    return True
+
+
 def is_trainers_file(name: str) -> bool:
     """Whether a file in a corpus's folder is the output of an earlier run: a vocabulary, or its emoji file."""
     path = Path(name)
-    return path.name == EMOJI_FILE or (path.suffix.lower() == ".txt" and is_vocabulary_file(path))
+    if path.name == EMOJI_FILE:
+        return _is_emoji_file(path)
+    return path.suffix.lower() == ".txt" and is_vocabulary_file(path)
 
 
 def output_files(output: StrPath) -> tuple[Path, Path]:
@@ -49,22 +59,28 @@ def check_output(output: StrPath, emoji: EmojiTable | None, *, force: bool) -> N
         raise NotADirectoryError(f"{existing}: this is a file; the output is a folder, or a file named *.txt")
     if not os.access(existing, os.W_OK):
         raise PermissionError(f"{existing}: this folder cannot be written to; choose another output")
-    if vocab_file.name == VOCAB_FILE and vocab_file.with_name(CONFIG_FILE).exists():
+    is_beside_tokenizer = any(vocab_file.with_name(name).exists() for name in (CONFIG_FILE, TOKENIZER_FILE))
+    if vocab_file.name == VOCAB_FILE and is_beside_tokenizer:
         raise FileExistsError(
             f"{vocab_file.parent}: a saved tokenizer is here, and its other files would keep the old ids; "
             "choose another output"
         )
+    _check_replaceable(vocab_file, is_vocabulary_file, "a vocabulary", force=force)
+    if _needs_writing(emoji, emoji_file):
+        _check_replaceable(emoji_file, _is_emoji_file, "an emoji table", force=force)
+
+
+def _check_replaceable(path: Path, is_of_kind: Callable[[Path], bool], kind: str, *, force: bool) -> None:
+    if path.is_dir():
+        raise IsADirectoryError(f"{path}: a folder stands where this file belongs; choose another output")
     # The texts may have come from any file, by any route, so what counts is the content of the one to be replaced.
-    if vocab_file.is_file() and vocab_file.stat().st_size and not is_vocabulary_file(vocab_file):
+    if path.is_file() and path.stat().st_size and not is_of_kind(path):
         raise FileExistsError(
-            f"{vocab_file} exists and is not a vocabulary, so it may be your text. Not even --force replaces it; "
+            f"{path} exists and is not {kind}, so it may be your text. Not even --force replaces it; "
             "choose another output, or remove the file"
         )
-    for path in [vocab_file, emoji_file] if _needs_writing(emoji, emoji_file) else [vocab_file]:
-        if path.is_dir():
-            raise IsADirectoryError(f"{path}: a folder stands where this file belongs; choose another output")
-        if os.path.lexists(path) and not force:
-            raise FileExistsError(f"{path} exists; choose another output, or replace it with --force (force=True)")
+    if os.path.lexists(path) and not force:
+        raise FileExistsError(f"{path} exists; choose another output, or replace it with --force (force=True)")
 
 
 def check_not_read(output: StrPath, inputs: Iterable[str]) -> None:

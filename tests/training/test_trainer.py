@@ -174,11 +174,25 @@ def test_vocabularies_share_an_emoji_file_but_never_replace_another(tmp_path):
     emoji_file.write_bytes(ours)
     train(output=tmp_path / "a.txt")
     assert emoji_file.read_bytes() == ours
-    emoji_file.write_bytes(b"{}")
-    with pytest.raises(FileExistsError, match=r"emoji\.json exists"):
+    emoji_file.write_bytes(b'{"emoji": {}, "emoji_inv": {}}')
+    with pytest.raises(FileExistsError, match=r"emoji\.json exists; .* --force"):
         train(unread(), output=tmp_path / "b.txt")
     train(output=tmp_path / "b.txt", force=True)
     assert load_encoder(tmp_path / "b.txt").emoji.tags == SWEEncoder.bundled("sce").emoji.tags
+
+
+def test_not_even_force_replaces_other_data_named_like_the_emoji_file(tmp_path):
+    (tmp_path / "emoji.json").write_bytes(mine := b'[{"text": "my only copy"}]')
+    with pytest.raises(FileExistsError, match=r"emoji\.json exists and is not an emoji table"):
+        train(unread(), output=tmp_path, force=True)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"emoji.json": mine}
+
+
+@pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json"])
+def test_a_vocabulary_is_never_put_beside_a_saved_tokenizer(tmp_path, name):
+    (tmp_path / name).write_bytes(b"{}")
+    with pytest.raises(FileExistsError, match="a saved tokenizer is here"):
+        train(unread(), output=tmp_path, force=True)
 
 
 def test_an_output_that_appears_during_training_is_kept(tmp_path):
