@@ -16,7 +16,7 @@ _BYTE_TOKEN = re.compile("<0x[0-9A-F]{2}>")
 
 
 class Measured(ABC):
-    """A tokenizer, without the special tokens, padding or truncation that it may be set to add."""
+    """A tokenizer, without the special tokens, padding or truncation that it may be set to add, or our dropout."""
 
     encode: Callable[[str], list[int]]
     decode: Callable[[list[int]], str]
@@ -75,8 +75,9 @@ def measured(tokenizer: Any) -> Measured:
     if isinstance(tokenizer, SWEEncoder):
         return _Ours(tokenizer)
     if hasattr(tokenizer, "convert_ids_to_tokens"):  # transformers
+        no_dropout = {"dropout": 0.0} if hasattr(tokenizer, "swe_encoder") else {}
         return _Other(
-            partial(tokenizer.encode, add_special_tokens=False, verbose=False),
+            partial(tokenizer.encode, add_special_tokens=False, verbose=False, **no_dropout),
             partial(tokenizer.decode, clean_up_tokenization_spaces=False),
             tokenizer.convert_ids_to_tokens,
         )

@@ -7,6 +7,7 @@ import sentencepiece
 from click.testing import CliRunner
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
+from swe_tokenizer import SWETokenizer, SWETokenizerFast
 from swe_tokenizer.cli import group
 from swe_tokenizer.training import evaluate, loading
 
@@ -103,3 +104,9 @@ def test_a_repository_is_left_to_transformers_and_runs_no_code(monkeypatch):
 def test_anything_else_is_refused():
     with pytest.raises(TypeError, match="SentencePieceProcessor, not str"):
         evaluate("swe-32k", LINES)
+
+
+@pytest.mark.parametrize("tokenizer_class", [SWETokenizer, SWETokenizerFast])
+def test_our_own_classes_are_measured_without_their_dropout(tokenizer_class, tiny_files):
+    tokenizer, text = tokenizer_class(*tiny_files["bundled"], dropout=0.9), "今日は天気です" * 20
+    assert evaluate(tokenizer, [text]).tokens == len(tokenizer.swe_encoder.encode(text)) < len(tokenizer.encode(text))
