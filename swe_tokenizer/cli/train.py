@@ -13,11 +13,13 @@ def _parse_weights(context: click.Context, parameter: click.Parameter, values: t
     weights = {}
     for value in values:
         name, _, number = value.rpartition("=")
+        problem = click.BadParameter(f"{value!r} is not an input and a number, such as news.jsonl=2")
+        if not name:
+            raise problem
         try:
-            weight = float(number if name else "")
+            weights[os.path.normpath(name)] = float(number)
         except ValueError:
-            raise click.BadParameter(f"{value!r} is not an input and a number, such as news.jsonl=2") from None
-        weights[os.path.normpath(name)] = weight
+            raise problem from None
     return weights
 
 

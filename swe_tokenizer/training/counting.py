@@ -6,6 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from numbers import Integral
 
 from .. import rules
 from ..basics.checks import check_text
@@ -103,10 +104,10 @@ def _scaled(factor: float) -> Callable[[int], int]:
 def _word_counts(name: str, counts: Mapping[str, int]) -> Iterator[tuple[str, int]]:
     for word, count in counts.items():
         check_text(word, f"a word of {name}")
-        if not isinstance(count, int) or count < 0:
+        if not isinstance(count, Integral) or count < 0:
             raise ValueError(f"{name}: the count of {word!r:.60} must be a whole number from 0 up, not {count!r:.60}")
         if count:
-            yield word, count
+            yield word, int(count)
 
 
 def blocks(name: str, texts: Iterable[str]) -> Iterator[tuple[str, int]]:

@@ -125,6 +125,8 @@ def _named_sources(corpus: Iterable[str] | Mapping[str, Source]) -> dict[str, So
     if not sources:
         raise ValueError("the corpus is empty; give it at least one source of Japanese text")
     for name, source in sources.items():
+        if isinstance(source, Real):
+            raise TypeError('words with their counts are one source, which needs a name: pass {"words": counts}')
         if isinstance(source, str | bytes) or not isinstance(source, Iterable):
             raise TypeError(
                 f"{name} must be an iterable of texts, not the one {type(source).__name__} {source!r:.60}; "

@@ -4,6 +4,7 @@ import random
 import re
 import unicodedata
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,6 +96,14 @@ def test_weights_and_sizes_set_the_shares():
 
 def test_word_counts_are_a_source():
     assert compounds(train({"words": {"ねこ": 3, "いぬ": 5, "さる": 0}}, SMALLEST + 1)) == {"いぬ"}
+
+
+def test_word_counts_may_come_from_numpy_and_need_a_name():
+    counts = {"ありがとう": 3, "カルテ": 2}
+    as_numpy = {word: np.int32(count) for word, count in counts.items()}
+    assert train({"words": as_numpy}, 722).checksum == train({"words": counts}, 722).checksum
+    with pytest.raises(TypeError, match="needs a name"):
+        train(counts)
 
 
 def test_the_form_of_the_input_does_not_matter():
