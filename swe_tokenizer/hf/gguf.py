@@ -1,12 +1,14 @@
 """Writing a tokenizer, or a model's folder with its tokenizer, as one GGUF file."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..basics.files import StrPath
 from ..basics.paths import check_local
 from ..export import ExportError, gguf
+from ..saved.layout import CONFIG_FILE, MODEL_CONFIG_FILE
 from ..saved.settings import read_config
 from . import styles
 from .base import SWETokenizerBase
@@ -55,7 +57,7 @@ def write_gguf(
         script = gguf.find_converter(converter)
         tokenizer, _ = load_tokenizer(source, emoji)
         _check_fit(tokenizer, model, config)
-        settings = _settings(tokenizer)
+        settings = _settings(tokenizer, _stop_ids(model.folder, config, tokenizer))
         gguf.write_model(tokenizer.swe_encoder, settings, model, target, converter=script, outtype=outtype)
         architecture = model.architecture
     for caveat in gguf.caveats(tokenizer.swe_encoder, settings):
@@ -73,19 +75,22 @@ def _check_output(output: Path, *, force: bool) -> None:
 
 
 def _model_config(folder: Path) -> dict[str, Any]:
-    if not (folder / "config.json").is_file() or not holds_model(folder):
+    if not (folder / MODEL_CONFIG_FILE).is_file() or not holds_model(folder):
         raise FileNotFoundError(
             f"{folder} is no folder with a model's config.json and weights; save one there with save_pretrained, "
             "or give --vocab alone to write only a vocabulary"
         )
-    return read_config(folder / "config.json")
+    return read_config(folder / MODEL_CONFIG_FILE)
 
 
 def _check_fit(tokenizer: SWETokenizerBase, model: gguf.Model, config: dict[str, Any]) -> None:
+    checksum = tokenizer.swe_encoder.checksum
     if not fits(model.embeddings, len(tokenizer)):
         problem = f"has {model.embeddings:,} embeddings, but the tokenizer has {len(tokenizer):,} ids"
-    elif config.get(VOCABULARY_KEY) not in (None, tokenizer.swe_encoder.checksum):
+    elif config.get(VOCABULARY_KEY) not in (None, checksum):
         problem = "was transferred to another vocabulary than this tokenizer's"
+    elif config.get(VOCABULARY_KEY) is None and _saved_checksum(model.folder) not in (None, checksum):
+        problem = "was saved with a tokenizer of another vocabulary"
     else:
         return
     raise ExportError(
@@ -94,7 +99,22 @@ def _check_fit(tokenizer: SWETokenizerBase, model: gguf.Model, config: dict[str,
     )
 
 
-def _settings(tokenizer: SWETokenizerBase) -> gguf.TokenizerSettings:
+def _saved_checksum(folder: Path) -> object:
+    """Of the vocabulary saved beside the model. The size cannot tell swe-32k from swe-lossless-32k."""
+    file = folder / CONFIG_FILE
+    checksums = read_config(file).get("swe_checksums") if file.is_file() else None
+    return checksums.get("vocabulary") if isinstance(checksums, dict) else None
+
+
+def _stop_ids(folder: Path, config: dict[str, Any], tokenizer: SWETokenizerBase) -> list[int]:
+    """The special tokens at which transformers ends this model's text, such as the end of a turn in a chat."""
+    file = folder / "generation_config.json"
+    given = (read_config(file) if file.is_file() else config).get("eos_token_id")
+    ids = given if isinstance(given, list) else [given]
+    return [token.id for token in tokenizer.swe_added.by_id.values() if token.special and token.id in ids]
+
+
+def _settings(tokenizer: SWETokenizerBase, stop_ids: Sequence[int] = ()) -> gguf.TokenizerSettings:
     """llama.cpp assumes Llama's id for a role that the file leaves out, so each falls back on another."""
     (before, after), _ = styles.frames(tokenizer)
     eos_id = after[0] if after else tokenizer.eos_token_id
@@ -113,4 +133,5 @@ def _settings(tokenizer: SWETokenizerBase) -> gguf.TokenizerSettings:
         cleans=tokenizer.do_clean_text,
         lowercases=tokenizer.do_lower_case,
         chat_template=tokenizer.chat_template,
+        other_stop_ids=[id_ for id_ in stop_ids if id_ != eos_id],
     )

@@ -126,6 +126,32 @@ def test_a_model_that_llama_cpp_would_run_wrongly(change, parts, folder, failing
     assert_refused(gguf(folder, "--converter", failing_converter, "-o", folder.parent / "m.gguf"), folder, *parts)
 
 
+def test_another_vocabulary_of_the_same_size_is_refused(folder, failing_converter, tmp_path_factory):
+    other = tmp_path_factory.mktemp("other") / "vocab.txt"
+    *rows, last, very_last = tiny_rows("lossless")
+    other.write_bytes("\n".join([*rows, very_last, last]).encode())
+    arguments = (folder, "--vocab", other, "--converter", failing_converter, "-o", folder.parent / "m.gguf")
+    assert_refused(gguf(*arguments), folder, "saved with a tokenizer of another vocabulary")
+
+    # A model that was transferred since, and saved without its new tokenizer, gets as far as the converter.
+    config = json.loads((folder / "config.json").read_text())
+    config["swe_checksum"] = SWETokenizer(other).swe_encoder.checksum
+    (folder / "config.json").write_text(json.dumps(config))
+    assert_refused(gguf(*arguments), folder, "the disk is full")
+
+
+def test_the_special_tokens_at_which_the_model_stops_go_into_the_file(folder):
+    tokenizer = SWETokenizer.from_pretrained(folder)
+    turns = tokenizer.convert_tokens_to_ids([f"<|reserved{number}|>" for number in (1, 2, 3)])
+    model = tiny_model("gpt2", tokenizer)
+    model.generation_config.eos_token_id = [tokenizer.eos_token_id, *tokenizer.encode("す"), *turns]
+    model.save_pretrained(folder)
+    with pytest.warns(UserWarning, match=rf"may not stop at the ids \[{turns[2]}\]"):
+        assert gguf(folder, "--converter", converter_folder(), "-o", folder.parent / "m.gguf").exit_code == 0
+    found = stored(folder.parent / "m.gguf")
+    assert [found[f"{role}_token_id"] for role in ("eos", "eot", "eom")] == [tokenizer.eos_token_id, *turns[:2]]
+
+
 def test_a_folder_with_no_model(folder):
     (folder / "model.safetensors").unlink()
     assert_refused(gguf(folder, "-o", folder.parent / "m.gguf"), folder, "config.json and weights", "--vocab")

@@ -20,6 +20,8 @@ Metadata = dict[str, Any]
 _NORMAL, _CONTROL, _USER_DEFINED, _UNUSED, _BYTE = 1, 3, 4, 5, 6  # gguf.TokenType
 # Scores under "plamo2": of a character that falls to bytes, the lowest that it considers, and one far below that.
 _NO_TOKEN, _LOWEST, _NEVER = -1000.0, -1999.0, -10000.0
+# The two roles, besides the end of the text, at whose ids llama.cpp stops: the end of a turn and of a message.
+_OTHER_STOPS = ("add_eot_token_id", "add_eom_token_id")
 
 
 class TokenizerSettings(NamedTuple):
@@ -35,6 +37,7 @@ class TokenizerSettings(NamedTuple):
     cleans: bool = False
     lowercases: bool = False
     chat_template: str | Mapping[str, str] | None = None
+    other_stop_ids: Sequence[int] = ()  # besides `eos_id`
 
 
 class _Token(NamedTuple):
@@ -72,6 +75,7 @@ def tokenizer_metadata(encoder: SWEEncoder, settings: TokenizerSettings, embeddi
         "add_add_bos_token": settings.add_bos,
         "add_add_eos_token": settings.add_eos,
     }
+    metadata.update(zip(_OTHER_STOPS, settings.other_stop_ids, strict=False))
     if isinstance(template := settings.chat_template, str):
         metadata["add_chat_template"] = template
     elif template:
@@ -80,7 +84,7 @@ def tokenizer_metadata(encoder: SWEEncoder, settings: TokenizerSettings, embeddi
 
 
 def caveats(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
-    """Say where llama.cpp will give other ids than this tokenizer for ordinary text."""
+    """Say where llama.cpp will give other ids than this tokenizer for ordinary text, or will not stop."""
     found = []
     if encoder.vocabulary.rules.has_tags:
         found.append(
@@ -97,6 +101,8 @@ def caveats(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
         found.append("llama.cpp cannot clean text as this tokenizer does; send ids")
     if settings.lowercases:
         found.append("llama.cpp cannot lowercase text as this tokenizer does; send ids, or text in lower case")
+    if left_out := list(settings.other_stop_ids[len(_OTHER_STOPS) :]):
+        found.append(f"a GGUF file holds three ids that end a text, so llama.cpp may not stop at the ids {left_out}")
     for entry in settings.added_tokens:
         if flags := [flag for flag in ("lstrip", "rstrip", "single_word") if entry.get(flag)]:
             found.append(f"llama.cpp ignores {flags[0]} on added tokens such as {entry['content']!r}; send ids")
