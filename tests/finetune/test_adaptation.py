@@ -236,6 +236,23 @@ def test_an_unsupported_model_is_named(model_type, message, bert_style):
         adapt(build(AutoModel, model_type, old, d_ff=16), old, bert_style)
 
 
+@pytest.mark.parametrize(
+    ("model_type", "settings", "message"),
+    [
+        ("longformer", {"attention_window": 8}, "not a plain stack"),
+        ("xlnet", {"d_model": 16, "n_head": 2, "d_head": 8, "d_inner": 16}, "not a plain stack"),
+        ("canine", {"num_hash_buckets": 16}, "no token embeddings"),
+    ],
+)
+def test_a_model_without_one_state_for_each_token_is_refused_unchanged(model_type, settings, message, bert_style):
+    old = word_piece(PIECES)
+    model = tiny(AutoModel, model_type, old, **settings)
+    before = copy.deepcopy(model.state_dict())
+    with pytest.raises(ValueError, match=message):
+        adapt(model, old, bert_style)
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
+
+
 def press_ctrl_c_at(monkeypatch, owner, name, call):
     calls, real = itertools.count(1), getattr(owner, name)
 

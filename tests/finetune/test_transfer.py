@@ -270,6 +270,27 @@ def test_an_extension_keeps_every_old_row_and_starts_new_ones_from_their_parts(
     torch.testing.assert_close(rows(model)[new_id], before[0][parts].mean(0))
 
 
+@pytest.fixture
+def extended(tmp_path):
+    (tmp_path / "vocab.txt").write_text("\n".join([*tiny_rows("lossless"), "今日天"]), "utf-8")
+    return SWETokenizer(tmp_path / "vocab.txt")
+
+
+@pytest.mark.parametrize("end_of_turn", ["<|reserved1|>", "<|im_end|>"])
+def test_a_chat_model_still_stops_at_its_own_end_token_after_an_extension(tiny_files, extended, end_of_turn):
+    old = SWETokenizer(*tiny_files["lossless"], eos_token=end_of_turn)
+    extended.add_tokens([end_of_turn], special_tokens=True)
+    model = transfer_embeddings(build(AutoModelForCausalLM, "gpt2", old), old, extended)
+    assert model.generation_config.eos_token_id == extended.convert_tokens_to_ids(["<|endoftext|>", end_of_turn])
+
+
+def test_an_extension_that_drops_an_added_token_says_so(tiny_files, extended):
+    old = SWETokenizer(*tiny_files["lossless"])
+    old.add_tokens(["もすもす"])
+    with pytest.warns(UserWarning, match="such as 'もすもす', so their embeddings are dropped"):
+        transfer_embeddings(build(AutoModelForCausalLM, "gpt2", old), old, extended)
+
+
 @pytest.mark.parametrize(("own_limit", "expected"), [({}, 24), ({"model_max_length": 16}, 16)])
 def test_the_length_limit_is_inherited_so_that_a_pipeline_can_truncate(tiny_files, tmp_path, own_limit, expected):
     old, new = word_piece(), SWETokenizer(*tiny_files["bundled"], style="bert", **own_limit)

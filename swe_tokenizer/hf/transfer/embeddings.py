@@ -71,9 +71,11 @@ def replace_embeddings(target: Any, old_tokenizer: Any, new_tokenizer: SWETokeni
     bytes_first = [*new_tokenizer.byte_token_ids.values()]
     bytes_first += sorted(set(range(len(pieces))).difference(bytes_first))
     moved = {pieces[id_][0]: id_ for id_ in bytes_first if len(pieces[id_]) == 1}
-    _update_ids(target.config, new_tokenizer, moved)
+    old_added, new_added = old_tokenizer.get_added_vocab(), new_tokenizer.get_added_vocab()
+    namesakes = {id_: moved[id_] for token, id_ in old_added.items() if moved.get(id_, -1) == new_added.get(token)}
+    _update_ids(target.config, new_tokenizer, moved, namesakes)
     if getattr(target, "generation_config", None) is not None:
-        _update_ids(target.generation_config, new_tokenizer, moved)
+        _update_ids(target.generation_config, new_tokenizer, moved, namesakes)
     setattr(target.config, VOCABULARY_KEY, new_tokenizer.swe_encoder.checksum)
     if getattr(target.config, "tokenizer_class", None):
         target.config.tokenizer_class = None
@@ -106,13 +108,16 @@ def check_transfer(model: Any, old_tokenizer: object, new_tokenizer: object) -> 
         raise ValueError(
             f"{type(model).__name__} is made of several models; use an encoder such as BERT or a decoder such as GPT-2"
         )
-    weights = _vocabulary_weights(model)
+    try:
+        weights = _vocabulary_weights(model)
+    except NotImplementedError:
+        raise ValueError(f"{type(model).__name__} has no token embeddings; use a model such as BERT or GPT-2") from None
     if any(weight.is_meta or not weight.is_floating_point() for weight in weights.values()):
         raise ValueError(
             "the model's embeddings are offloaded or quantized; load it without device_map or quantization"
         )
     recorded = getattr(model.config, VOCABULARY_KEY, None)
-    if recorded == new_tokenizer.swe_encoder.checksum != vocabulary_checksum(old_tokenizer):
+    if recorded == new_tokenizer.swe_encoder.checksum and recorded != vocabulary_checksum(old_tokenizer):
         raise ValueError("the model has already been transferred to new_tokenizer's vocabulary; use it as it is")
     rows, needed = len(weights["input"]), id_count(old_tokenizer)
     if not fits(rows, needed):
@@ -182,15 +187,22 @@ def _move_padding(model: Any, pad_id: int | None) -> None:
         counter.padding_idx = positions.padding_idx = pad_id
 
 
-def _update_ids(config: Any, tokenizer: SWETokenizerBase, moved: dict[Piece, int]) -> None:
-    """Rewrite every setting that holds token ids. One whose token is gone is dropped, with a warning."""
+def _update_ids(config: Any, tokenizer: SWETokenizerBase, moved: dict[Piece, int], namesakes: dict[int, int]) -> None:
+    """Rewrite every setting that holds token ids. One whose token is gone is dropped, with a warning.
+
+    `moved` gives the new id that has taken over an old id's row, and `namesakes` that of the same added token.
+    """
     lost = []
     for name, value in {**dict.fromkeys(_ROLE_IDS), **vars(config)}.items():
-        old_ids = value if isinstance(value, list | tuple) else [value]
-        if name in _ROLE_IDS or (name in _OPTIONAL_ROLE_IDS and value is not None):
+        is_list = isinstance(value, list | tuple)
+        old_ids = value if is_list else [value]
+        if name == "eos_token_id":
+            # A chat model stops at the end of a turn, which need not be the new tokenizer's end token.
+            others = map(moved.get if len(old_ids) > 1 else namesakes.get, old_ids)
+            stops = [id_ for id_ in dict.fromkeys([tokenizer.eos_token_id, *others]) if id_ is not None]
+            new = stops if len(old_ids) > 1 or len(stops) > 1 else tokenizer.eos_token_id
+        elif name in _ROLE_IDS or (name in _OPTIONAL_ROLE_IDS and value is not None):
             new = getattr(tokenizer, name)
-            if name == "eos_token_id" and len(old_ids) > 1:  # a chat model also stops at the end of a turn
-                new = [id_ for id_ in dict.fromkeys([new, *map(moved.get, old_ids)]) if id_ is not None]
         elif value is None or name.startswith("_"):
             continue
         elif name in _ID_SEQUENCES:
@@ -198,8 +210,9 @@ def _update_ids(config: Any, tokenizer: SWETokenizerBase, moved: dict[Piece, int
             lost.append(name)
         elif name in _ID_LISTS or name.endswith(("_token_id", "_token_ids")):
             kept = [moved[id_] for id_ in old_ids if id_ in moved]
-            new = (kept if old_ids is value else kept[0]) if kept else None
-            lost += [name] * (len(kept) < len(old_ids))
+            new = (kept if is_list else kept[0]) if kept else None
+            if len(kept) < len(old_ids):
+                lost.append(name)
         else:
             continue
         setattr(config, name, new)

@@ -22,7 +22,11 @@ def split_layers(model: Any) -> tuple[list[torch.nn.Module], list[torch.nn.Modul
         if isinstance(module, torch.nn.ModuleList) and len(module) == count and not _shares_layers(model):
             layers, lower = list(module), max(1, round(len(module) * LOWER_SHARE))
             return layers[:lower], layers[lower:]
-    raise ValueError(
+    raise _not_plain(model)
+
+
+def _not_plain(model: Any) -> ValueError:
+    return ValueError(
         f"{type(model).__name__} is not a plain stack of layers, as BERT, GPT-2 and Llama are, so it cannot be "
         "adapted; use transfer_embeddings"
     )
@@ -69,12 +73,14 @@ def lower_states(model: Any, inputs: dict[str, Tensor], *, finish: bool = False)
         except _Reached:
             output = None
     states = found.pop()
+    if states.shape[:2] != inputs["input_ids"].shape:  # Longformer pads them, and XLNet puts the positions first
+        raise _not_plain(model)
     return states[inputs["attention_mask"].bool().to(states.device)].float(), output
 
 
 def is_decoder(model: Any, sample: Cut) -> bool:
     """Whether a token's state depends only on the tokens before it. No setting tells that for every architecture."""
-    first, second = sample.ids[[0, 0]], sample.ids[[0, 0]]
-    second[1] = (second[1] + 7) % len(model.get_input_embeddings().weight)
+    first, second = sample.ids[[0, 0, 0]], sample.ids[[0, 0, 0]]
+    second[1:] = (second[1:] + 7) % len(model.get_input_embeddings().weight)  # so only their first tokens agree
     states, _ = lower_states(model, inputs_for(model, [sample._replace(ids=first), sample._replace(ids=second)]))
-    return bool(torch.allclose(states[0], states[2], rtol=1e-4, atol=1e-5))
+    return bool(torch.allclose(states[0], states[len(first)], rtol=1e-4, atol=1e-5))

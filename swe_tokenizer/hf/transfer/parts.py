@@ -2,6 +2,7 @@
 
 import copy
 import unicodedata
+import warnings
 from typing import Any
 
 from transformers import PreTrainedTokenizerBase
@@ -64,7 +65,9 @@ class _OldTokenizer:
         return found
 
     def byte(self, value: int) -> int | None:
-        names = [rules.BYTE_TOKENS[value], rules.BYTE_TAGS[value], *[_BYTE_LEVEL[value]] * self._is_byte_level]
+        names = [rules.BYTE_TOKENS[value], rules.BYTE_TAGS[value]]
+        if self._is_byte_level:
+            names.append(_BYTE_LEVEL[value])
         return next((self.ids[name] for name in names if name in self.ids), None)
 
 
@@ -152,6 +155,12 @@ def _kept(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> dict[int, list
     if any(new_ids[token] != id_ for token, id_ in old_ids.items() if token not in added):
         return {}
     unknown = new_tokenizer.unk_token_id  # what a token that is gone converts to
+    if gone := [token for token in added if new_ids[token] in (None, unknown) and token != new_tokenizer.unk_token]:
+        warnings.warn(
+            f"new_tokenizer lacks added tokens of old_tokenizer, such as {gone[0]!r}, so their embeddings are dropped; "
+            "to keep them, add the tokens to new_tokenizer before the transfer",
+            stacklevel=4,
+        )
     return {new_ids[token]: [id_] for token, id_ in old_ids.items() if new_ids[token] not in (None, unknown)}
 
 
