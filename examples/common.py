@@ -19,6 +19,7 @@ import transformers
 from transformers import Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_utils import get_last_checkpoint
 
+from swe_tokenizer.basics.paths import is_url
 from swe_tokenizer.corpus import read_texts
 from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast
 
@@ -34,7 +35,7 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def minutes(text: str) -> float:
+def above_zero(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"{text} is not a positive number")
     return float(text)
@@ -47,18 +48,18 @@ def make_parser(description: str | None, name: str) -> argparse.ArgumentParser:
     add("--vocab", help="a vocabulary's name, file or folder, or 'borrowed' to make one from the model's own pieces")
     add("--own-tokenizer", action="store_true", help="keep the model's own tokenizer, to compare with")
     add("--adapt-steps", type=positive, metavar="N", help="first adapt the model to the vocabulary for N steps")
-    add("--adapt-minutes", type=minutes, metavar="M", help="or for M minutes")
+    add("--adapt-minutes", type=above_zero, metavar="M", help="or for M minutes")
     add("--adapt-text", type=Path, nargs="+", default=[], help="more text to adapt and borrow on, beside --train")
     add("--train", type=Path, help="training data (default: built-in samples)")
     add("--eval", type=Path, help="held-out data (default: a share of the training data)")
     add("--eval-share", type=float, default=0.1, help="that share (default: 0.1)")
     add("--output", type=Path, default=Path("output", name), help="where to save (default: %(default)s)")
     add("--resume", action="store_true", help="go on from the last checkpoint in --output")
-    add("--epochs", type=float, help=f"default: 1, or {TINY_STEPS} steps for the tiny model")
+    add("--epochs", type=above_zero, help=f"default: 1, or {TINY_STEPS} steps for the tiny model")
     add("--steps", type=positive, help="instead of --epochs")
     add("--save-steps", type=positive, default=500, help="steps between checkpoints (default: 500)")
     add("--batch-size", type=positive, default=16, help="default: 16")
-    add("--learning-rate", type=float, help="default: 5e-5, or 3e-3 for the tiny model")
+    add("--learning-rate", type=above_zero, help="default: 5e-5, or 3e-3 for the tiny model")
     add("--max-length", type=positive, help="tokens in a sequence (default: 128, or 48 for the tiny model)")
     add("--freeze", type=positive, metavar="N", help="leave the embeddings and the lowest N layers untrained")
     add("--bf16", action="store_true", help="quicker on processors that have bfloat16")
@@ -82,6 +83,8 @@ def parse(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> argpar
         parser.error("--max-length must be at least 16")
     if not 0 < args.eval_share < 1:
         parser.error("--eval-share must lie between 0 and 1")
+    if is_url(args.output):
+        parser.error("--output must be a local folder; copy it to the store afterwards")
     if args.resume and not (args.output.is_dir() and get_last_checkpoint(args.output)):
         parser.error(f"{args.output} has no checkpoint; leave out --resume to start afresh")
     if not args.resume and args.output.exists() and (args.output.is_file() or any(args.output.iterdir())):

@@ -22,6 +22,7 @@ import samples
 from transformers import AutoModelForSequenceClassification
 
 MOST_NUMBERED_CLASSES = 20  # more different numbers than this may well be scores
+FRACTION = re.compile(r"[-+]?(\d*[.,]\d+|\d+\.?\d*[eE][-+]?\d+)")  # such as 2.5, 2,5 or 1e-07
 
 
 def name_of(label: str | float) -> str:
@@ -45,12 +46,13 @@ def check(record: common.Record) -> None:
         raise ValueError(f"the label is {label!r:.60}, which is not a finite number; mend or remove this line")
 
 
-def are_scores(names: set[str], meant: str | None) -> bool:
+def are_scores(labels: list[str | float], meant: str | None) -> bool:
     """Whether the labels are scores. `meant` is --labels; where the data leaves a doubt, ask for it."""
     if meant == "classes":
         return False
+    names = set(map(name_of, labels))
     others = sorted(name for name in names if number_of(name) is None)
-    if meant == "scores" or any(re.fullmatch(r"[-+]?(\d*[.,]\d+|\d+\.?\d*[eE][-+]?\d+)", name) for name in names):
+    if meant == "scores" or any(map(FRACTION.fullmatch, names)):
         if others:
             raise ValueError(
                 f"the labels seem to be scores, but {others[0]!r:.60} is not a number such as 2.5; "
@@ -58,7 +60,9 @@ def are_scores(names: set[str], meant: str | None) -> bool:
             )
         return True
     if len(names) - len(others) > MOST_NUMBERED_CLASSES:
-        raise ValueError(f"there are {len(names):,} different labels; pass --labels scores or --labels classes")
+        if any(isinstance(label, str) for label in labels):
+            raise ValueError(f"there are {len(names):,} different labels; pass --labels scores or --labels classes")
+        print(f"The {len(names):,} whole numbers are taken for classes. If they are scores, pass --labels scores.")
     return False
 
 
@@ -67,10 +71,11 @@ def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
     parser.add_argument("--labels", choices=("classes", "scores"), help="what the labels are (default: see above)")
     args = common.parse(parser, argv)
     train, heldout = common.split(args, lambda path: common.read_records(path, check), samples.pairs())
-    names = {name_of(record["label"]) for record in train + heldout}
+    given = [record["label"] for record in train + heldout]
+    names = set(map(name_of, given))
     if len(names) < 2:
         raise ValueError(f"{args.train}: every label is {min(names)!r:.60}; give examples of at least two")
-    is_regression = are_scores(names, args.labels)
+    is_regression = are_scores(given, args.labels)
     labels = ["score"] if is_regression else sorted(names)
 
     texts = [record[key] for record in train for key in ("sentence1", "sentence2")]

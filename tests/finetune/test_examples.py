@@ -185,6 +185,10 @@ def test_a_model_can_be_adapted_to_a_borrowed_vocabulary(run, pretrained, tmp_pa
         (["--model", "m", "--own-tokenizer", "--adapt-steps", 1], "cannot go with"),
         (["--model", "m", "--adapt-text", "t"], "needs --adapt-steps"),
         (["--model", "m", "--adapt-minutes", 0], "not a positive number"),
+        (["--epochs", 0], "not a positive number"),
+        (["--learning-rate", 0], "not a positive number"),
+        (["--learning-rate", "nan"], "not a positive number"),
+        (["--output", "s3://bucket/model"], "must be a local folder"),
     ],
 )
 def test_options_that_contradict_each_other(run, capsys, arguments, remedy):
@@ -203,7 +207,8 @@ def test_options_that_contradict_each_other(run, capsys, arguments, remedy):
         ([1e-07, 1], None, True),
         ([0.0, 1.0], "classes", False),
         ([1, 2, 3], "scores", True),
-        (range(30), None, "pass --labels scores or --labels classes"),
+        (range(30), None, False),
+        ([str(number) for number in range(30)], None, "pass --labels scores or --labels classes"),
         ([2.5, "N/A"], None, "'N/A' is not a number"),
         (["2,5", "3"], None, "'2,5' is not a number"),
         (["yes", 1], "scores", "'yes' is not a number"),
@@ -211,12 +216,11 @@ def test_options_that_contradict_each_other(run, capsys, arguments, remedy):
 )
 def test_labels_are_told_apart_from_scores(example, labels, meant, expected):
     pairs = example("sentence_pairs")
-    names = set(map(pairs.name_of, labels))
     if isinstance(expected, bool):
-        assert pairs.are_scores(names, meant) is expected
+        assert pairs.are_scores(labels, meant) is expected
     else:
         with pytest.raises(ValueError, match=expected):
-            pairs.are_scores(names, meant)
+            pairs.are_scores(labels, meant)
 
 
 def test_the_shared_files_of_pairs(run):
