@@ -34,14 +34,15 @@ class Candidates(ABC):
         self.trie = Trie(self._runs, allowed, longest, kept=kept, limit=limit)
         self._kept = self.trie.mask(kept)
         self._is_character = self.trie.lengths == 1
-        self._is_compound = self.trie.lengths > 1
+        # The trie also has the prefixes of the kept pieces, such as the GD of GDP, which the corpus may lack.
+        self._is_compound = (self.trie.lengths > 1) & (self._kept | (self.trie.occurrences > 0))
         # Characters also stand outside the runs, so they have counts of their own.
         self._occurrences = self.trie.occurrences.copy()
         self._occurrences[self._is_character] = [counts.characters[each] for each in self._spell(self._is_character)]
 
     def __len__(self) -> int:
         """How many pieces can be chosen besides the kept ones."""
-        return int(np.count_nonzero((self.trie.lengths > 0) & ~self._kept))
+        return int(np.count_nonzero((self._is_character | self._is_compound) & ~self._kept))
 
     @abstractmethod
     def choose(self, count: int, advance: Callable[[], object] = lambda: None) -> list[str]:

@@ -46,6 +46,11 @@ def test_the_new_pieces_are_produced(base, extended):
     assert [extended.decode(extended.encode(text)) for text in FIELD] == FIELD
 
 
+def test_every_new_piece_comes_from_the_corpus(base, extended):
+    new_pieces = [extended.decode([id_]) for id_ in range(len(base), len(extended))]
+    assert {piece for piece in new_pieces if piece not in "\n".join(FIELD)} <= {rules.EXTENDED_ROW}
+
+
 def test_an_extended_vocabulary_can_be_extended_again(extended):
     again = extend(extended, 5, ["electrocardiogram"] * 3)  # an extension needs no Japanese
     assert again.vocabulary.rows[: len(extended)] == extended.vocabulary.rows
