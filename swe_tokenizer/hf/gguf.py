@@ -107,11 +107,11 @@ def _saved_checksum(folder: Path) -> object:
 
 
 def _stop_ids(folder: Path, config: dict[str, Any], tokenizer: SWETokenizerBase) -> list[int]:
-    """The special tokens at which transformers ends this model's text, such as the end of a turn in a chat."""
+    """The control and added tokens at which transformers ends this model's text, such as the end of a turn."""
     file = folder / "generation_config.json"
     given = (read_config(file) if file.is_file() else config).get("eos_token_id")
     ids = given if isinstance(given, list) else [given]
-    return [token.id for token in tokenizer.swe_added.by_id.values() if token.special and token.id in ids]
+    return [token.id for token in tokenizer.swe_added.by_id.values() if token.id in ids]
 
 
 def _settings(tokenizer: SWETokenizerBase, stop_ids: Sequence[int] = ()) -> gguf.TokenizerSettings:

@@ -276,7 +276,7 @@ def extended(tmp_path):
     return SWETokenizer(tmp_path / "vocab.txt")
 
 
-@pytest.mark.parametrize("end_of_turn", ["<|reserved1|>", "<|im_end|>"])
+@pytest.mark.parametrize("end_of_turn", ["[SEP]", "<|im_end|>"])
 def test_a_chat_model_still_stops_at_its_own_end_token_after_an_extension(tiny_files, extended, end_of_turn):
     old = SWETokenizer(*tiny_files["lossless"], eos_token=end_of_turn)
     extended.add_tokens([end_of_turn], special_tokens=True)

@@ -142,7 +142,7 @@ def test_another_vocabulary_of_the_same_size_is_refused(folder, failing_converte
 
 def test_the_special_tokens_at_which_the_model_stops_go_into_the_file(folder):
     tokenizer = SWETokenizer.from_pretrained(folder)
-    turns = tokenizer.convert_tokens_to_ids([f"<|reserved{number}|>" for number in (1, 2, 3)])
+    turns = tokenizer.convert_tokens_to_ids(["[CLS]", "[SEP]", "[MASK]"])
     model = tiny_model("gpt2", tokenizer)
     model.generation_config.eos_token_id = [tokenizer.eos_token_id, *tokenizer.encode("す"), *turns]
     model.save_pretrained(folder)
