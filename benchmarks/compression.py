@@ -14,6 +14,7 @@ import time
 from typing import Any
 
 import unigram
+from tokenizers import Tokenizer
 from unigram import packages
 
 from swe_tokenizer import SWEEncoder
@@ -116,6 +117,8 @@ def main() -> None:
         else:
             entry["sentencepiece"] = measure(unigrams.japanese(len(ours)), domains, {}, LENGTH)
         print_row(f"unigram {len(ours):,}", entry["sentencepiece"])
+
+    print_row("GPT-2", measure(Tokenizer.from_pretrained("openai-community/gpt2"), domains, other_domains, LENGTH))
 
     print_losses(figures | published, domains)
     print("\nEncoding speed against the published file:", ", ".join(f"{k} {v:.2f}x" for k, v in speeds.items()))

@@ -84,7 +84,7 @@ def answer(model: Any, tokenizer: Any, question: str, context: str, max_length: 
         for last in range(first, first + MAX_ANSWER)
         if last in spans
     )
-    return context[start:end]
+    return context[start:end].lstrip()  # a lossless piece may begin with the space before the answer
 
 
 def main(argv: Sequence[str] | None = None) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import operator
 import re
+import warnings
 import zlib
 from collections.abc import Iterable
 from functools import lru_cache, partial
@@ -61,6 +62,20 @@ class SWEEncoder:
         self._matcher = make_matcher(build_tables(vocabulary, emoji))
         is_literal = needs_literal_tags(vocabulary, emoji)
         self._literal_rewriter = Rewriter(build_rewrites(vocabulary, emoji, write=str)) if is_literal else None
+        self._report_dead_row()
+
+    def _report_dead_row(self) -> None:
+        """Warn of an appended row that does not match even by itself, as one that holds an emoji cannot."""
+        vocabulary = self._vocabulary
+        for id_ in vocabulary.rules.appended_ids(vocabulary):
+            piece = vocabulary.spellings[id_][0]
+            if len(piece) <= vocabulary.rules.max_piece and self.encode(piece) != [id_]:  # longer ones were reported
+                warnings.warn(
+                    f"{vocabulary.source}, line {id_ + 1}: {piece!r} is never chosen, because it looks like a tag or "
+                    "is rewritten before pieces are matched; give such a string to add_tokens",
+                    stacklevel=3,
+                )
+                return
 
     @classmethod
     def from_files(cls, vocab_file: StrPath, emoji_file: StrPath | None = None, *, compat: str | None = None) -> Self:

@@ -81,6 +81,9 @@ class ExtendedRules(BundledRules):
     max_piece = 16
     longest_wins = True
 
+    def appended_ids(self, file: Rows) -> range:
+        return range(file.ids[self.row] + 1, len(file.rows))
+
 
 def _read_folds(file: Rows) -> dict[str, str]:
     ids, folds = file.ids, {}

@@ -82,6 +82,10 @@ class RuleSet(ABC):
         """Refuse rows that these rules could not honour. Return variant -> standard form, for what is folded first."""
         return {}
 
+    def appended_ids(self, file: Rows) -> range:
+        """The rows that were added to a finished vocabulary. The encoder tries each, to see that it can match."""
+        return range(0)
+
     def key_problem(self, key: str, folded: str, keys: Collection[str], controls: Collection[str]) -> str | None:
         """Say why an emoji key, which is matched as `folded`, cannot be used beside these keys and control tokens."""
         return None

@@ -160,6 +160,15 @@ def test_appended_pieces_win_under_version_2(backend):
         assert encoder.encode(text) == written.encode(text), text
 
 
+@pytest.mark.parametrize("row", ["<div>", "あ😀", "か\u3099い"])
+def test_a_row_appended_to_an_extended_vocabulary_that_cannot_match_is_reported(row):
+    rows = [*tiny_rows("extended"), "<|mine|>", row]
+    with pytest.warns(UserWarning, match=f"line {len(rows)}: '{row}' is never chosen.*add_tokens"):
+        make_encoder(rows)
+    with warnings.catch_warnings(action="error"):
+        make_encoder(rows[:-1])
+
+
 @pytest.mark.parametrize("row", ["あい", "ガイドリンゴ"])
 def test_a_row_appended_by_hand_that_cannot_win_is_reported(row):
     rows = [*tiny_rows("bundled"), row]
