@@ -25,10 +25,10 @@ BERT = "google-bert/bert-base-multilingual-cased"
 
 # Each family's name on the chart, its colour, and where its name stands from its most compact member, in points.
 LOSSLESS = ("swe-lossless (ours)", "#1f5fa8", (10, -4))
-FOLDING = ("swe (ours; folds variants and emoji)", "#5fa8d3", (-40, -20))
+FOLDING = ("swe (ours; folds variants and emoji)", "#3d8fbf", (-40, -24))
 UNIGRAM = ("sentencepiece unigram", "#c2571a", (10, -4))
 MECAB = ("MeCab, then unigram", "#3f7d4e", (-50, 18))
-MULTILINGUAL = ("Multilingual BERT", "#6b7280", (-30, -20))
+MULTILINGUAL = ("Multilingual BERT", "#6b7280", (-12, -24))
 
 
 class Row(NamedTuple):
@@ -147,7 +147,8 @@ def main():
         row = rows[name] = Row(family, size, mean, *(share_on_boundaries(offsets_of, task) for task in tasks))
         print(f"| {name} | {mean:.3f} | {row.entities:.2%} | {row.answers:.2%} |", flush=True)
     if arguments.chart:
-        draw([row for name, row in rows.items() if name != "sce"], arguments.chart)
+        left_out = ("sce", "swe-24k")  # one would stretch the chart, and the other crowd it
+        draw([row for name, row in rows.items() if name not in left_out], arguments.chart)
 
 
 if __name__ == "__main__":
