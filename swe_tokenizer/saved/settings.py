@@ -61,7 +61,6 @@ class _Settings(TypedDict, total=False):
     style: str
     compat: str | None
     token_strings: Literal["tags", "text"]
-    dropout: float
     do_lower_case: bool | None
     do_clean_text: bool | None
     add_bos_token: bool | None
@@ -182,6 +181,7 @@ def read_settings(folder: Path) -> dict[str, Any]:
         settings |= read_config(folder / SPECIAL_TOKENS_FILE) | {"added_tokens_decoder": added}
     if settings.get("swe_format", 1) == 1:
         settings.pop("do_lower_case", None)  # the classes that wrote such a folder ignored it
+    settings.pop("dropout", None)  # the stock class ignores that argument, and yet saves it
     _check_types(settings, folder)
     settings["model_max_length"] = _whole_length(settings.get("model_max_length"), folder)
     settings = _without_listed_names(settings)

@@ -203,3 +203,9 @@ def test_a_templates_name_cannot_lead_out_of_the_folder(make, tmp_path):
     with pytest.raises(ValueError, match="cannot be a file's name"):
         make(chat_template={"../../a": "A"}).save_pretrained(tmp_path / "folder")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_dropout_that_the_stock_class_saved_is_not_applied(cls, make, tmp_path):
+    make().save_pretrained(tmp_path, portable=True)
+    AutoTokenizer.from_pretrained(tmp_path, dropout=1.0).save_pretrained(tmp_path)
+    assert cls.from_pretrained(tmp_path).tokenize("今日") == ["今日"]
