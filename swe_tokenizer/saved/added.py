@@ -54,11 +54,15 @@ class AddedTokens:
             id_ = known.id if known else self.names.ids.get(content, self.size)
         elif id_ < self.rows and content not in vocabulary.spellings[id_][:1] and content != self.names.tokens[id_]:
             self.clashes[id_] = content
-        names = ("special", "lstrip", "rstrip", "single_word")
-        flags = [
-            bool(token.get(name)) if isinstance(token, dict) else getattr(token, name, None) is True for name in names
-        ]
-        entry = Added(id_, content, flags[0] or special or bool(known and known.special), *flags[1:])
+        described = known if isinstance(token, str) else token  # a bare string leaves a known token's flags as they are
+        entry = Added(
+            id_,
+            content,
+            special=special or _has_flag(token, "special") or _has_flag(known, "special"),
+            lstrip=_has_flag(described, "lstrip"),
+            rstrip=_has_flag(described, "rstrip"),
+            single_word=_has_flag(described, "single_word"),
+        )
         self._put(entry)
         return None if entry == known else entry
 
@@ -145,3 +149,7 @@ class AddedTokens:
 
 def content_of(token: Any) -> Any:
     return token.get("content") if isinstance(token, dict) else getattr(token, "content", token)
+
+
+def _has_flag(token: Any, name: str) -> bool:
+    return bool(token.get(name)) if isinstance(token, dict) else getattr(token, name, None) is True

@@ -209,3 +209,12 @@ def test_a_dropout_that_the_stock_class_saved_is_not_applied(cls, make, tmp_path
     make().save_pretrained(tmp_path, portable=True)
     AutoTokenizer.from_pretrained(tmp_path, dropout=1.0).save_pretrained(tmp_path)
     assert cls.from_pretrained(tmp_path).tokenize("今日") == ["今日"]
+
+
+@pytest.mark.parametrize("flag", ["lstrip", "rstrip", "single_word"])
+def test_an_added_token_keeps_its_flags_when_it_is_given_a_role(cls, make, tmp_path, flag):
+    tok, text = make(), "a <x> a<x>"
+    tok.add_tokens([AddedToken("<x>", **{flag: True})])
+    tok.eos_token = "<x>"
+    tok.save_pretrained(tmp_path, portable=True)
+    assert cls.from_pretrained(tmp_path).encode(text) == tok.encode(text)
