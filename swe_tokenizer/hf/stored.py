@@ -134,7 +134,7 @@ class StoredTokenizer(SWETokenizerBase):
         ours = {each.__name__: each for each in StoredTokenizer.__subclasses__()}
         if cls not in ours.values():  # a user's subclass
             return cls
-        if given["use_fast"]:
+        if given["use_fast"] and not saved.is_unexportable:
             return ours["SWETokenizerFast"]
         # AutoTokenizer adds or strips "Fast" as it sees fit, so the class that it called may not be the one that saved.
         return ours.get(str(saved.settings.get("tokenizer_class")), cls) if given["_as_saved"] else cls

@@ -45,6 +45,16 @@ class SWETokenizer(CallingTokenizer, StoredTokenizer, PreTrainedTokenizer):  # t
         super().__init__(**kwargs)
         self._finish_construction(own_arguments)
 
+    @property
+    def backend_tokenizer(self) -> Any:
+        """A vocabulary that cannot be exported has none. Libraries ask with `getattr`, and then do without."""
+        from ..export import ExportError
+
+        try:
+            return super().backend_tokenizer
+        except ExportError as error:
+            raise AttributeError(str(error)) from None
+
     def _adopt(self, tokens: Iterable[Added]) -> None:
         """Keep up the tables from which transformers answers `added_tokens_decoder` and the like."""
         for token in tokens:

@@ -54,6 +54,11 @@ class SavedFolder:
     def lowercases(self) -> bool:
         return bool(self.settings.get("do_lower_case"))
 
+    @property
+    def is_unexportable(self) -> bool:
+        """Whether this package had to save the folder without a tokenizer.json."""
+        return "swe_format" in self.settings and "swe_checksums" not in self.settings
+
     def added_tokens(self) -> AddedTokens:
         added = AddedTokens(self.encoder, self.settings.get("token_strings", DEFAULT_TOKEN_STRINGS))
         roles = {content_of(self.settings.get(role)) for role in ROLES}

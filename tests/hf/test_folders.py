@@ -184,6 +184,8 @@ def test_unexportable_vocabulary(tiny_files, tmp_path, recwarn):
     assert "tokenizer.json" not in contents(tmp_path / "out")
     loaded = AutoTokenizer.from_pretrained(tmp_path / "out")
     assert (type(loaded), loaded.tokenize("end")) == (SWETokenizer, ["<|emoji1|>"])
+    assert type(SWETokenizer.from_pretrained(tmp_path / "out", use_fast=True)) is SWETokenizer
+    assert not hasattr(loaded, "backend_tokenizer")  # as generate asks, when it is given stop strings
 
 
 @pytest.mark.parametrize(
