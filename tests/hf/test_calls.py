@@ -271,3 +271,15 @@ def test_ragged_numpy_offsets_cover_voicing_marks(make):
 def test_an_impossible_truncation_is_a_value_error(make, texts, options):
     with pytest.raises(ValueError, match="max_length"):
         make(style="bert")(*texts, **options)
+
+
+def test_the_zero_shot_pipeline_takes_a_hypothesis_that_leaves_no_room(make):
+    require_module("torch")
+    from transformers import BertConfig, BertForSequenceClassification, pipeline
+
+    tok = make(style="bert", model_max_length=8)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    labels = {"id2label": {0: "contradiction", 1: "entailment"}, "label2id": {"contradiction": 0, "entailment": 1}}
+    model = BertForSequenceClassification(BertConfig(vocab_size=len(tok), **labels, **sizes))
+    classifier = pipeline("zero-shot-classification", model, tokenizer=tok)
+    assert sorted(classifier("今日は", ["あ", "い"])["labels"]) == ["あ", "い"]
