@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -15,12 +16,15 @@ from .words import WordFinder
 
 IGNORED = -100  # the label that the losses of transformers pass over
 
+_Encoded = dict[str, list[int]]  # one example's columns, without padding
+
 
 class SWECollator:
     """Turns a list of examples into a padded batch with `labels`, for causal or masked language modelling.
 
     An example is a text, or a mapping with a text under `text_column`. It is encoded anew each time it is drawn.
-    A mapping with `input_ids` and no text is taken as it is, which keeps dropout out of an evaluation set.
+    A mapping with `input_ids` and no text is not encoded again, which keeps dropout out of an evaluation set. Its
+    `token_type_ids` are kept, and its `attention_mask` says which of its ids are padding.
     Every draw comes from the `random` module, which `transformers.set_seed` and PyTorch's data loaders seed.
 
     `Trainer` removes a text column unless it is given `remove_unused_columns=False`.
@@ -115,13 +119,13 @@ class SWECollator:
 
         return BatchEncoding({name: torch.from_numpy(column) for name, column in columns.items()})
 
-    def _content_of(self, example: Any, index: int) -> str | list[int]:
-        """Return an example's text, or else its ids."""
+    def _content_of(self, example: Any, index: int) -> str | _Encoded:
+        """Return an example's text, or else its columns."""
         if isinstance(example, Mapping):
             if self.text_column in example:
                 example = example[self.text_column]
             elif "input_ids" in example:
-                return checked_ids(as_id_list(example["input_ids"]), len(self.tokenizer))
+                return self._unpadded(example)
             else:
                 raise ValueError(
                     f"example {index} has no {self.text_column!r}, only the keys {list(example)}. With Trainer, pass "
@@ -130,7 +134,15 @@ class SWECollator:
         check_text(example, f"the text of example {index}")
         return str(example)
 
-    def _padded(self, contents: list[str | list[int]]) -> dict[str, NDArray[np.int64]]:
+    def _unpadded(self, example: Mapping[str, Any]) -> _Encoded:
+        ids = checked_ids(as_id_list(example["input_ids"]), len(self.tokenizer))
+        columns = {"input_ids": ids}
+        if "token_type_ids" in self.tokenizer.model_input_names:
+            columns["token_type_ids"] = as_id_list(example.get("token_type_ids", [0] * len(ids)))
+        is_present = as_id_list(example.get("attention_mask", [1] * len(ids)))
+        return {name: list(compress(column, is_present)) for name, column in columns.items()}
+
+    def _padded(self, contents: list[str | _Encoded]) -> dict[str, NDArray[np.int64]]:
         encoding = {
             "truncation": True,
             "max_length": self.max_length,
@@ -146,8 +158,10 @@ class SWECollator:
         if all(isinstance(content, str) for content in contents):
             batch = self.tokenizer(contents, **encoding, **padding)
         else:
-            rows = [self.tokenizer.encode(each, **encoding) if isinstance(each, str) else each for each in contents]
-            batch = self.tokenizer.pad({"input_ids": rows}, **padding)
+            rows = [
+                self._unpadded(self.tokenizer(each, **encoding)) if isinstance(each, str) else each for each in contents
+            ]
+            batch = self.tokenizer.pad(rows, **padding)
         return {name: np.asarray(column, np.int64) for name, column in batch.items()}
 
     def _masked(

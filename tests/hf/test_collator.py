@@ -108,6 +108,16 @@ def test_encoded_examples_get_no_dropout(bert):
     assert encoded[encoded >= 0].tolist() == ids != raw[raw >= 0].tolist()
 
 
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_an_encoded_example_keeps_its_types_and_its_padding_gets_no_label(make, side):
+    tok = make(style="bert")
+    padded = tok("あ", "い", padding="max_length", max_length=9, padding_side=side)
+    batch = SWECollator(tok, mlm=False, return_tensors="np")([padded, "あいうあ"])
+    assert batch["labels"][0].tolist() == [*tok.encode("あ", "い"), -100]
+    assert batch["attention_mask"].tolist() == [[1, 1, 1, 1, 1, 0], [1] * 6]
+    assert batch["token_type_ids"].tolist() == [[0, 0, 0, 1, 1, 0], [0] * 6]
+
+
 def test_truncation_and_tokens_added_later(make):
     tok = make(style="bert")
     collator = SWECollator(tok, whole_word_mask=True, mlm_probability=1, max_length=4, return_tensors="np")
