@@ -10,7 +10,7 @@ from ..encoder import SWEEncoder
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, token_names
 from .added import content_of
 from .layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
-from .settings import VERSION_2_SETTINGS, single_template
+from .settings import VERSION_2_SETTINGS
 
 _REMEDY = (
     f"Restore the files that were saved together; or, if the other files are right, delete {TOKENIZER_FILE}, "
@@ -44,7 +44,7 @@ def check(encoder: SWEEncoder, config: dict[str, Any], exported: bytes, path: Pa
         except ValueError as error:  # the vocabulary cannot do what the settings ask
             difference = str(error)
         except BaseException as error:
-            if type(error).__name__ not in ("Exception", "PanicException"):  # how tokenizers refuses a damaged file
+            if not _is_library_refusal(error):
                 raise
             difference = f"{path.name} cannot be read ({error})"
     if difference := difference or _flag_difference(_outline(exported, path), config):
@@ -62,17 +62,32 @@ def check(encoder: SWEEncoder, config: dict[str, Any], exported: bytes, path: Pa
 
 def check_frame(post_processor: dict[str, Any], exported: bytes, folder: Path) -> None:
     """Refuse a tokenizer.json that puts other tokens around a text than the settings' `post_processor` does."""
-    found = _outline(exported, folder / TOKENIZER_FILE).get("post_processor")
-    frames = [_frame(each) for each in (found, post_processor)]
-    if frames[0] != frames[1]:
-        raise ValueError(
-            f"{folder}: a text becomes {frames[0]} by {TOKENIZER_FILE}, but {frames[1]} by {CONFIG_FILE}. {_REMEDY}"
-        )
+    path = folder / TOKENIZER_FILE
+    try:
+        found = _frames(_outline(exported, path).get("post_processor"))
+    except BaseException as error:
+        if not _is_library_refusal(error):
+            raise
+        raise ValueError(f"{path} cannot be read ({error}). {_REMEDY}") from None
+    for what, expected in _frames(post_processor).items():
+        if found[what] != expected:
+            raise ValueError(
+                f"{folder}: {what} becomes {found[what]} by {TOKENIZER_FILE}, but {expected} by {CONFIG_FILE}. {_REMEDY}"
+            )
 
 
-def _frame(post_processor: dict[str, Any] | None) -> list[str]:
-    parts = single_template(post_processor) or [{}]
-    return [part["SpecialToken"]["id"] if "SpecialToken" in part else "the text" for part in parts]
+def _frames(post_processor: dict[str, Any] | None) -> dict[str, list[str]]:
+    """Run a post-processor of any kind on texts of one token each."""
+    from tokenizers import Tokenizer
+
+    model = {"type": "WordLevel", "vocab": {"the text": 0, "the second text": 1}, "unk_token": "the text"}
+    probe = Tokenizer.from_str(json.dumps({"model": model, "post_processor": post_processor}))
+    return {"a text": probe.encode("the text").tokens, "a pair": probe.encode("the text", "the second text").tokens}
+
+
+def _is_library_refusal(error: BaseException) -> bool:
+    """On a damaged file the tokenizers library raises a bare Exception, or panics."""
+    return type(error).__name__ in ("Exception", "PanicException")
 
 
 class _Outline(TypedDict, total=False):

@@ -128,7 +128,7 @@ def _saved_compat(config: dict[str, Any], model_config: dict[str, Any], source: 
     return _COMPAT_OF_MODEL.get(str(model_config.get("model_type")))
 
 
-def single_template(post_processor: dict[str, Any] | None) -> list[dict[str, Any]] | None:
+def _single_template(post_processor: dict[str, Any] | None) -> list[dict[str, Any]] | None:
     """The parts that the post-processor of a tokenizer.json makes of one text, if it has a template."""
     steps = (post_processor or {}).get("processors", [post_processor or {}])
     return next((step["single"] for step in steps if "single" in step), None)
@@ -138,7 +138,7 @@ def _exported_settings(exported: dict[str, Any], style: object, source: StrPath)
     """What the stock class of transformers 5 saves in tokenizer.json alone."""
     try:
         found: dict[str, Any] = {"added_tokens_decoder": {str(t["id"]): t for t in exported.get("added_tokens", ())}}
-        if style == "gpt2" and (frame := single_template(exported.get("post_processor"))):
+        if style == "gpt2" and (frame := _single_template(exported.get("post_processor"))):
             found |= {"add_bos_token": "SpecialToken" in frame[0], "add_eos_token": "SpecialToken" in frame[-1]}
     except (TypeError, LookupError, AttributeError):
         raise ValueError(f"{Path(source, TOKENIZER_FILE)}: this file is damaged; save the folder again") from None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from tokenizers import AddedToken
+from tokenizers.processors import BertProcessing, TemplateProcessing
 from transformers import AutoTokenizer
 
 from swe_tokenizer import SWETokenizer
@@ -218,3 +219,31 @@ def test_an_added_token_keeps_its_flags_when_it_is_given_a_role(cls, make, tmp_p
     tok.eos_token = "<x>"
     tok.save_pretrained(tmp_path, portable=True)
     assert cls.from_pretrained(tmp_path).encode(text) == tok.encode(text)
+
+
+FRAME_IDS = [("[CLS]", 3), ("[SEP]", 4)]
+
+
+@pytest.mark.parametrize(
+    ("style", "processor", "cause"),
+    [
+        ("gpt2", BertProcessing(sep=("[SEP]", 4), cls=("[CLS]", 3)), "a text becomes"),
+        ("bert", TemplateProcessing("[CLS] $A [SEP]", "[CLS] $A [SEP] [SEP] $B [SEP]", FRAME_IDS), "a pair becomes"),
+    ],
+)
+def test_a_post_processor_that_the_stock_class_saved_is_reported(cls, make, tmp_path, style, processor, cause):
+    make("bundled", style=style).save_pretrained(tmp_path, portable=True)
+    stock = AutoTokenizer.from_pretrained(tmp_path)
+    stock.backend_tokenizer.post_processor = processor
+    stock.save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match=cause):
+        cls.from_pretrained(tmp_path)
+
+
+def test_a_template_that_names_an_undefined_token_is_reported(cls, make, tmp_path):
+    make("bundled", style="bert").save_pretrained(tmp_path)
+    exported = json.loads((tmp_path / "tokenizer.json").read_bytes())
+    del exported["post_processor"]["special_tokens"]["[CLS]"]
+    (tmp_path / "tokenizer.json").write_text(json.dumps(exported))
+    with pytest.raises(ValueError, match=r"tokenizer\.json cannot be read"):
+        cls.from_pretrained(tmp_path)
