@@ -8,14 +8,11 @@ from typing import Any, TypedDict
 
 from ..encoder import SWEEncoder
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, token_names
+from . import recovery
 from .added import content_of
 from .layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
-from .settings import VERSION_2_SETTINGS
+from .settings import VERSION_2_SETTINGS, read_config
 
-_REMEDY = (
-    f"Restore the files that were saved together; or, if the other files are right, delete {TOKENIZER_FILE}, "
-    "load the folder and save it"
-)
 _PROBE = "今日は ABC 2024年1月15日、1,000円。\r\n\thttps://example.com/ a@example.com 03-1234-5678 ─═ ｶﾞｲﾄﾞ é안𩸽 ¡⊕ <SP>"
 
 
@@ -48,7 +45,9 @@ def check(encoder: SWEEncoder, config: dict[str, Any], exported: bytes, path: Pa
                 raise
             difference = f"{path.name} cannot be read ({error})"
     if difference := difference or _flag_difference(_outline(exported, path), config):
-        raise ValueError(f"{path} and {encoder.vocabulary.source} disagree: {difference}. {_REMEDY}")
+        message = f"{path} and {encoder.vocabulary.source} disagree: {difference}. {_remedy(path.parent)}"
+        is_other_vocabulary = config.get("swe_checksums", {}).get("vocabulary") != encoder.checksum
+        raise ValueError(message + recovery.leftover_advice(config) if is_other_vocabulary else message)
     for token in config["added_tokens_decoder"].values():
         if isinstance(token, dict) and token.get("normalized"):
             warnings.warn(
@@ -68,12 +67,20 @@ def check_frame(post_processor: dict[str, Any], exported: bytes, folder: Path) -
     except BaseException as error:
         if not _is_library_refusal(error):
             raise
-        raise ValueError(f"{path} cannot be read ({error}). {_REMEDY}") from None
+        raise ValueError(f"{path} cannot be read ({error}). {_remedy(path.parent)}") from None
     for what, expected in _frames(post_processor).items():
         if found[what] != expected:
             raise ValueError(
-                f"{folder}: {what} becomes {found[what]} by {TOKENIZER_FILE}, but {expected} by {CONFIG_FILE}. {_REMEDY}"
+                f"{folder}: {what} becomes {found[what]} by {TOKENIZER_FILE}, but {expected} by {CONFIG_FILE}. "
+                f"{_remedy(folder)}. To load it as it is, say what you want by an argument such as add_eos_token"
             )
+
+
+def _remedy(folder: Path) -> str:
+    restore = "Restore the files that were saved together"
+    if "added_tokens_decoder" not in read_config(folder / CONFIG_FILE):  # as the stock class of transformers 5 saves
+        return f"{restore}. Do not delete {TOKENIZER_FILE}, because no other file lists the added tokens"
+    return f"{restore}; or, if the other files are right, delete {TOKENIZER_FILE}, load the folder and save it"
 
 
 def _frames(post_processor: dict[str, Any] | None) -> dict[str, list[str]]:
@@ -103,7 +110,7 @@ def _outline(exported: bytes, path: Path) -> _Outline:
     try:
         return msgspec.json.decode(exported, type=_Outline)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} cannot be read ({error}). {_REMEDY}") from None
+        raise ValueError(f"{path} cannot be read ({error}). {_remedy(path.parent)}") from None
 
 
 def _flag_difference(outline: _Outline, config: dict[str, Any]) -> str | None:

@@ -115,7 +115,10 @@ def _read_encoder(folder: Path, settings: dict[str, Any], replacements: Mapping[
     if has_neither and not replacements and (recovered := recovery.recover(settings, folder)):
         return recovered
     compat = replacements.get("compat", settings["compat"])
-    vocabulary = Vocabulary.read(vocab_file or _required(folder, layout.VOCAB_FILE), compat)
+    try:
+        vocabulary = Vocabulary.read(vocab_file or _required(folder, layout.VOCAB_FILE), compat)
+    except ValueError as error:
+        raise ValueError(f"{error}{recovery.leftover_advice(settings)}") from None
     if not vocabulary.rules.has_tags:
         return SWEEncoder(vocabulary)
     return SWEEncoder(vocabulary, EmojiTable.read(emoji_file or _required(folder, layout.EMOJI_FILE)))

@@ -14,7 +14,7 @@ from typing import Any
 from ..basics.files import MAX_FILE_BYTES, read_text
 from ..encoder import SWEEncoder
 from ..vocabulary import EmojiTable, Vocabulary, catalog
-from .layout import CONFIG_FILE
+from .layout import CONFIG_FILE, EMOJI_FILE, VOCAB_FILE
 
 SPARE_COPY_KEY = "swe_vocabulary"
 
@@ -45,6 +45,16 @@ def recover(settings: dict[str, Any], folder: Path) -> SWEEncoder | None:
     if checksum is None:
         return None
     return next((encoder for encoder in _candidates(settings, folder) if encoder.checksum == checksum), None)
+
+
+def leftover_advice(settings: dict[str, Any]) -> str:
+    """What to add to an error about vocab.txt. The stock class saves beside an earlier one, and leaves it there."""
+    if SPARE_COPY_KEY not in settings:
+        return ""
+    return (
+        f". If {VOCAB_FILE} is left from an earlier tokenizer, delete only it and {EMOJI_FILE}; "
+        f"the right vocabulary is then recovered from {CONFIG_FILE}"
+    )
 
 
 def _candidates(settings: dict[str, Any], folder: Path) -> Iterator[SWEEncoder]:

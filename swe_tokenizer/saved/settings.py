@@ -175,6 +175,11 @@ def read_settings(folder: Path) -> dict[str, Any]:
     names_its_class = "swe_format" in settings or settings.get("tokenizer_class")
     compat = _saved_compat(settings, {} if names_its_class else read_config(folder / MODEL_CONFIG_FILE), folder)
     if "added_tokens_decoder" not in settings:
+        if "swe_checksums" in settings and not (folder / TOKENIZER_FILE).is_file():
+            raise FileNotFoundError(
+                f"{folder} has no {TOKENIZER_FILE}, and the class that saved it last lists the added tokens only "
+                "there; restore that file"
+            )
         settings = _exported_settings(read_config(folder / TOKENIZER_FILE), settings.get("style"), folder) | settings
         added = {str(id_): token for token, id_ in read_config(folder / ADDED_TOKENS_FILE).items()}
         added |= settings["added_tokens_decoder"]

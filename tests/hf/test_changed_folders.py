@@ -247,3 +247,34 @@ def test_a_template_that_names_an_undefined_token_is_reported(cls, make, tmp_pat
     (tmp_path / "tokenizer.json").write_text(json.dumps(exported))
     with pytest.raises(ValueError, match=r"tokenizer\.json cannot be read"):
         cls.from_pretrained(tmp_path)
+
+
+def test_a_tokenizer_json_that_alone_lists_the_added_tokens_must_stay(cls, make, tmp_path):
+    tok = make()
+    tok.add_tokens(["すもも天気"])
+    tok.save_pretrained(tmp_path)
+    path = tmp_path / "tokenizer_config.json"
+    settings = json.loads(path.read_bytes())
+    del settings["added_tokens_decoder"]  # as the stock class of transformers 5 does
+    path.write_text(json.dumps(settings | {"add_eos_token": True}))
+    with pytest.raises(ValueError, match=r"Do not delete tokenizer\.json"):
+        cls.from_pretrained(tmp_path)
+    assert cls.from_pretrained(tmp_path, add_eos_token=False).encode(TEXT) == tok.encode(TEXT)
+    (tmp_path / "tokenizer.json").unlink()
+    with pytest.raises(FileNotFoundError, match=r"has no tokenizer\.json"):
+        cls.from_pretrained(tmp_path)
+
+
+@pytest.mark.parametrize("is_of_bert", [False, True])
+def test_a_vocabulary_that_the_stock_class_left_in_place_is_named(make, tmp_path, is_of_bert):
+    tok, folder = make("bundled"), tmp_path / "used before"
+    tok.save_pretrained(tmp_path / "ours", portable=True)
+    make("v2").save_vocabulary(folder)
+    if is_of_bert:
+        (folder / "vocab.txt").write_text("[PAD]\n[UNK]\n##a\n")
+    AutoTokenizer.from_pretrained(tmp_path / "ours").save_pretrained(folder)
+    with pytest.raises(ValueError, match=r"If vocab\.txt is left from an earlier tokenizer"):
+        load_source(folder)
+    for name in ("vocab.txt", "emoji.json"):
+        (folder / name).unlink()
+    assert load_source(folder).encoder.checksum == tok.swe_encoder.checksum
