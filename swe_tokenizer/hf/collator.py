@@ -140,6 +140,8 @@ class SWECollator:
         if "token_type_ids" in self.tokenizer.model_input_names:
             columns["token_type_ids"] = as_id_list(example.get("token_type_ids", [0] * len(ids)))
         is_present = as_id_list(example.get("attention_mask", [1] * len(ids)))
+        if any(len(column) != len(is_present) for column in columns.values()):
+            raise ValueError("an example's input_ids, token_type_ids and attention_mask must have the same length")
         return {name: list(compress(column, is_present)) for name, column in columns.items()}
 
     def _padded(self, contents: list[str | _Encoded]) -> dict[str, NDArray[np.int64]]:

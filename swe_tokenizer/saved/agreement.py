@@ -72,7 +72,7 @@ def check_frame(post_processor: dict[str, Any], exported: bytes, folder: Path) -
         if found[what] != expected:
             raise ValueError(
                 f"{folder}: {what} becomes {found[what]} by {TOKENIZER_FILE}, but {expected} by {CONFIG_FILE}. "
-                f"{_remedy(folder)}. To load it as it is, say what you want by an argument such as add_eos_token"
+                f"{_remedy(folder)}. Given an argument such as add_eos_token, from_pretrained follows the settings"
             )
 
 

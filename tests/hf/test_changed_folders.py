@@ -227,7 +227,7 @@ FRAME_IDS = [("[CLS]", 3), ("[SEP]", 4)]
 @pytest.mark.parametrize(
     ("style", "processor", "cause"),
     [
-        ("gpt2", BertProcessing(sep=("[SEP]", 4), cls=("[CLS]", 3)), "a text becomes"),
+        ("gpt2", BertProcessing(("[SEP]", 4), ("[CLS]", 3)), "a text becomes"),
         ("bert", TemplateProcessing("[CLS] $A [SEP]", "[CLS] $A [SEP] [SEP] $B [SEP]", FRAME_IDS), "a pair becomes"),
     ],
 )

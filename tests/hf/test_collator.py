@@ -147,6 +147,7 @@ def test_bad_options(tiny_files, options, message):
         ([{}], "remove_unused_columns=False"),
         (["あ", {"text": None}], "example 1"),
         ([{"input_ids": [-1]}], "out of range"),
+        ([{"input_ids": [7, 8], "attention_mask": [1]}], "same length"),
         ("あ", "list of examples"),
         ([], "no examples"),
     ],
