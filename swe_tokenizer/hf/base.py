@@ -151,11 +151,7 @@ class SWETokenizerBase(ConfiguredTokenizer):
             token_ids = token_ids["input_ids"] if isinstance(token_ids, Mapping) else token_ids
             token_ids = token_ids.tolist() if hasattr(token_ids, "tolist") else token_ids
             token_ids = [token_ids] if isinstance(token_ids, int) else as_id_list(token_ids)
-        if (
-            token_ids
-            and type(token_ids[0]) is not int
-            and (isinstance(token_ids[0], list | tuple) or getattr(token_ids[0], "ndim", 0))
-        ):
+        if token_ids and type(token_ids[0]) is not int and _is_row(token_ids[0]):
             return [self.decode(ids, skip_special_tokens, clean_up_tokenization_spaces) for ids in token_ids]
         return self._decode(token_ids, skip_special_tokens, clean_up_tokenization_spaces)
 
@@ -190,3 +186,8 @@ class SWETokenizerBase(ConfiguredTokenizer):
             return str(decoder.decode(tokens)) if decoder else " ".join(tokens)
         added = self.swe_added
         return added.join(token if (id_ := added.find_id(token)) is None else id_ for token in tokens)
+
+
+def _is_row(item: object) -> bool:
+    """Whether an item is a sequence of ids, and not one id, which may be an array or tensor of no dimensions."""
+    return isinstance(item, list | tuple) or getattr(item, "ndim", 0) > 0

@@ -179,9 +179,10 @@ class ConfiguredTokenizer(versions.TokenizerOfAnyVersion):
             return
         if tokens := backend.take_new_tokens():
             self._adopt(tokens)
-        backend.compare(self._settings_for_backend())
+        settings = self._settings_for_backend()
+        backend.compare(settings)
         if backend.changes.switches_case:
-            self._lowercases = not self._lowercases
+            self._lowercases = not settings.lowercase  # the same for every thread that has seen the change
             backend.compare(self._settings_for_backend())
 
     def _warn_of_unsaved_changes(self) -> None:

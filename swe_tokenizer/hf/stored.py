@@ -89,6 +89,7 @@ class StoredTokenizer(SWETokenizerBase):
     def from_pretrained(cls, pretrained_model_name_or_path: StrPath, *init_inputs: Any, **kwargs: Any) -> Self:
         """Load a folder or Hub repository saved by either class, by GPTNeoXJapaneseTokenizer or by GPTSAN's class."""
         source = pretrained_model_name_or_path
+        # `_class_to_load` reads these two. Only as arguments do they get through transformers to it.
         caller = {"_as_saved": kwargs.get("_from_auto"), "use_fast": _wants_fast_class(kwargs)}
         folder = Path(source, kwargs.get("subfolder") or "")
         try:

@@ -46,7 +46,8 @@ class AddedTokens:
         if id_ is None and content in BYTE_TAGS and content in vocabulary.ids:
             content = self.names.tokens[vocabulary.ids[content]]  # the byte's other name
         known = self.by_content.get(content)
-        if not content or (known and isinstance(token, str) and id_ is None and (known.special or not special)):
+        is_bare_repeat = isinstance(token, str) and id_ is None and known and (known.special or not special)
+        if not content or is_bare_repeat:
             return None
         if id_ is None and not known and self._names_other_text(content):
             return None

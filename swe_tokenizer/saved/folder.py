@@ -22,9 +22,8 @@ class SavedFolder:
     """All that a tokenizer's folder holds. A bare vocabulary is one with no settings."""
 
     encoder: SWEEncoder
-    settings: dict[str, Any] = field(
-        default_factory=dict
-    )  # as in tokenizer_config.json; the class is the one to load as
+    # As in tokenizer_config.json, except that `tokenizer_class` is the class to load as.
+    settings: dict[str, Any] = field(default_factory=dict)
     templates: dict[str, str] = field(default_factory=dict)  # the chat templates that have files, by name
     exported: bytes | None = None  # tokenizer.json
 

@@ -176,11 +176,8 @@ class AlignedBatch(BatchEncoding):  # type: ignore[misc]
             if isinstance(item, str):
                 return self.data[item]
         except KeyError:
-            if (
-                item == "overflow_to_sample_mapping"
-                and self._lacks_windows()
-                and self._encodings.shape.returns_overflow
-            ):
+            has_other_overflow = self._lacks_windows() and self._encodings.shape.returns_overflow
+            if item == "overflow_to_sample_mapping" and has_other_overflow:
                 raise KeyError(f"{item}: {NO_WINDOWS}") from None
             raise
         if isinstance(item, slice) and self._lacks_windows():  # as from every class of SWETokenizer's kind

@@ -81,13 +81,14 @@ class Truncation(NamedTuple):
                 "tokens; raise it"
             )
         if self.strategy == "longest_first" or room == 0:
-            shorter = min(first, second or 0, room // 2)
-            return (room - shorter, shorter) if second is None or first > second else (shorter, room - shorter)
-        other = first if self.strategy == "only_second" else second or 0
-        if room <= other:  # the zero-shot pipeline looks for the words "too short", and then calls without truncation
+            shorter = min(first, second or 0, room // 2)  # the shorter text keeps up to half, and the longer the rest
+            is_first_longer = second is None or first > second
+            return (room - shorter, shorter) if is_first_longer else (shorter, room - shorter)
+        uncut = first if self.strategy == "only_second" else second or 0
+        if room <= uncut:  # the zero-shot pipeline looks for the words "too short", and then calls without truncation
             raise ValueError(
                 f"truncation={self.strategy!r} cannot make texts of {first} and {second or 0} tokens fit the {room} "
                 "that max_length leaves beside the special tokens, because the text to cut is too short; "
                 "raise max_length or use another strategy"
             )
-        return (first, room - first) if self.strategy == "only_second" else (room - other, other)
+        return (first, room - first) if self.strategy == "only_second" else (room - uncut, uncut)
