@@ -121,8 +121,8 @@ class Backend:
 
     def compare(self, settings: Settings) -> None:
         """Bring `changes` up to date."""
+        self.current(settings)  # first, because following a setting counts as a loan
         loans = self.loans
-        self.current(settings)
         is_held = self._is_held()
         seen = self._seen
         self._comparisons += 1
