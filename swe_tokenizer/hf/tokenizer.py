@@ -47,13 +47,13 @@ class SWETokenizer(CallingTokenizer, StoredTokenizer, PreTrainedTokenizer):  # t
 
     @property
     def backend_tokenizer(self) -> Any:
-        """A vocabulary that cannot be exported has none. Libraries ask with `getattr`, and then do without."""
+        """None if the vocabulary cannot be exported. Callers such as `generate` then do without a backend."""
         from ..export import ExportError
 
         try:
             return super().backend_tokenizer
-        except ExportError as error:
-            raise AttributeError(str(error)) from None
+        except ExportError:
+            return None
 
     def _adopt(self, tokens: Iterable[Added]) -> None:
         """Keep up the tables from which transformers answers `added_tokens_decoder` and the like."""

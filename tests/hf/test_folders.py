@@ -185,7 +185,7 @@ def test_unexportable_vocabulary(tiny_files, tmp_path, recwarn):
     loaded = AutoTokenizer.from_pretrained(tmp_path / "out")
     assert (type(loaded), loaded.tokenize("end")) == (SWETokenizer, ["<|emoji1|>"])
     assert type(SWETokenizer.from_pretrained(tmp_path / "out", use_fast=True)) is SWETokenizer
-    assert not hasattr(loaded, "backend_tokenizer")  # as generate asks, when it is given stop strings
+    assert loaded.backend_tokenizer is None  # generate reads it when it is given stop strings
 
 
 @pytest.mark.parametrize(
