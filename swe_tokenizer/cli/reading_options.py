@@ -2,7 +2,7 @@
 
 import click
 
-from ..corpus.read.inputs import INPUT_FORMATS
+from ..corpus.input_formats import INPUT_FORMATS
 from .common import Function
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 import click
 
 from ..basics.checks import check_dropout
-from ..corpus.read import read_lines
 from ..saved import load_source
 from ..saved.splitting import NativeSplitter, Splitting
 from .common import clean_option, printable, vocab_options
@@ -69,11 +68,11 @@ def command(
         with_places=as_json,
     )
     splitter = NativeSplitter(tokenizer, options)
-    lines: Iterable[str] = (
-        map(_argument_text, texts)
-        if texts
-        else read_lines(files or ["-"], field=field, encoding=encoding, input_format=input_format)
-    )
+    lines: Iterable[str] = map(_argument_text, texts)
+    if not texts:
+        from ..corpus.read import read_lines  # only here, because it takes a tenth of the command's time to import
+
+        lines = read_lines(files or ["-"], field=field, encoding=encoding, input_format=input_format)
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for text in lines:
         ids, spans = splitter.encode(text)

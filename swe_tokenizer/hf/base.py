@@ -171,8 +171,10 @@ class SWETokenizerBase(ConfiguredTokenizer):
             special = self._special_ids()
             plain = token_ids if set(map(type, token_ids)) <= {int} else checked_ids(token_ids, len(self))
             token_ids = list(filterfalse(special.__contains__, plain))
-        if self._backend.decodes_differently():
-            text: str = self._current_backend().decode(checked_ids(token_ids, len(self)), skip_special_tokens=False)
+        if not self._backend.loans:  # no program has had the backend, so none has changed it
+            text = self._added.decode(token_ids)
+        elif self._backend.decodes_differently():
+            text = self._current_backend().decode(checked_ids(token_ids, len(self)), skip_special_tokens=False)
         else:
             text = self.swe_added.decode(token_ids)
         if clean_up_tokenization_spaces is None:

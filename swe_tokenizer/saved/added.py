@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ..basics.checks import check_text, checked_ids
+from ..basics.lazy import lazy_attribute
 from ..encoder import SWEEncoder
 from ..rules import BYTE_TAGS, SPACE_SIGN
-from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, token_names
+from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, TokenNames, check_token_strings, token_names
 from .cutting import Added, Cutter
 
 __all__ = ["Added", "AddedTokens", "content_of"]
@@ -17,9 +18,9 @@ class AddedTokens:
     """An encoder with the tokens that are cut out of a text before it, starting with its own control tokens."""
 
     def __init__(self, encoder: SWEEncoder, token_strings: str = DEFAULT_TOKEN_STRINGS) -> None:
+        check_token_strings(token_strings)
         self.encoder = encoder
         self.token_strings = token_strings
-        self.names = token_names(encoder.vocabulary, encoder.emoji, token_strings)
         self.cutter = Cutter()
         self.rows = self.size = len(encoder)
         self.by_content: dict[str, Added] = {}
@@ -29,12 +30,15 @@ class AddedTokens:
         for content, id_ in encoder.vocabulary.control_ids.items():
             self._put(Added(id_, content, special=True))
 
+    @lazy_attribute
+    def names(self) -> TokenNames:
+        return token_names(self.encoder.vocabulary, self.encoder.emoji, self.token_strings)
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("names", "cutter")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.names = token_names(self.encoder.vocabulary, self.encoder.emoji, self.token_strings)
         self.cutter = Cutter()
         for entry in self.by_content.values():
             self.cutter.add(entry)

@@ -4,8 +4,7 @@ Grammar engines and llama.cpp take a token's string for its text and never run a
 as four letters. `token_strings="text"` names that id " " instead. No id changes.
 """
 
-from typing import NamedTuple
-
+from ..basics.lazy import lazy_attribute
 from ..rules import BYTE_TAGS, BYTE_TOKENS
 from .emoji import EmojiTable
 from .rows import Vocabulary
@@ -14,11 +13,20 @@ TOKEN_STRINGS = ("tags", "text")
 DEFAULT_TOKEN_STRINGS = "tags"
 
 
-class TokenNames(NamedTuple):
+class TokenNames:
     """One unique string for each id, and the way back. Treat both as read-only."""
 
-    tokens: list[str]
-    ids: dict[str, int]
+    def __init__(self, tokens: list[str]) -> None:
+        self.tokens = tokens
+
+    @lazy_attribute
+    def ids(self) -> dict[str, int]:
+        return dict(zip(self.tokens, range(len(self.tokens)), strict=True))
+
+
+def check_token_strings(token_strings: object) -> None:
+    if not isinstance(token_strings, str) or token_strings not in TOKEN_STRINGS:
+        raise ValueError(f"token_strings must be 'tags' or 'text', not {token_strings!r:.60}")
 
 
 def token_names(vocabulary: Vocabulary, emoji: EmojiTable, token_strings: str = DEFAULT_TOKEN_STRINGS) -> TokenNames:
@@ -27,10 +35,9 @@ def token_names(vocabulary: Vocabulary, emoji: EmojiTable, token_strings: str = 
     With "text", bytes and control tokens keep their names. So does an id whose text already names another id, because
     tokenizer.json allows a string only once. The published vocabularies have two or three such ids.
     """
-    if not isinstance(token_strings, str) or token_strings not in TOKEN_STRINGS:
-        raise ValueError(f"token_strings must be 'tags' or 'text', not {token_strings!r:.60}")
+    check_token_strings(token_strings)
     if token_strings == "tags" or not vocabulary.rules.has_tags:
-        return TokenNames(vocabulary.tokens, vocabulary.token_ids)
+        return TokenNames(vocabulary.tokens)
 
     tokens = list(vocabulary.tokens)
     fixed = {*BYTE_TOKENS, *vocabulary.control_ids}
@@ -39,7 +46,7 @@ def token_names(vocabulary: Vocabulary, emoji: EmojiTable, token_strings: str = 
         if text not in taken and tokens[id_] not in fixed and not _falls_to_bytes(text, vocabulary, emoji):
             tokens[id_] = text
             taken.add(text)
-    return TokenNames(tokens, {token: id_ for id_, token in enumerate(tokens)})
+    return TokenNames(tokens)
 
 
 def misleads_engines(vocabulary: Vocabulary, token_strings: str) -> bool:

@@ -11,8 +11,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
 from ..faults import BadInputError, UnreadableError, bad_input
+from ..input_formats import INPUT_FORMATS
 from .charsets import codec_name
-from .inputs import INPUT_FORMATS
 
 BLOCK_SIZE = 1 << 20
 MAX_DOCUMENT_SIZE = 16 << 20

@@ -26,7 +26,6 @@ FORMAT_OF_SUFFIX = {
     ".parquet": "parquet",
     ".arrow": "arrow",
 }
-INPUT_FORMATS = ("text", "lines", "jsonl", "json", "csv", "tsv", "parquet", "arrow")
 
 # Beside a corpus, a table or a .json file is its index or its labels, not more of its text.
 # In a saved dataset that the user named, a text file is its licence or a note.
