@@ -29,22 +29,24 @@ class BundledRules(RuleSet):
     def check_rows(self, file: Rows) -> dict[str, str]:
         folds = _read_folds(file)
         rewritten = folds.keys() | self.rewrites.keys()
-        if not rewritten.isdisjoint("".join([row[0] for row in file.spellings])):
-            id_ = next(id_ for id_, row in enumerate(file.spellings) if not rewritten.isdisjoint(row[0]))
+        firsts = [row[0] for row in file.spellings]
+        if not rewritten.isdisjoint("".join(firsts)):
+            id_ = next(id_ for id_, first in enumerate(firsts) if not rewritten.isdisjoint(first))
             file.fail(id_, f"{file.rows[id_]!r} can never match: it holds a variant, a space or a tab")
         for spelling, id_ in file.bracketed.items():
             if "<" in spelling[1:] or "[" in spelling[1:]:
                 for control in file.control_ids:
                     if runs_into(spelling, control):
                         file.fail(id_, f"{spelling!r} would swallow the start of {control}; remove it")
-        self._report_dead_piece(file)
+        self._report_dead_piece(file, firsts)
         return folds
 
-    def _report_dead_piece(self, file: Rows) -> None:
+    def _report_dead_piece(self, file: Rows, firsts: list[str]) -> None:
         """Warn of a compound that was put after the single characters by hand. Such a file has always loaded."""
         ids = file.ids
-        first_single = next((id_ for id_, row in enumerate(file.spellings) if len(row[0]) == 1), 0)
-        for id_, (piece, *_) in enumerate(file.spellings[first_single:], first_single):
+        lengths = list(map(len, firsts))
+        first_single = lengths.index(1) if 1 in lengths else 0
+        for id_, piece in enumerate(firsts[first_single:], first_single):
             if len(piece) == 1 or self.is_tag(piece) or piece in file.control_ids:
                 continue
             is_beaten = not self.longest_wins and min(ids.get(piece[0], id_), ids.get(piece[:2], id_)) < id_

@@ -106,8 +106,10 @@ class RuleSet(ABC):
 
 def _report_stray_spaces(file: Rows) -> None:
     """Spaces are tags by the time of matching. The original script loads such a piece, so only a tag is refused."""
-    spaced = [(id_, row) for id_, row in enumerate(file.rows) if " " in row or "\t" in row]
-    stray = [(id_, row) for id_, row in spaced if _STRAY_SPACE.search(row)]
+    text = "".join(file.rows)
+    if " " not in text and "\t" not in text:
+        return
+    stray = [(id_, row) for id_, row in enumerate(file.rows) if _STRAY_SPACE.search(row)]
     for id_, row in stray:
         if is_tag(tag := row.strip()) and tag.endswith(">"):
             file.fail(id_, f"{row!r:.60} has a space or tab beside the tag; remove it")
