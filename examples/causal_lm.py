@@ -78,8 +78,10 @@ def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
     print(f"Held-out bits per character: {result['bits_per_character']:.2f}")
     print("Up to the end token:")
     result["to_end"] = generate(model, tokenizer, args.prompt)
-    print("Up to a stop string:")
-    result["to_stop"] = generate(model, tokenizer, args.prompt, args.stop or ["さん"])
+    # transformers 4.57 cannot find the default stop string in tokens that are bytes, as GPT-2's own are.
+    if args.stop or not args.own_tokenizer:
+        print("Up to a stop string:")
+        result["to_stop"] = generate(model, tokenizer, args.prompt, args.stop or ["さん"])
     return result
 
 
