@@ -68,12 +68,11 @@ def build_tables(vocabulary: Vocabulary, emoji: EmojiTable) -> Tables:
 
     rule_set, controls = vocabulary.rules, vocabulary.control_ids
     tags = {name: id_ for name, id_ in vocabulary.bracketed.items() if rule_set.is_tag(name) and name not in controls}
-    pieces = ids | {marker(tag): ids[tag] for tag in (*_MARKED_TAGS, *emoji.texts) if tag in tags}
-    for name in (*tags, *controls):
-        del pieces[name]
     return Tables(
         rewrites=build_rewrites(vocabulary, emoji),
-        pieces=pieces,
+        pieces=ids,
+        not_pieces=frozenset(tags | controls),
+        markers={marker(tag): ids[tag] for tag in (*_MARKED_TAGS, *emoji.texts) if tag in tags},
         max_piece=rule_set.max_piece,
         longest_wins=rule_set.longest_wins,
         tags=tags if rule_set.reads_typed_tags else {},

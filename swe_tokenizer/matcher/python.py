@@ -42,8 +42,10 @@ class PythonMatcher:
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
         self._rewriter = Rewriter(tables.rewrites)
+        self._pieces = {piece: id_ for piece, id_ in tables.pieces.items() if piece not in tables.not_pieces}
+        self._pieces.update(tables.markers)
         self._prefixes = {
-            piece[:end] for piece in tables.pieces if len(piece) <= tables.max_piece for end in range(1, len(piece))
+            piece[:end] for piece in self._pieces if len(piece) <= tables.max_piece for end in range(1, len(piece))
         }
         self._tags_and_controls = tables.tags | tables.controls
         self._tag_starts = {tag[0] for tag in self._tags_and_controls}
@@ -127,8 +129,8 @@ class PythonMatcher:
         matches: list[Match] = []
         for end in range(start + 1, min(start + tables.max_piece, len(text)) + 1):
             piece = text[start:end]
-            if piece in tables.pieces:
-                matches.insert(0, (tables.pieces[piece], end))
+            if piece in self._pieces:
+                matches.insert(0, (self._pieces[piece], end))
             if piece not in self._prefixes:
                 break
             if tables.tags_end_pieces and text[end : end + 1] in self._tag_starts and self._tag_at(text, end, tags):

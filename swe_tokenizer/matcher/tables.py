@@ -30,7 +30,9 @@ class Rewrites(NamedTuple):
 
 class Tables(NamedTuple):
     rewrites: Rewrites  # every replacement here is one character
-    pieces: dict[str, int]  # markers among them
+    pieces: dict[str, int]  # the vocabulary's own table of spellings, because a copy would slow loading down
+    not_pieces: frozenset[str]  # the tags and control tokens in that table
+    markers: dict[str, int]  # more pieces
     max_piece: int  # longer pieces never match
     longest_wins: bool  # otherwise the smallest id, and the longer piece on a tie
     tags: dict[str, int]  # the longest of these that starts at a position beats every piece

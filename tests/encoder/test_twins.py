@@ -167,6 +167,8 @@ def test_c_refuses_tables_that_it_could_not_run():
     for change in (
         {"pieces": {"あ": len(encoder)}},
         {"pieces": {"": 0}},
+        {"not_pieces": ["<SP>"]},
+        {"markers": {"\ud800": len(encoder)}},
         {"tags": {"<" * 65: 0}},
         {"controls": {"<a>": -1}},
         {"byte_ids": [0]},

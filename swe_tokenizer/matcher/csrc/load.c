@@ -102,32 +102,47 @@ static bool load_rewrites(Engine *engine, PyObject *rewrites) {
     return true;
 }
 
-/* Put the pieces of at most `max_piece` characters in `draft`, and as much of them as winners.c needs in `list`. */
-static bool read_pieces(const Matcher *matcher, PyObject *pieces, size_t max_piece, TrieDraft *draft, Piece *list,
-                        size_t *listed) {
+typedef struct {
+    Piece *items;
+    size_t count;
+    uint32_t *free_text; /* where the next piece's characters go */
+} PieceList;
+
+/* Add to `list` the pieces of at most `max_piece` characters that are not in the set `skipped`. */
+static bool list_pieces(const Matcher *matcher, PyObject *pieces, PyObject *skipped, size_t max_piece,
+                        PieceList *list) {
     PyObject *key, *value;
     for (Py_ssize_t at = 0; PyDict_Next(pieces, &at, &key, &value);) {
-        uint32_t chars[MAX_KEY] = {0}, id;
-        size_t length = read_key(key, chars, 1, MAX_KEY);
+        uint32_t id;
+        size_t length = read_key(key, list->free_text, 1, MAX_KEY);
         if (!length || !read_number(value, matcher->size, &id)) return false;
-        if (length > max_piece) continue;
-        if (!or_no_memory(trie_add(draft, chars, length, id + 1))) return false;
-        list[(*listed)++] = (Piece){{chars[0], chars[1], chars[2]}, (uint32_t)length, id};
+        int is_skipped = PySet_Contains(skipped, key);
+        if (is_skipped < 0) return false;
+        if (is_skipped || length > max_piece) continue;
+        list->items[list->count++] = (Piece){list->free_text, (uint32_t)length, id};
+        list->free_text += length;
     }
     return true;
 }
 
-static bool load_pieces(Matcher *matcher, PyObject *pieces, size_t max_piece) {
+static bool load_pieces(Matcher *matcher, PyObject *pieces, PyObject *not_pieces, PyObject *markers,
+                        size_t max_piece) {
     Engine *engine = &matcher->engine;
     TrieDraft draft = {0};
-    size_t count = (size_t)PyDict_Size(pieces), listed = 0;
-    Piece *list = calloc(count + 1, sizeof *list);
-    bool ok = or_no_memory(list && (engine->first = calloc(END_OF_TEXT + 1, sizeof *engine->first)) != NULL &&
-                           trie_reserve(&draft, count + count / 8)) &&
-              read_pieces(matcher, pieces, max_piece, &draft, list, &listed);
+    size_t count = (size_t)(PyDict_Size(pieces) + PyDict_Size(markers));
+    uint32_t *text = calloc(count + MAX_KEY, max_piece * sizeof *text); /* with room to read a piece that is too long */
+    PieceList list = {calloc(count + 1, sizeof(Piece)), 0, text};
+    engine->first = calloc(END_OF_TEXT + 1, sizeof *engine->first);
+    bool ok = or_no_memory(text && list.items && engine->first && trie_reserve(&draft, count + count / 8)) &&
+              list_pieces(matcher, pieces, not_pieces, max_piece, &list) &&
+              list_pieces(matcher, markers, not_pieces, max_piece, &list);
+    /* This is much quicker in a loop of its own, where the processor can wait for several pieces' memory at once. */
+    for (const Piece *piece = list.items; ok && piece < list.items + list.count; piece++)
+        ok = or_no_memory(trie_add(&draft, piece->chars, piece->length, piece->id + 1));
     ok = finish(&draft, &engine->pieces, ok) &&
-         or_no_memory(winners_build(&engine->winners, list, listed, &engine->pieces, engine->longest_wins));
-    free(list);
+         or_no_memory(winners_build(&engine->winners, list.items, list.count, &engine->pieces, engine->longest_wins));
+    free(list.items);
+    free(text);
     if (!ok) return false;
     uint32_t root = engine->pieces.root.children;
     for (size_t at = 0; root && at <= UINT32_MAX >> (root & 31); at++) {
@@ -174,17 +189,18 @@ static bool load_decoded(Matcher *matcher, PyObject *decoded) {
 
 bool matcher_load(Matcher *matcher, PyObject *tables) {
     Engine *engine = &matcher->engine;
-    PyObject *rewrites, *pieces, *tags, *controls, *fallbacks, *byte_ids, *decoded;
+    PyObject *rewrites, *pieces, *not_pieces, *markers, *tags, *controls, *fallbacks, *byte_ids, *decoded;
     int max_piece, longest_wins, tags_end_pieces;
-    if (!PyArg_ParseTuple(tables, "O!O!ipO!O!pO!O!O!", &PyTuple_Type, &rewrites, &PyDict_Type, &pieces, &max_piece,
-                          &longest_wins, &PyDict_Type, &tags, &PyDict_Type, &controls, &tags_end_pieces, &PyTuple_Type,
-                          &fallbacks, &PyList_Type, &byte_ids, &PyList_Type, &decoded))
+    if (!PyArg_ParseTuple(tables, "O!O!O!O!ipO!O!pO!O!O!", &PyTuple_Type, &rewrites, &PyDict_Type, &pieces,
+                          &PyFrozenSet_Type, &not_pieces, &PyDict_Type, &markers, &max_piece, &longest_wins,
+                          &PyDict_Type, &tags, &PyDict_Type, &controls, &tags_end_pieces, &PyTuple_Type, &fallbacks,
+                          &PyList_Type, &byte_ids, &PyList_Type, &decoded))
         return false;
     if (max_piece < 1 || max_piece > MAX_KEY) return refuse("max_piece");
     engine->longest_wins = longest_wins;
     engine->tags_end_pieces = tags_end_pieces;
     if (!load_decoded(matcher, decoded) || !load_rewrites(engine, rewrites) ||
-        !load_pieces(matcher, pieces, (size_t)max_piece))
+        !load_pieces(matcher, pieces, not_pieces, markers, (size_t)max_piece))
         return false;
     if (PyList_Size(byte_ids) != 255) return refuse("byte_ids");
     for (Py_ssize_t value = 0; value < 255; value++) {

@@ -21,7 +21,8 @@
 #define PAIR_MASK ((1u << PAIR_BITS) - 1)
 
 typedef struct {
-    uint32_t chars[SHORT], length, id; /* of a longer piece, only the first characters */
+    const uint32_t *chars;
+    uint32_t length, id;
 } Piece;
 
 /* The key of an entry is the codes of its first two characters, and that of its third or 0. */
