@@ -64,6 +64,8 @@ def main() -> None:
     warnings.formatwarning = _format_warning
     # No command does linear algebra, and NumPy's idle threads would spin on the workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # No command needs torch, but transformers would advise that it is missing.
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     try:
         group(prog_name="swe-tokenizer")
     finally:

@@ -1,6 +1,7 @@
 """What a user does, run in a process whose only Hub is the loopback one. huggingface_hub reads that at import."""
 
 import contextlib
+import importlib
 import io
 import os
 import sys
@@ -16,6 +17,8 @@ def start(environment):
     from huggingface_hub import constants
 
     assert constants.ENDPOINT.startswith("http://127.0.0.1:")
+    # transformers logs to the stream that it finds at its import, which must not be that of whichever test runs first.
+    importlib.import_module("transformers")
 
 
 def command(*arguments, **environment):
