@@ -1,4 +1,4 @@
-"""The sentencepiece unigram models that our vocabularies are compared with. Each is trained once, and then cached."""
+"""The sentencepiece models that our vocabularies are compared with. Each is trained once, and then cached."""
 
 import io
 import itertools
@@ -71,6 +71,11 @@ class Unigrams:
         """Trained on the text of the lossless vocabularies: also on the packages, and on the old spelling."""
         return self._model(f"general-{size}", size, lambda: sample(self._general_sources()), **WITH_INDENTS)
 
+    def bpe(self, size):
+        """As `general`, but by byte-pair encoding."""
+        options = {"model_type": "bpe", **WITH_INDENTS}
+        return self._model(f"bpe-{size}", size, lambda: sample(self._general_sources()), **options)
+
     def within_words(self, size):
         """As `general`, for text that has been cut by `mecab_words`."""
 
@@ -98,7 +103,6 @@ class Unigrams:
             sentencepiece.SentencePieceTrainer.train(
                 input=str(text_file),
                 model_writer=model,
-                model_type="unigram",
                 vocab_size=size,
                 byte_fallback=True,
                 normalization_rule_name="identity",
