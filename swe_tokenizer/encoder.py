@@ -51,7 +51,7 @@ class SWEEncoder:
     """
 
     def __init__(self, vocabulary: Vocabulary, emoji: EmojiTable | None = None) -> None:
-        if isinstance(vocabulary, Vocabulary) and not vocabulary.rules.has_tags:
+        if isinstance(vocabulary, Vocabulary) and not vocabulary.rules.uses_emoji_table:
             emoji = EmojiTable.empty()
         if not isinstance(vocabulary, Vocabulary) or not isinstance(emoji, EmojiTable):
             raise TypeError(
@@ -84,7 +84,7 @@ class SWEEncoder:
         `compat="gpt_neox_japanese"` or `"gptsan_japanese"` gives the ids of that class of transformers.
         """
         vocabulary = Vocabulary.read(vocab_file, compat)
-        if not vocabulary.rules.has_tags:
+        if not vocabulary.rules.uses_emoji_table:
             return cls(vocabulary)
         beside = Path(vocab_file).with_name(catalog.EMOJI_FILE)
         return cls(vocabulary, EmojiTable.read(beside if emoji_file is None else emoji_file))

@@ -12,8 +12,10 @@ PACKAGE = ROOT / "swe_tokenizer"
 LAYERS = [
     {"__main__"},
     {"cli"},
+    {"view"},
     {"hf", "corpus", "training"},
-    {"export", "saved"},
+    {"graft", "export", "saved"},
+    {"added"},
     {"original"},
     {"encoder"},
     {"matcher"},
@@ -93,4 +95,7 @@ def test_only_the_export_asks_which_rule_set_it_has():
         return any(re.fullmatch(r"([\w.]+\.)?(rules|rule_set)(\.name)?", ast.unparse(each)) for each in subjects)
 
     askers = ["/".join(module) for module, tree in TREES.items() if any(map(asks, ast.walk(tree)))]
-    assert [module for module in askers if not module.startswith("rules/")] == ["export/document"]
+    assert sorted(module for module in askers if not module.startswith("rules/")) == [
+        "export/document",
+        "export/gguf/metadata",
+    ]

@@ -14,8 +14,8 @@ from ..rules import END_TOKEN
 from .common import printable, vocab_options
 
 if TYPE_CHECKING:
+    from ..added.table import AddedTokens
     from ..encoder import SWEEncoder
-    from ..saved.added import AddedTokens
 
 _IDS = re.compile(r"[-+\d\s,\[\]]*")
 _CORPUS_SUFFIXES = (".bin", ".idx", ".parquet", ".npz")

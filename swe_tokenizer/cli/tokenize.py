@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 import click
 
+from ..added.encoding import TextEncoder, TextOptions
 from ..basics.checks import check_dropout
 from ..saved import load_source
-from ..saved.splitting import NativeSplitter, Splitting
 from .common import clean_option, printable, vocab_options
 from .reading_options import reading_options
 
@@ -59,7 +59,7 @@ def command(
     saved = load_source(vocab, emoji)
     tokenizer = saved.added_tokens()
     clean = saved.cleans if clean is None else clean
-    options = Splitting(
+    options = TextOptions(
         clean=clean,
         lowercase=saved.lowercases,
         dropout=dropout,
@@ -67,7 +67,7 @@ def command(
         split_special_tokens=split_special_tokens,
         with_places=as_json,
     )
-    splitter = NativeSplitter(tokenizer, options)
+    splitter = TextEncoder(tokenizer, options)
     lines: Iterable[str] = map(_argument_text, texts)
     if not texts:
         from ..corpus.read import read_lines  # only here, because it takes a tenth of the command's time to import

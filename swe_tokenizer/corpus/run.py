@@ -144,9 +144,9 @@ def encode_corpus(
 
 
 def _pieces_to_keep_whole(encoder: SWEEncoder) -> bytes:
-    """`Reading.pieces`. Rules with tags rewrite the text first, so their pieces do not tell where to cut a file."""
+    """`Reading.pieces`. Where the text is rewritten first, the pieces do not tell where to cut a file."""
     vocabulary = encoder.vocabulary
-    if vocabulary.rules.has_tags:
+    if vocabulary.rules.rewrites:
         return b""
     return b"\xff".join(spelling.encode() for spellings in vocabulary.spellings for spelling in spellings)
 

@@ -21,7 +21,7 @@ from .components import (
     replace_text,
     split,
 )
-from .construction import Construction, Options
+from .construction import Construction, ExportOptions
 from .decoding import tag_decoders
 from .emoji import check_apart_from_tags, emoji_passes, single_keys
 from .errors import ExportError
@@ -35,7 +35,7 @@ _COMBINING_MARKS: Ranges = ((0x300, 0x362),)
 _KANJI = character_class(KANJI)
 
 
-def bundled_construction(encoder: SWEEncoder, options: Options) -> Construction:
+def bundled_construction(encoder: SWEEncoder, options: ExportOptions) -> Construction:
     vocabulary, clean, for_js = encoder.vocabulary, options.clean, options.for_js
     rewrites = build_rewrites(vocabulary, encoder.emoji, write=lambda tag: TAG_TEXTS.get(tag, tag))
     keys = rewrites.keys  # folded and composed, with their spaces still spaces

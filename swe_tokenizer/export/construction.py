@@ -8,7 +8,7 @@ from ..vocabulary.names import TokenNames
 from .components import Component
 
 
-class Options(NamedTuple):
+class ExportOptions(NamedTuple):
     clean: bool
     for_js: bool
     names: TokenNames

@@ -11,7 +11,7 @@ from ..encoder import SWEEncoder
 from ..rules import BYTE_TAGS
 from ..vocabulary.names import row_texts
 from .components import Component, replace
-from .construction import Construction, Options
+from .construction import Construction, ExportOptions
 from .errors import ExportError
 from .fences import Fence
 from .patterns import ANY, any_of, escape
@@ -24,7 +24,7 @@ def whole_decoder(construction: Construction) -> Component:
     return {"type": "Sequence", "decoders": [*construction.decoders, {"type": "ByteFallback"}, {"type": "Fuse"}]}
 
 
-def tag_decoders(encoder: SWEEncoder, options: Options, fence: Fence) -> list[Component]:
+def tag_decoders(encoder: SWEEncoder, options: ExportOptions, fence: Fence) -> list[Component]:
     """Replace a tag that is a whole token or stands between marks, so that a typed <SP> stays as it is."""
     check_texts(encoder, fence.marks)
     texts = {}

@@ -9,7 +9,7 @@ from ..rules import runs_into
 from ..vocabulary import Vocabulary
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, TokenNames, token_names
 from .bundled import bundled_construction
-from .construction import Construction, Options
+from .construction import Construction, ExportOptions
 from .decoding import shield_added_tokens, whole_decoder
 from .emoji import first_overlapping, live_keys
 from .errors import ExportError
@@ -55,7 +55,7 @@ def build_tokenizer_json(
     key = (encoder.checksum, bool(clean), target, token_strings)
     try:
         added = _added_tokens(encoder.vocabulary, names, added_tokens or ())
-        built = _cache.get(key) or json.dumps(_construct(encoder, Options(bool(clean), target == "js", names)))
+        built = _cache.get(key) or json.dumps(_construct(encoder, ExportOptions(bool(clean), target == "js", names)))
     except ExportError as error:
         raise ExportError(f"{encoder.vocabulary.source} cannot be exported exactly: {error}") from None
     _cache[key] = built
@@ -91,7 +91,7 @@ def build_tokenizer_json(
     }
 
 
-def _construct(encoder: SWEEncoder, options: Options) -> Construction:
+def _construct(encoder: SWEEncoder, options: ExportOptions) -> Construction:
     encoder.encode("", clean=options.clean)  # refuses to clean without the rows for it
     if not encoder.vocabulary.rules.controls_end_pieces:
         _check_controls_stand_apart(encoder, clean=options.clean)

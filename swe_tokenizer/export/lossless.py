@@ -9,7 +9,7 @@ from ..encoder import SWEEncoder
 from ..rules import BYTE_TOKENS, SPACE_SIGN
 from ..vocabulary import Vocabulary
 from .components import replace, replace_text, split
-from .construction import Construction, Options
+from .construction import Construction, ExportOptions
 from .decoding import check_texts
 from .errors import ExportError
 from .patterns import longest_of
@@ -18,7 +18,7 @@ from .pieces import winning_spellings
 _TYPED_SIGN = "".join(" " + BYTE_TOKENS[byte] for byte in SPACE_SIGN.encode())
 
 
-def lossless_construction(encoder: SWEEncoder, options: Options) -> Construction:
+def lossless_construction(encoder: SWEEncoder, options: ExportOptions) -> Construction:
     check_space_has_row(encoder.vocabulary)
     normalizers = [
         replace_text(SPACE_SIGN, SPACE_SIGN + " "),

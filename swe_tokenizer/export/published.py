@@ -5,7 +5,7 @@ from ..rules import BYTE_TOKENS, is_tag
 from ..vocabulary import Vocabulary
 from .cleaning import published_cleaning
 from .components import NOT_FOR_JS, Component, TagWriter, map_characters, replace, replace_text
-from .construction import Construction, Options
+from .construction import Construction, ExportOptions
 from .decoding import tag_decoders
 from .emoji import check_apart_from_tags, emoji_passes, live_keys, single_keys
 from .errors import ExportError
@@ -19,7 +19,7 @@ _GUARD = "\r"
 _TYPED_BRACKETS = {"<": "\u2014", "[": "\u2212"}
 
 
-def published_construction(encoder: SWEEncoder, options: Options) -> Construction:
+def published_construction(encoder: SWEEncoder, options: ExportOptions) -> Construction:
     vocabulary, clean = encoder.vocabulary, options.clean
     if options.for_js:
         raise ExportError(

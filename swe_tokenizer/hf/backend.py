@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from tokenizers import AddedToken, Tokenizer
 
-from ..saved.added import Added, AddedTokens
+from ..added.table import Added, AddedTokens
 from .exported import exported_json
 
 _COMPONENTS = ("normalizer", "pre_tokenizer", "post_processor", "decoder")

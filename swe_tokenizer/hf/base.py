@@ -23,7 +23,7 @@ class SWETokenizerBase(ConfiguredTokenizer):
     def emoji_token_ids(self) -> dict[str, int]:
         """`{"<|emoji1|>": id, ...}`. These, like the byte and tag tokens, carry text and are not special."""
         vocabulary = self.swe_encoder.vocabulary
-        tags = filter(rules.EMOJI_TAG.fullmatch, vocabulary.bracketed) if vocabulary.rules.has_tags else ()
+        tags = filter(rules.EMOJI_TAG.fullmatch, vocabulary.bracketed) if vocabulary.rules.uses_emoji_table else ()
         return {tag: vocabulary.bracketed[tag] for tag in tags}
 
     @property
@@ -35,7 +35,7 @@ class SWETokenizerBase(ConfiguredTokenizer):
     def tag_token_ids(self) -> dict[str, int]:
         """`{"<SP>": id, ...}`: the tags for whitespace, cleaning and rare symbols."""
         vocabulary = self.swe_encoder.vocabulary
-        tags = rules.TEXT_TAGS if vocabulary.rules.has_tags else ()
+        tags = filter(vocabulary.rules.is_tag, rules.TEXT_TAGS)
         return {tag: vocabulary.ids[tag] for tag in tags if tag in vocabulary.ids}
 
     # Token strings

@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 
 from transformers import BatchEncoding, TensorType
 
+from ..added.encoding import TextEncoder, TextOptions, Tokens
 from ..basics.checks import check_dropout
 from ..matcher import filling
 from ..matcher.filling import Layout, Template
-from ..saved.splitting import NativeSplitter, Splitting, Tokens
 from . import styles, versions
 from .base import SWETokenizerBase
 from .calls.alignments import Shape
@@ -190,14 +190,14 @@ class CallingTokenizer(SWETokenizerBase):
             wanted.append(("offset_mapping", filling.OFFSETS))
         return tuple(wanted)
 
-    def _splitting(self, given: dict[str, Any], *, with_places: bool) -> Splitting:
+    def _splitting(self, given: dict[str, Any], *, with_places: bool) -> TextOptions:
         def chosen(name: str) -> Any:
             value = given.pop(name, None)
             return getattr(self, name) if value is None else value
 
         dropout, seed = chosen("dropout"), given.pop("seed", None)
         check_dropout(dropout, seed)
-        return Splitting(
+        return TextOptions(
             clean=bool(chosen("do_clean_text")),
             lowercase=self._lowercases,
             dropout=float(dropout),
@@ -207,13 +207,13 @@ class CallingTokenizer(SWETokenizerBase):
             with_places=with_places,
         )
 
-    def _split_function(self, options: Splitting, *, sanitizes: bool) -> Callable[[Any], Tokens]:
+    def _split_function(self, options: TextOptions, *, sanitizes: bool) -> Callable[[Any], Tokens]:
         if sanitizes:
-            split = NativeSplitter(self.swe_added, options).split
+            split = TextEncoder(self.swe_added, options).split
             return lambda chats: split([versions.encode_sanitized_chat(self, chat) for chat in chats])
         changes = self._backend.changes
         if not changes.splits:
-            return NativeSplitter(self.swe_added, options).split
+            return TextEncoder(self.swe_added, options).split
         if options.dropout or options.clean != self.do_clean_text:
             raise ValueError(
                 f"{'dropout' if options.dropout else 'do_clean_text for one call'} needs the native encoder, but calls "

@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+from ..added.table import Added, AddedTokens, content_of
 from ..basics.checks import check_dropout
 from ..basics.files import StrPath
 from ..encoder import SWEEncoder
-from ..saved.added import Added, AddedTokens, content_of
 from ..saved.settings import ROLES
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
 from . import styles, versions
@@ -195,7 +195,7 @@ class ConfiguredTokenizer(versions.TokenizerOfAnyVersion):
                 "use style, add_bos_token, add_eos_token, do_lower_case or the tokenizer's own add_tokens",
                 stacklevel=3,
             )
-        if fault := self._added.cutter.library_fault():
+        if fault := self._added.scanner.library_fault():
             warnings.warn(f"tokenizer.json cannot agree with this tokenizer: {fault}", stacklevel=3)
 
 

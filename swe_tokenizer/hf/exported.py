@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..saved.added import AddedTokens
+from ..added.table import AddedTokens
 
 
 def exported_json(added: AddedTokens, *, clean: bool, lowercase: bool = False, target: str = "rust") -> dict[str, Any]:

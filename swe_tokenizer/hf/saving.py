@@ -70,7 +70,7 @@ def _general_settings(tokenizer: SWETokenizerBase) -> dict[str, Any]:
         settings["token_strings"] = tokenizer.token_strings
     if tokenizer.do_lower_case:
         settings["do_lower_case"] = True
-    if not tokenizer.swe_encoder.vocabulary.rules.has_tags:
+    if tokenizer.swe_encoder.vocabulary.rules.space_sign:
         settings["add_prefix_space"] = False  # or llama.cpp, which sees "▁" in the tokens, puts a space before a prompt
     if tokenizer.style == "bert":  # they have no effect there, and loading refuses them
         settings |= {"add_bos_token": False, "add_eos_token": False}

@@ -107,6 +107,6 @@ def post_processor(tokenizer: Any) -> dict[str, Any]:
         "pair": parts[0] + parts[1],
         "special_tokens": specials,
     }
-    if tokenizer.swe_encoder.vocabulary.rules.has_tags:
+    if not tokenizer.swe_encoder.vocabulary.rules.space_sign:
         return template
     return {"type": "Sequence", "processors": [dict(_NO_IMPLIED_TOKENS), template]}

@@ -6,8 +6,8 @@ from typing import Any
 from tokenizers import AddedToken
 from transformers import PreTrainedTokenizer
 
+from ..added.table import Added
 from ..basics.files import StrPath
-from ..saved.added import Added
 from .calling import CallingTokenizer
 from .stored import StoredTokenizer
 

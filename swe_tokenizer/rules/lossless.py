@@ -43,13 +43,16 @@ class LosslessRules(RuleSet):
     name = "lossless"
     description = "lossless, version 1"
     row = LOSSLESS_ROW
-    has_tags = False
+    uses_emoji_table = False
+    lowest_folder_version = 2
     can_be_extended = True
     has_variants = False
     max_piece = MAX_SPELLING
     longest_wins = True
+    is_closed_under_prefixes = True
     controls_end_pieces = True
     tag_texts: Mapping[str, str] = {}
+    space_sign = SPACE_SIGN
 
     def read_spellings(self, file: Rows) -> list[list[str]]:
         spellings = []
@@ -62,9 +65,6 @@ class LosslessRules(RuleSet):
 
     def is_tag(self, spelling: str) -> bool:
         return spelling in _BYTE_TAGS
-
-    def token_string(self, spelling: str) -> str:
-        return spelling.replace(" ", SPACE_SIGN)
 
     def needed_rows(self) -> list[str]:
         return list(BYTE_TAGS)

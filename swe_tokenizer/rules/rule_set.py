@@ -34,7 +34,8 @@ class RuleSet(ABC):
     name: str
     description: str  # for people, as a card shows it
 
-    has_tags = True  # without them there is no emoji table either, and every text decodes to itself
+    uses_emoji_table = True
+    lowest_folder_version = 1  # of a saved folder, so that a release which would misread it refuses it
     can_be_extended = False  # whether the trainer can append pieces that then match
 
     # Rewriting
@@ -52,6 +53,7 @@ class RuleSet(ABC):
     has_variants = True  # a row may list several spellings
     max_piece: int  # characters in the longest spelling that can match, tags aside
     longest_wins: bool  # otherwise the smallest id wins
+    is_closed_under_prefixes = False  # every prefix of a piece must be a piece
     reads_typed_tags = False  # a typed "<SP>" is the tag, not four characters
     controls_end_pieces = False  # control tokens are cut out first, so no piece reaches into one
     unmatched: Collection[str] = ()  # spellings that never match, though they have a row
@@ -59,6 +61,12 @@ class RuleSet(ABC):
 
     # Decoding
     tag_texts: Mapping[str, str] = TAG_TEXTS
+    space_sign: str | None = None  # what stands for a space in token strings
+
+    @property
+    def loses_text(self) -> bool:
+        """Whether some text decodes as another."""
+        return bool(self.rewrites or self.compositions or self.selectors or self.fallbacks or self.uses_emoji_table)
 
     def read_spellings(self, file: Rows) -> list[list[str]]:
         """Return the spellings of each row. Of `file`, only the rows are ready."""
@@ -71,7 +79,7 @@ class RuleSet(ABC):
 
     def token_string(self, spelling: str) -> str:
         """The name that the tokenizer classes and tokenizer.json give to a spelling."""
-        return spelling
+        return spelling.replace(" ", self.space_sign) if self.space_sign else spelling
 
     def needed_rows(self) -> list[str]:
         """The rows without which some text would have no ids."""

@@ -1,4 +1,4 @@
-"""A saved tokenizer's folder and its added tokens, without transformers."""
+"""A saved tokenizer's folder as one value, without transformers."""
 
 from .folder import SavedFolder
 from .lookup import load_encoder, load_source, locate

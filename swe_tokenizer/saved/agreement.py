@@ -6,10 +6,10 @@ import warnings
 from pathlib import Path
 from typing import Any, TypedDict
 
+from ..added.table import content_of
 from ..encoder import SWEEncoder
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, token_names
 from . import recovery
-from .added import content_of
 from .layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
 from .settings import VERSION_2_SETTINGS, read_config
 

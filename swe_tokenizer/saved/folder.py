@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from ..added.table import AddedTokens, content_of
 from ..basics.files import StrPath, finish_writing, read_text, write_files
 from ..encoder import SWEEncoder
 from ..vocabulary import EmojiTable, Vocabulary
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
 from . import agreement, classes, layout, recovery
-from .added import AddedTokens, content_of
 from .settings import ROLES, folder_version, read_settings
 
 
@@ -103,7 +103,7 @@ class SavedFolder:
 
 def vocabulary_files(encoder: SWEEncoder) -> dict[str, bytes]:
     files = {layout.VOCAB_FILE: encoder.vocabulary.text.encode()}
-    if encoder.vocabulary.rules.has_tags:
+    if encoder.vocabulary.rules.uses_emoji_table:
         files[layout.EMOJI_FILE] = encoder.emoji.text.encode()
     return files
 
@@ -118,7 +118,7 @@ def _read_encoder(folder: Path, settings: dict[str, Any], replacements: Mapping[
         vocabulary = Vocabulary.read(vocab_file or _required(folder, layout.VOCAB_FILE), compat)
     except ValueError as error:
         raise ValueError(f"{error}{recovery.leftover_advice(settings)}") from None
-    if not vocabulary.rules.has_tags:
+    if not vocabulary.rules.uses_emoji_table:
         return SWEEncoder(vocabulary)
     return SWEEncoder(vocabulary, EmojiTable.read(emoji_file or _required(folder, layout.EMOJI_FILE)))
 

@@ -26,7 +26,7 @@ def locate(source: StrPath, emoji: StrPath | None = None) -> tuple[Path, Path]:
         vocab_file, emoji_file = path / VOCAB_FILE, path / EMOJI_FILE
     elif path.exists():
         vocab_file, emoji_file = path, path.with_name(EMOJI_FILE)
-        if emoji is None and not emoji_file.exists() and Vocabulary.read(path).rules.has_tags:
+        if emoji is None and not emoji_file.exists() and Vocabulary.read(path).rules.uses_emoji_table:
             raise FileNotFoundError(f"{emoji_file}: no emoji file beside the vocabulary; name one with --emoji")
     else:
         raise FileNotFoundError(

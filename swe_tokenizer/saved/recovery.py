@@ -23,7 +23,7 @@ def bundled_name(encoder: SWEEncoder) -> str | None:
     """Which bundled vocabulary this is, by content: a user's file may have any name."""
     for name in catalog.BUNDLED:
         if read_text(catalog.bundled_files(name)[0], "vocabulary file").rstrip("\n") == encoder.vocabulary.text:
-            return name if not encoder.vocabulary.rules.has_tags or has_bundled_emoji(encoder) else None
+            return name if not encoder.vocabulary.rules.uses_emoji_table or has_bundled_emoji(encoder) else None
     return None
 
 

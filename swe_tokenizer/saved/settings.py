@@ -166,7 +166,8 @@ def _without_listed_names(settings: dict[str, Any]) -> dict[str, Any]:
 
 def folder_version(vocabulary: Vocabulary, settings: dict[str, Any]) -> int:
     """The lowest version that describes a folder, so that the first release still opens all that it reads rightly."""
-    return 1 if vocabulary.rules.has_tags and settings.keys().isdisjoint(VERSION_2_SETTINGS) else 2
+    for_settings = 1 if settings.keys().isdisjoint(VERSION_2_SETTINGS) else 2
+    return max(for_settings, vocabulary.rules.lowest_folder_version)
 
 
 def read_settings(folder: Path) -> dict[str, Any]:

@@ -94,7 +94,7 @@ def check_not_read(output: StrPath, inputs: Iterable[str]) -> None:
 def write_output(output: StrPath, encoder: SWEEncoder) -> None:
     vocab_file, emoji_file = output_files(output)
     files = {vocab_file.name: encoder.vocabulary.text.encode()}
-    if encoder.vocabulary.rules.has_tags and _needs_writing(encoder.emoji, emoji_file):
+    if encoder.vocabulary.rules.uses_emoji_table and _needs_writing(encoder.emoji, emoji_file):
         files[emoji_file.name] = encoder.emoji.text.encode()
     write_files(vocab_file.parent, files)
 

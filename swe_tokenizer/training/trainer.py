@@ -95,12 +95,13 @@ def _plan_extension(size: int, base: SWEEncoder, *, lossless: bool, single_chara
     source, rules = base.vocabulary.source, base.vocabulary.rules
     if not rules.can_be_extended:
         raise ValueError(f"{source} {CANNOT_EXTEND}")
-    if lossless and rules.has_tags:
+    if lossless and rules.loses_text:
         raise ValueError(
             f"{source} is not lossless, and extending keeps a vocabulary's rules. Leave out --lossless "
             "(lossless=True), or extend a lossless vocabulary such as swe-lossless-32k"
         )
-    plan = (FoldingExtensionPlan if rules.has_tags else LosslessPlan)(size, base, single_characters=single_characters)
+    plan_class = LosslessPlan if rules.is_closed_under_prefixes else FoldingExtensionPlan
+    plan = plan_class(size, base, single_characters=single_characters)
     if plan.free_rows < 1:
         raise ValueError(
             f"a size of {size} is too small: the size counts the {len(base)} rows that the vocabulary has already. "

@@ -36,7 +36,7 @@ def token_names(vocabulary: Vocabulary, emoji: EmojiTable, token_strings: str = 
     tokenizer.json allows a string only once. The published vocabularies have two or three such ids.
     """
     check_token_strings(token_strings)
-    if token_strings == "tags" or not vocabulary.rules.has_tags:
+    if token_strings == "tags" or not vocabulary.rules.tag_texts:
         return TokenNames(vocabulary.tokens)
 
     tokens = list(vocabulary.tokens)
@@ -51,7 +51,7 @@ def token_names(vocabulary: Vocabulary, emoji: EmojiTable, token_strings: str = 
 
 def misleads_engines(vocabulary: Vocabulary, token_strings: str) -> bool:
     """Whether a program that takes token strings for text would misread spaces, line breaks and emoji."""
-    return vocabulary.rules.has_tags and token_strings != "text"
+    return bool(vocabulary.rules.tag_texts) and token_strings != "text"
 
 
 def row_texts(vocabulary: Vocabulary, emoji: EmojiTable) -> list[str]:

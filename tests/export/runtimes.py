@@ -71,8 +71,8 @@ def assert_exact(runtime, cases, *, every_id=False):
     for encoder, clean, texts, token_strings in cases:
         expected.append(encoder.encode_batch(texts, clean=clean))
         # A typed byte tag can make a run that is not UTF-8, which the libraries mend in their own way.
-        has_tags = encoder.vocabulary.rules.has_tags
-        decodable = [ids for ids in expected[-1] if not has_tags or "\ufffd" not in encoder.decode(ids)]
+        loses_text = encoder.vocabulary.rules.loses_text
+        decodable = [ids for ids in expected[-1] if not loses_text or "\ufffd" not in encoder.decode(ids)]
         decodable += [[id_] for id_ in range(len(encoder))] if every_id else []
         file = json.dumps(build_tokenizer_json(encoder, clean=clean, target=target, token_strings=token_strings))
         jobs.append({"file": file, "texts": texts, "ids": decodable})

@@ -93,7 +93,7 @@ def test_the_file_is_the_same_in_every_process(tiny_files):
     code = (
         "import json, sys; from swe_tokenizer import SWEEncoder, export;"
         "encoders = [SWEEncoder.bundled('sce'), *map(SWEEncoder.from_files, sys.argv[1:])];"
-        "print(json.dumps([export.build_tokenizer_json(e, clean=e.vocabulary.rules.has_tags, token_strings=strings)"
+        "print(json.dumps([export.build_tokenizer_json(e, clean=e.vocabulary.rules.loses_text, token_strings=strings)"
         "for e in encoders for strings in ('tags', 'text')]))"
     )
     command = [sys.executable, "-c", code, *(files[0] for files in tiny_files.values())]

@@ -114,7 +114,7 @@ def one_input(raw):
     tokenizer.decode(tokenizer("あ[MASK]", "い")["input_ids"], skip_special_tokens=True)
     encoder, text = tokenizer.swe_encoder, files[path].decode()[:2000]
     decoded = encoder.decode(encoder.encode_with_offsets(text)[0])
-    assert encoder.vocabulary.rules.has_tags or decoded == text
+    assert encoder.vocabulary.rules.loses_text or decoded == text
     assert len(set(encoder.vocabulary.tokens)) == len(encoder)
 
 

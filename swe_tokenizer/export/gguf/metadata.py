@@ -5,7 +5,7 @@ llama.cpp has no tokenizer made for SWE, but two of its own take the longest mat
 "plamo2" looks for the best path, and on a tie takes the longest piece; it needs no prefixes, and can shut a token out.
 """
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...encoder import SWEEncoder
@@ -48,8 +48,8 @@ class _Token(NamedTuple):
 
 def tokenizer_metadata(encoder: SWEEncoder, settings: TokenizerSettings, embeddings: int | None = None) -> Metadata:
     """Return the tokenizer's metadata. A model with spare `embeddings` gets a token for each, as llama.cpp demands."""
-    has_tags = encoder.vocabulary.rules.has_tags
-    tokens = _row_tokens(encoder, settings)
+    construction = _construction(encoder)
+    tokens = construction.row_tokens(encoder, _row_names(encoder, settings))
     for entry in sorted(settings.added_tokens, key=lambda entry: entry["id"]):
         token = _Token(entry["content"], _CONTROL if entry.get("special") else _USER_DEFINED)
         if entry["id"] == len(tokens):
@@ -57,12 +57,13 @@ def tokenizer_metadata(encoder: SWEEncoder, settings: TokenizerSettings, embeddi
         elif tokens[entry["id"]].type != _BYTE:
             tokens[entry["id"]] = token
     tokens += [_Token(f"[PAD{id_}]", _UNUSED) for id_ in range(len(tokens), embeddings or 0)]
-    if has_tags:
-        _name_last_byte(tokens, encoder, can_grow=embeddings is None)
-    _check_loadable(tokens, has_tags=has_tags)
+    _name_last_byte(tokens, encoder, can_grow=embeddings is None)
+    _check_unique(tokens)
+    if tokens[0].type == _BYTE and not construction.may_start_with_byte:
+        raise ExportError("llama.cpp cannot load a vocabulary whose first row is a byte; put another row first")
 
     metadata: Metadata = {
-        "add_tokenizer_model": "plamo2" if has_tags else "llama",
+        "add_tokenizer_model": construction.model,
         "add_tokenizer_pre": "default",
         "add_token_list": [token.text for token in tokens],
         "add_token_types": [token.type for token in tokens],
@@ -86,17 +87,17 @@ def tokenizer_metadata(encoder: SWEEncoder, settings: TokenizerSettings, embeddi
 def caveats(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
     """Say where llama.cpp will give other ids than this tokenizer for ordinary text, or will not stop."""
     found = []
-    if encoder.vocabulary.rules.has_tags:
+    if encoder.vocabulary.rules.loses_text:
         found.append(
             "llama.cpp cannot fold variants, group emoji or rewrite symbols as this vocabulary does, so raw text can "
             "get other ids than the model was trained on. Send ids, or the folded text decode(encode(text)); "
             "docs/serving.md shows both"
         )
-        if settings.add_bos or settings.add_eos:
-            found.append(
-                "older builds of llama.cpp, such as b9222, put no special tokens around a prompt for this kind of "
-                "vocabulary; type them into the prompt there, or send ids"
-            )
+    if (settings.add_bos or settings.add_eos) and not _construction(encoder).adds_special_tokens:
+        found.append(
+            "older builds of llama.cpp, such as b9222, put no special tokens around a prompt for this kind of "
+            "vocabulary; type them into the prompt there, or send ids"
+        )
     if settings.cleans:
         found.append("llama.cpp cannot clean text as this tokenizer does; send ids")
     if settings.lowercases:
@@ -110,17 +111,23 @@ def caveats(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
     return found
 
 
-def _row_tokens(encoder: SWEEncoder, settings: TokenizerSettings) -> list[_Token]:
+def _row_names(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
     vocabulary = encoder.vocabulary
     names = token_names(vocabulary, encoder.emoji, "text").tokens
     added = {entry["content"] for entry in settings.added_tokens}
     # An added "\n" is cut out before <BR> is written, so the string is the added token's.
-    names = [tag if name in added else name for name, tag in zip(names, vocabulary.tokens, strict=True)]
-    byte_tokens = frozenset(BYTE_TOKENS)
-    if not vocabulary.rules.has_tags:
-        check_space_has_row(vocabulary)
-        return [_Token(name, _BYTE if name in byte_tokens else _NORMAL, 0.0) for name in names]
+    return [tag if name in added else name for name, tag in zip(names, vocabulary.tokens, strict=True)]
 
+
+def _llama_tokens(encoder: SWEEncoder, names: list[str]) -> list[_Token]:
+    check_space_has_row(encoder.vocabulary)
+    byte_tokens = frozenset(BYTE_TOKENS)
+    return [_Token(name, _BYTE if name in byte_tokens else _NORMAL, 0.0) for name in names]
+
+
+def _plamo2_tokens(encoder: SWEEncoder, names: list[str]) -> list[_Token]:
+    vocabulary = encoder.vocabulary
+    byte_tokens = frozenset(BYTE_TOKENS)
     emoji_ids = {vocabulary.ids.get(tag) for tag in encoder.emoji.texts}
     chosen = {names[id_] for id_, ids in enumerate(encoder.encode_batch(names)) if ids == [id_]}
     tokens = []
@@ -136,6 +143,23 @@ def _row_tokens(encoder: SWEEncoder, settings: TokenizerSettings) -> list[_Token
     return tokens
 
 
+class _Construction(NamedTuple):
+    model: str  # the kind of tokenizer, as llama.cpp names it
+    row_tokens: Callable[[SWEEncoder, list[str]], list[_Token]]
+    may_start_with_byte: bool
+    adds_special_tokens: bool
+
+
+_LLAMA = _Construction("llama", _llama_tokens, may_start_with_byte=True, adds_special_tokens=True)
+_PLAMO2 = _Construction("plamo2", _plamo2_tokens, may_start_with_byte=False, adds_special_tokens=False)
+# The one place where this export asks which rule set it has.
+_CONSTRUCTIONS = {"v1": _PLAMO2, "v2": _PLAMO2, "bundled": _PLAMO2, "lossless": _LLAMA}
+
+
+def _construction(encoder: SWEEncoder) -> _Construction:
+    return _CONSTRUCTIONS[encoder.vocabulary.rules.name]
+
+
 def _score(piece: str, chosen: Container[str]) -> float:
     """Score each character alike in any piece, so that all paths through a text tie and the longest piece decides.
 
@@ -148,7 +172,7 @@ def _score(piece: str, chosen: Container[str]) -> float:
 def _name_last_byte(tokens: list[_Token], encoder: SWEEncoder, *, can_grow: bool) -> None:
     """llama.cpp wants a token for byte 255, though UTF-8 never uses it. ja-bpe has no row for it."""
     last_byte = _Token(BYTE_TOKENS[255], _BYTE)
-    if last_byte in tokens:
+    if any(token.text == last_byte.text and token.type == _BYTE for token in tokens):
         return
     if can_grow:
         tokens.append(last_byte)
@@ -166,9 +190,7 @@ def _name_last_byte(tokens: list[_Token], encoder: SWEEncoder, *, can_grow: bool
     )
 
 
-def _check_loadable(tokens: list[_Token], *, has_tags: bool) -> None:
-    if has_tags and tokens[0].type == _BYTE:
-        raise ExportError("llama.cpp cannot load a vocabulary whose first row is a byte; put another row first")
+def _check_unique(tokens: list[_Token]) -> None:
     ids: dict[str, int] = {}
     for id_, token in enumerate(tokens):
         if ids.setdefault(token.text, id_) != id_:

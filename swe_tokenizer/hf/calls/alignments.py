@@ -8,10 +8,10 @@ import msgspec
 from tokenizers import Encoding
 from transformers import BatchEncoding
 
+from ...added.encoding import Tokens
 from ...basics.lazy import lazy_attribute
 from ...matcher import fill, filling
 from ...matcher.filling import Columns, Layout, Row
-from ...saved.splitting import Tokens
 from .truncation import Truncation
 
 NO_WINDOWS = (

@@ -6,15 +6,15 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
+from ...added.encoding import KnownTokens, TextOptions, Tokens, explain_bad_text
+from ...added.table import AddedTokens
 from ...matcher.filling import Row
-from ...saved.added import AddedTokens
-from ...saved.splitting import KnownTokens, Splitting, Tokens, explain_bad_text
 
 
 class BackendSplitter:
     """Splits on a tokenizer of its own that shares the backend's components, so no setting is ever switched."""
 
-    def __init__(self, backend: Tokenizer, added: AddedTokens, options: Splitting) -> None:
+    def __init__(self, backend: Tokenizer, added: AddedTokens, options: TextOptions) -> None:
         self._added = added
         self._options = options
         self._tokenizer = Tokenizer(backend.model)

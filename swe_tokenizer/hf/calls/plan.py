@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from transformers import BatchEncoding
 
+from ...added.encoding import Tokens
 from ...matcher import fill
 from ...matcher.filling import ARRAY, LISTS, OFFSETS, ONE_LIST, Columns, Row
-from ...saved.splitting import Tokens
 from .alignments import NO_WINDOWS, Shape, aligned_batch
 from .arguments import Inputs
 from .truncation import Truncation

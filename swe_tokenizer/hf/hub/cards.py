@@ -82,7 +82,7 @@ def make_card(
         domains=_DOMAINS,
         variants=sum(len(row) - 1 for row in encoder.vocabulary.spellings),
         emoji=encoder.emoji,
-        has_tags=encoder.vocabulary.rules.has_tags,
+        loses_text=encoder.vocabulary.rules.loses_text,
         misleads_engines=tokenizer.style == "gpt2" and misleads_engines(encoder.vocabulary, tokenizer.token_strings),
         losses=[(kind, text, decoded) for kind, text, decoded in _round_trips(tokenizer) if decoded != text],
         credits=[] if published else _credits(encoder, bundled),
@@ -133,7 +133,7 @@ def _round_trips(tokenizer: SWETokenizerBase) -> list[tuple[str, str, str]]:
 def _credits(encoder: SWEEncoder, bundled: str | None) -> list[dict[str, str]]:
     """The sources of a bundled vocabulary. For a trained one, only those of our variant and emoji tables."""
     lines = read_text(catalog.bundled_folder() / "credits.tsv", "credits file").splitlines()
-    families = ("all", "bundled" if encoder.vocabulary.rules.has_tags else "lossless")
+    families = ("all", encoder.vocabulary.rules.name)
     rows = csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
     sources = [source for source in rows if source.get("family", "all") in families]
     if bundled:

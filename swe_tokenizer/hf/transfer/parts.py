@@ -125,7 +125,7 @@ def find_pieces(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> Parts:
     for id_, token in enumerate(tokens):
         if id_ in pieces:
             continue
-        is_name = token in special or (vocabulary.rules.has_tags and rules.is_tag(token))
+        is_name = token in special or vocabulary.rules.is_tag(token)
         if id_ in byte_values and (same := old.byte(byte_values[id_])) is not None:
             pieces[id_] = [same]
         elif is_name and token in old.ids and old.ids[token] not in taken:

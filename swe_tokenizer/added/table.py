@@ -9,7 +9,7 @@ from ..basics.lazy import lazy_attribute
 from ..encoder import SWEEncoder
 from ..rules import BYTE_TAGS, SPACE_SIGN
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, TokenNames, check_token_strings, token_names
-from .cutting import Added, Cutter
+from .scan import Added, Scanner
 
 __all__ = ["Added", "AddedTokens", "content_of"]
 
@@ -21,7 +21,7 @@ class AddedTokens:
         check_token_strings(token_strings)
         self.encoder = encoder
         self.token_strings = token_strings
-        self.cutter = Cutter()
+        self.scanner = Scanner()
         self.rows = self.size = len(encoder)
         self.by_content: dict[str, Added] = {}
         self.by_id: dict[int, Added] = {}
@@ -35,13 +35,13 @@ class AddedTokens:
         return token_names(self.encoder.vocabulary, self.encoder.emoji, self.token_strings)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("names", "cutter")}
+        return {name: value for name, value in vars(self).items() if name not in ("names", "scanner")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.cutter = Cutter()
+        self.scanner = Scanner()
         for entry in self.by_content.values():
-            self.cutter.add(entry)
+            self.scanner.add(entry)
 
     def add(self, token: Any, *, special: bool = False, id_: int | None = None) -> Added | None:
         """Add a str, an `AddedToken` or its saved dict. Return its entry if that changed."""
@@ -113,7 +113,7 @@ class AddedTokens:
         if entry.special:
             self.special[entry.content] = entry.id
         self.size = max(self.size, entry.id + 1)
-        self.cutter.add(entry)
+        self.scanner.add(entry)
 
     def find_id(self, token: str) -> int | None:
         """Beside its string, a row answers to its spellings and to the string that it has by default."""

@@ -9,7 +9,7 @@ from ..matcher.filling import Row
 from ..matcher.packs import BY_PIECE, UNMATCHED, parts_of, rewrite_parts
 from ..matcher.tables import Pack, Part, TextOrParts
 from ..rules.edits import Draft, Span
-from .added import AddedTokens
+from .table import AddedTokens
 
 
 class Tokens(Protocol):
@@ -42,7 +42,7 @@ class KnownTokens(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Splitting:
+class TextOptions:
     """The options of a call that decide its tokens."""
 
     clean: bool
@@ -54,8 +54,10 @@ class Splitting:
     with_places: bool = False  # they will be needed at once
 
 
-class NativeSplitter:
-    def __init__(self, added: AddedTokens, options: Splitting) -> None:
+class TextEncoder:
+    """Encodes texts as a tokenizer does: with its added tokens, and under one set of options."""
+
+    def __init__(self, added: AddedTokens, options: TextOptions) -> None:
         self.added = added
         self._options = options
         # Control tokens are cut out like all added ones. The encoder still looks for those that cleaning uncovers.
@@ -69,7 +71,7 @@ class NativeSplitter:
         options, packer = self._options, self.packer
         try:
             try:
-                sequences = self.added.cutter.cut_texts(texts, split_special_tokens=options.split_special_tokens)
+                sequences = self.added.scanner.cut_texts(texts, split_special_tokens=options.split_special_tokens)
             except TypeError:  # not all are strings
                 sequences = list(map(self._parts, texts))
             if options.lowercase:
@@ -87,11 +89,11 @@ class NativeSplitter:
         return memoryview(tokens.ids).cast("I").tolist(), list(zip(places[::3], places[1::3], strict=True))
 
     def _parts(self, text: Any) -> TextOrParts:
-        cutter, options = self.added.cutter, self._options
+        scanner, options = self.added.scanner, self._options
         if not isinstance(text, (list, tuple)):
-            return cutter.cut_texts([text], split_special_tokens=options.split_special_tokens)[0]
+            return scanner.cut_texts([text], split_special_tokens=options.split_special_tokens)[0]
         if options.are_words:
-            return cutter.cut_words(text, split_special_tokens=options.split_special_tokens)
+            return scanner.cut_words(text, split_special_tokens=options.split_special_tokens)
         return self._given_tokens(text)
 
     def _given_tokens(self, tokens: Sequence[Any]) -> tuple[Part, ...]:
@@ -107,26 +109,24 @@ class NativeSplitter:
 class NativeTokens:
     """Finds the places only when asked, by packing the same parts again with the same seeds."""
 
-    __slots__ = ("_places", "_seeds", "_sequences", "_splitter", "ids", "ranges")
+    __slots__ = ("_encoder", "_places", "_seeds", "_sequences", "ids", "ranges")
 
-    def __init__(
-        self, splitter: NativeSplitter, sequences: list[TextOrParts], seeds: list[int] | None, pack: Pack
-    ) -> None:
-        self._splitter = splitter
+    def __init__(self, encoder: TextEncoder, sequences: list[TextOrParts], seeds: list[int] | None, pack: Pack) -> None:
+        self._encoder = encoder
         self._sequences = sequences
         self._seeds = seeds
         self.ids, self._places, self.ranges = pack
 
     def places(self) -> bytes:
         if self._places is None:
-            _, self._places, _ = self._splitter.packer.pack(self._sequences, self._seeds, with_places=True)
+            _, self._places, _ = self._encoder.packer.pack(self._sequences, self._seeds, with_places=True)
         assert self._places is not None
         return self._places
 
     def strings(self) -> list[str]:
         """As in the `tokenizers` library, an added token's string includes the whitespace that it has taken."""
         ids, places = memoryview(self.ids).cast("I"), memoryview(self.places()).cast("I")
-        strings = self._splitter.added.tokens(ids)
+        strings = self._encoder.added.tokens(ids)
         for sequence, (at, _) in zip(self._sequences, self.ranges, strict=True):
             for text, id_, start, word in parts_of(sequence):
                 if id_ == UNMATCHED or not text:

@@ -29,7 +29,7 @@ class Added(NamedTuple):
         return {name: value for name, value in self._asdict().items() if name != "id"} | {"normalized": False}
 
 
-class Cutter:
+class Scanner:
     """Cuts texts into the parts that the matcher packs. Adding a token takes the same time however many there are."""
 
     def __init__(self) -> None:
