@@ -1,0 +1,40 @@
+"""Which characters a graft takes for Japanese, and which of a host's tokens cut across Japanese words."""
+
+import re
+
+# Each range is made of whole blocks of 64 characters. In UTF-8, all but the last byte of a character name its block, so
+# a merge that starts a Japanese character can never fire on another.
+RANGES = (
+    (0x3000, 0x30FF),  # punctuation and kana
+    (0x3400, 0x4DBF),  # rare kanji
+    (0x4E00, 0x9FFF),  # kanji
+    (0xF900, 0xFAFF),  # compatibility kanji
+    (0xFF00, 0xFFBF),  # full-width letters and half-width kana
+    (0x20000, 0x3FFFF),  # very rare kanji
+)
+JAPANESE = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in RANGES) + "]+")
+
+_HIRAGANA, _KATAKANA, _KANJI = "ぁ-ゖ", "ァ-ヺー", "一-鿿"
+_CROSSING = re.compile(
+    f"[{_HIRAGANA}].|.[{_HIRAGANA}]"  # particles and endings, which a host joins to whatever stands beside them
+    f"|[{_KATAKANA}][^{_KATAKANA}]|[^ {_KATAKANA}][{_KATAKANA}]"
+    f"|、[{_KANJI}]"
+)
+
+
+def is_japanese(text: str) -> bool:
+    return JAPANESE.fullmatch(text) is not None
+
+
+def may_cross_words(text: str) -> bool:
+    """Whether a token that is none of our pieces is likely to join the end of one word to the start of the next.
+
+    A run of katakana is seldom two words. A run of kanji may be a Chinese word, which the host should keep.
+    """
+    return _CROSSING.search(text) is not None
+
+
+def block_of(char: str) -> list[str]:
+    """The 64 characters whose UTF-8 differs from this one's only in the last byte."""
+    first = ord(char) // 64 * 64
+    return [chr(code) for code in range(first, first + 64)]

@@ -1,0 +1,89 @@
+"""Grafting on to a tokenizer of transformers, and saving the result so that every loader reads it alike."""
+
+import atexit
+import copy
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..basics.files import StrPath
+from ..encoder import SWEEncoder
+from ..graft import GraftError, Host, extended_sentencepiece_file, make_graft
+from ..saved.lookup import load_source
+
+DEFAULT_VOCAB = "swe-lossless-32k"
+SENTENCEPIECE_FILE = "tokenizer.model"
+
+_RECORD_KEY = "swe_graft"  # in tokenizer_config.json
+_RECORD_VERSION = 1
+
+
+class GraftRecord(NamedTuple):
+    """What a grafted tokenizer remembers of its latest graft. It survives `save_pretrained`."""
+
+    vocabulary_checksum: str
+    first_id: int  # the ids below it are the host's
+    new_ids: int  # how many
+
+
+def graft_record(tokenizer: Any) -> GraftRecord | None:
+    """Return what was grafted on to a tokenizer, or None if nothing was."""
+    stored = getattr(tokenizer, "init_kwargs", {}).get(_RECORD_KEY)
+    if stored is None:
+        return None
+    if not isinstance(stored, dict) or stored.get("version") != _RECORD_VERSION:
+        raise GraftError(f"this tokenizer's {_RECORD_KEY} setting is damaged or from a later release; upgrade")
+    return GraftRecord(*(stored[field] for field in GraftRecord._fields))
+
+
+def graft_tokenizer(host: Any, vocab: StrPath | SWEEncoder = DEFAULT_VOCAB) -> Any:
+    """Return a copy of `host` that also has a lossless vocabulary's Japanese pieces.
+
+    A model then writes Japanese in far fewer tokens and keeps its other languages, because no id moves and text
+    without Japanese characters is cut as before. Chinese shares the kanji, so its ids do change.
+
+    `host` is a tokenizer from `AutoTokenizer`, with byte-level BPE or BPE with byte fallback. `vocab` is a lossless
+    vocabulary's name, file, saved folder or encoder. The result has the host's class and needs nothing of this
+    package. Give its model rows for the new ids with `transfer_embeddings(model, host, grafted)`.
+
+    A `ValueError` says why, if the graft cannot be made or fails its own check.
+
+    >>> from transformers import AutoTokenizer
+    >>> host = AutoTokenizer.from_pretrained("distilbert/distilgpt2")  # doctest: +SKIP
+    >>> grafted = graft_tokenizer(host)  # doctest: +SKIP
+    >>> len(host.encode("今日は天気がいい")), len(grafted.encode("今日は天気がいい"))  # doctest: +SKIP
+    (11, 4)
+    """
+    if not getattr(host, "is_fast", False) and not hasattr(host, "backend_tokenizer"):
+        raise TypeError(
+            f"the host must be a tokenizer that runs on the tokenizers library, not {type(host).__name__}; "
+            "load it with AutoTokenizer.from_pretrained(name)"
+        )
+    encoder = vocab if isinstance(vocab, SWEEncoder) else load_source(vocab).encoder
+    parsed = Host(host.backend_tokenizer.to_str())
+    graft = make_graft(parsed, encoder.vocabulary, keep_crossing=graft_record(host) is not None)
+
+    grafted = copy.deepcopy(host)
+    grafted.backend_tokenizer.model = graft.tokenizer.model
+    grafted.backend_tokenizer.model.dropout = host.backend_tokenizer.model.dropout
+    record = GraftRecord(encoder.checksum, parsed.next_id, len(graft.new_ids))
+    grafted.init_kwargs[_RECORD_KEY] = {"version": _RECORD_VERSION, **record._asdict()}
+    if file := _sentencepiece_file(host):
+        # transformers 4 saves a copy of this file, so it must not stay the host's.
+        grafted.vocab_file = _temporary_file(extended_sentencepiece_file(file.read_bytes(), parsed, graft))
+    return grafted
+
+
+def _sentencepiece_file(tokenizer: Any) -> Path | None:
+    file = Path(getattr(tokenizer, "vocab_file", None) or "")
+    has_fallback = tokenizer.backend_tokenizer.model.byte_fallback
+    return file if has_fallback and file.suffix == ".model" and file.is_file() else None
+
+
+def _temporary_file(content: bytes) -> str:
+    folder = tempfile.mkdtemp(prefix="swe-graft-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    file = Path(folder, SENTENCEPIECE_FILE)
+    file.write_bytes(content)
+    return str(file)
