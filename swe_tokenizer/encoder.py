@@ -18,11 +18,12 @@ from .basics.collector import collector_paused
 from .basics.files import StrPath
 from .basics.lazy import lazy_attribute
 from .matcher import make_matcher
-from .matcher.building import build_rewrites, build_tables, marker, needs_literal_tags
+from .matcher.building import build_rewrites, build_tables, decoded_bytes, marker, needs_literal_tags
 from .matcher.chunks import CHUNK_CHARACTERS, batch_parts, line_chunks, map_parts
 from .matcher.packs import Packer
 from .matcher.rewriting import Rewriter
 from .matcher.seeds import stream_seed, stream_seeds
+from .matcher.streaming import DecodeStream, bytes_of
 from .matcher.tables import Options
 from .rules.edits import Draft, Span
 from .vocabulary import Vocabulary, catalog
@@ -248,6 +249,34 @@ class SWEEncoder:
             return self._matcher.decode(listed)
         except (TypeError, ValueError):
             return self._matcher.decode(checked_ids(listed, len(self)))
+
+    def decode_stream(self) -> DecodeStream:
+        """Start to decode ids one at a time, to show a model's text while it is being written.
+
+        `decode([id])` would turn each byte of a rare character into U+FFFD. A stream's `step(id)` returns the text that
+        is now certain, and `finish()` the rest. Joined, they always equal `decode` of all the ids.
+
+        >>> encoder = SWEEncoder.bundled("swe-lossless-16k")
+        >>> stream = encoder.decode_stream()
+        >>> [stream.step(id_) for id_ in encoder.encode("今日は안")]
+        ['今日', 'は', '', '', '안']
+        >>> stream.finish()
+        ''
+        """
+        return DecodeStream(self._token_bytes)
+
+    def token_bytes(self, token_id: SupportsIndex, /) -> bytes:
+        """Return the UTF-8 bytes that an id decodes to. Unlike its text, they are right for part of a character too.
+
+        >>> encoder = SWEEncoder.bundled("swe-8k")
+        >>> [encoder.token_bytes(id_) for id_ in encoder.encode("a 안")]
+        [b'a', b' ', b'\\xec', b'\\x95', b'\\x88']
+        """
+        return bytes_of(token_id, self._token_bytes)
+
+    @lazy_attribute
+    def _token_bytes(self) -> list[bytes]:
+        return decoded_bytes(self._vocabulary, self._emoji)
 
     def normalize(self, text: str) -> str:
         """Return `text` with its characters as they are matched: under the bundled rules, folded and composed."""
