@@ -1,8 +1,9 @@
 """SWECollator: from raw texts to a language model's batch, so that dropout and masks differ each epoch."""
 
 import random
+import warnings
 from collections.abc import Mapping, Sequence
-from itertools import compress
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -10,37 +11,43 @@ import numpy as np
 from numpy.typing import NDArray
 from transformers import BatchEncoding
 
-from ..basics.checks import as_id_list, check_dropout, check_text, checked_ids
-from .base import SWETokenizerBase
-from .words import WordFinder
-
-IGNORED = -100  # the label that the losses of transformers pass over
-
-_Encoded = dict[str, list[int]]  # one example's columns, without padding
+from ..basics.checks import check_dropout, check_text
+from .encoded import IGNORED, Columns, columns_of, has_token_labels, truncated
+from .twin import Twin
+from .words import Splitter, WordFinder, word_starts, word_starts_of_ids
 
 
 class SWECollator:
     """Turns a list of examples into a padded batch with `labels`, for causal or masked language modelling.
 
     An example is a text, or a mapping with a text under `text_column`. It is encoded anew each time it is drawn.
-    A mapping with `input_ids` and no text is not encoded again, which keeps dropout out of an evaluation set. Its
-    `token_type_ids` are kept, and its `attention_mask` says which of its ids are padding.
     Every draw comes from the `random` module, which `transformers.set_seed` and PyTorch's data loaders seed.
-
     `Trainer` removes a text column unless it is given `remove_unused_columns=False`.
 
+    A mapping with `input_ids` and either no text or `labels` of its own is not encoded again, which keeps dropout out
+    of an evaluation set. Its `token_type_ids` and `labels` are kept, and its `attention_mask` says which of its ids are
+    padding. Masking passes over the tokens that it labels -100. If its labels differ from its ids in any other way,
+    it is taken to be masked already and is left as it is.
+
+    >>> from swe_tokenizer import SWETokenizer
+    >>> collator = SWECollator(SWETokenizer.from_bundled("swe-8k"), return_tensors="np")
+    >>> collator(["今日", {"input_ids": [400, 401, 402], "labels": [-100, 401, 402]}])["labels"].tolist()
+    [[1803, -100, -100], [-100, 401, 402]]
+
     Args:
-        tokenizer: An `SWETokenizer` or `SWETokenizerFast`.
+        tokenizer: An `SWETokenizer` or `SWETokenizerFast`, or the stock class loaded from a folder that one saved.
         mlm: Whether to mask. By default, whether the tokenizer has a mask token. Without masking the labels are
             the ids themselves, apart from the padding, so an end token is learnt even if it is the pad token too.
         whole_word_mask: Choose words, not tokens. A word is the pieces of one run of kanji, katakana, letters or
             digits, or the bytes of one character, or any other piece alone.
+        words: A function from a text to its words, such as a `fugashi.Tagger()`, to mask those instead. It changes no
+            id, so words that share a piece are masked together. For `input_ids` it is given their decoded text.
         mlm_probability: The chance of each token or word to be chosen. Special tokens never are. A batch in which
             none was chosen would have no loss, so one is chosen then.
         mask_replace_prob: The chance that what was chosen is replaced by the mask token.
         random_replace_prob: The chance that it is replaced by random tokens. Otherwise it is left standing.
         dropout: The subword dropout; by default the tokenizer's.
-        max_length: Texts are truncated to this many tokens; by default the tokenizer's `model_max_length`.
+        max_length: Examples are truncated to this many tokens; by default the tokenizer's `model_max_length`.
         pad_to_multiple_of: Round the width of a batch up to a multiple of this.
         split_special_tokens: Read a typed special token as ordinary text; by default as the tokenizer does.
         text_column: The key of an example's text.
@@ -49,10 +56,11 @@ class SWECollator:
 
     def __init__(
         self,
-        tokenizer: SWETokenizerBase,
+        tokenizer: Any,
         *,
         mlm: bool | None = None,
         whole_word_mask: bool = False,
+        words: Splitter | None = None,
         mlm_probability: float = 0.15,
         mask_replace_prob: float = 0.8,
         random_replace_prob: float = 0.1,
@@ -63,17 +71,17 @@ class SWECollator:
         text_column: str = "text",
         return_tensors: str = "pt",
     ) -> None:
-        if not isinstance(tokenizer, SWETokenizerBase):
-            raise TypeError(
-                f"SWECollator needs an SWETokenizer or SWETokenizerFast, not {type(tokenizer).__name__}; "
-                "load the folder with SWETokenizer.from_pretrained"
-            )
+        self._twin = Twin()
+        self._tokenizer = self._twin.of(tokenizer)  # the one that does the work
+        if words is not None and not callable(words):
+            raise TypeError(f"words must be a function from a text to its words, not {words!r:.60}")
+        whole_word_mask = whole_word_mask or words is not None
         if mlm is None:
             mlm = whole_word_mask or tokenizer.mask_token is not None
         if mlm and tokenizer.mask_token_id is None:
             raise ValueError("masking needs a mask token; make the tokenizer with style='bert', or pass mlm=False")
         if whole_word_mask and not mlm:
-            raise ValueError("whole_word_mask=True is a way of masking, so it cannot go with mlm=False")
+            raise ValueError("whole_word_mask and words are ways of masking, so they cannot go with mlm=False")
         _check_probability(mlm_probability, "mlm_probability")
         _check_probability(mask_replace_prob, "mask_replace_prob")
         _check_probability(random_replace_prob, "random_replace_prob")
@@ -89,6 +97,7 @@ class SWECollator:
         self.tokenizer = tokenizer
         self.mlm = mlm
         self.whole_word_mask = whole_word_mask
+        self.words = words
         self.mlm_probability = mlm_probability
         self.mask_replace_prob = mask_replace_prob
         self.random_replace_prob = random_replace_prob
@@ -99,84 +108,96 @@ class SWECollator:
         self.text_column = text_column
         self.return_tensors = return_tensors
         # Made now, or each DataLoader worker would make its own in every epoch.
-        self._words = WordFinder(tokenizer) if whole_word_mask else None
+        self._word_finder = WordFinder(self._tokenizer) if whole_word_mask and words is None else None
 
     def __call__(self, examples: Sequence[str | Mapping[str, Any]]) -> BatchEncoding:
         if isinstance(examples, str | Mapping):
             raise TypeError(f"SWECollator takes a list of examples, not one {type(examples).__name__}")
         if not len(examples):
             raise ValueError("SWECollator was given no examples")
+        self._tokenizer = self._twin.of(self.tokenizer)
         columns = self._padded([self._content_of(example, index) for index, example in enumerate(examples)])
         ids = columns["input_ids"]
-        is_present = columns["attention_mask"].astype(bool)
+        labels = columns.get("labels", np.where(columns["attention_mask"], ids, IGNORED))
         if self.mlm:
-            columns["input_ids"], columns["labels"] = self._masked(ids, is_present)
-        else:
-            columns["labels"] = np.where(is_present, ids, IGNORED)
+            columns["input_ids"], labels = self._masked(ids, labels, columns.pop("word_starts", None))
+        columns["labels"] = labels
         if self.return_tensors == "np":
             return BatchEncoding(columns)
         import torch
 
         return BatchEncoding({name: torch.from_numpy(column) for name, column in columns.items()})
 
-    def _content_of(self, example: Any, index: int) -> str | _Encoded:
+    def _content_of(self, example: Any, index: int) -> str | Columns:
         """Return an example's text, or else its columns."""
         if isinstance(example, Mapping):
-            if self.text_column in example:
-                example = example[self.text_column]
-            elif "input_ids" in example:
-                return self._unpadded(example)
-            else:
+            if "input_ids" in example and (has_token_labels(example) or self.text_column not in example):
+                return self._from_ids(example, index)
+            if self.text_column not in example:
                 raise ValueError(
                     f"example {index} has no {self.text_column!r}, only the keys {list(example)}. With Trainer, pass "
                     "remove_unused_columns=False to TrainingArguments; for another key, pass text_column"
                 )
+            if has_token_labels(example):
+                warnings.warn("an example's labels are replaced, because it has no input_ids for them", stacklevel=3)
+            example = example[self.text_column]
         check_text(example, f"the text of example {index}")
         return str(example)
 
-    def _unpadded(self, example: Mapping[str, Any]) -> _Encoded:
-        ids = checked_ids(as_id_list(example["input_ids"]), len(self.tokenizer))
-        columns = {"input_ids": ids}
-        if "token_type_ids" in self.tokenizer.model_input_names:
-            columns["token_type_ids"] = as_id_list(example.get("token_type_ids", [0] * len(ids)))
-        is_present = as_id_list(example.get("attention_mask", [1] * len(ids)))
-        if any(len(column) != len(is_present) for column in columns.values()):
-            raise ValueError("an example's input_ids, token_type_ids and attention_mask must have the same length")
-        return {name: list(compress(column, is_present)) for name, column in columns.items()}
+    def _from_ids(self, example: Mapping[str, Any], index: int) -> Columns:
+        columns = truncated(columns_of(example, index, self._tokenizer), self._tokenizer, self.max_length)
+        if self.words is not None:
+            columns["word_starts"] = word_starts_of_ids(self.words, columns["input_ids"], self._tokenizer)
+        return columns
 
-    def _padded(self, contents: list[str | _Encoded]) -> dict[str, NDArray[np.int64]]:
-        encoding = {
-            "truncation": True,
-            "max_length": self.max_length,
-            "dropout": self.dropout,
-            "split_special_tokens": self.split_special_tokens,
-        }
+    def _from_text(self, text: str, index: int) -> Columns:
+        encoded = self._encode(text, return_offsets_mapping=self.words is not None)
+        columns = columns_of(encoded, index, self._tokenizer)
+        if self.words is not None:
+            columns["word_starts"] = word_starts(self.words, text, encoded["offset_mapping"])
+        return columns
+
+    def _encode(self, texts: Any, **options: Any) -> Any:
+        return self._tokenizer(
+            texts,
+            truncation=True,
+            max_length=self.max_length,
+            dropout=self.dropout,
+            split_special_tokens=self.split_special_tokens,
+            **options,
+        )
+
+    def _padded(self, contents: list[str | Columns]) -> dict[str, NDArray[np.int64]]:
         padding = {
             "padding": True,
             "pad_to_multiple_of": self.pad_to_multiple_of,
             "return_attention_mask": True,
             "return_tensors": "np",
         }
-        if all(isinstance(content, str) for content in contents):
-            batch = self.tokenizer(contents, **encoding, **padding)
-        else:
-            rows = [
-                self._unpadded(self.tokenizer(each, **encoding)) if isinstance(each, str) else each for each in contents
-            ]
-            batch = self.tokenizer.pad(rows, **padding)
-        return {name: np.asarray(column, np.int64) for name, column in batch.items()}
+        if self.words is None and all(isinstance(content, str) for content in contents):
+            return _arrays(self._encode(contents, **padding))
+        rows = [self._from_text(each, index) if isinstance(each, str) else each for index, each in enumerate(contents)]
+        # The tokenizer pads only the model's inputs.
+        fillers = {name: filler for name, filler in (("labels", IGNORED), ("word_starts", 1)) if name in rows[0]}
+        inputs = [{name: column for name, column in row.items() if name not in fillers} for row in rows]
+        batch = _arrays(self._tokenizer.pad(inputs, **padding))
+        for name, filler in fillers.items():
+            batch[name] = np.full_like(batch["input_ids"], filler)
+            batch[name][batch["attention_mask"] == 1] = list(chain.from_iterable(row[name] for row in rows))
+        return batch
 
     def _masked(
-        self, ids: NDArray[np.int64], is_present: NDArray[np.bool_]
+        self, ids: NDArray[np.int64], labels: NDArray[np.int64], starts: NDArray[np.int64] | None
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Return the model's input and the labels."""
+        """Return the model's input and the labels. `labels` are those that a causal model would get."""
         generator = np.random.default_rng(random.getrandbits(64))
-        is_ordinary = np.ones(len(self.tokenizer), bool)
-        is_ordinary[[id_ for id_ in self.tokenizer.all_special_ids if id_ is not None]] = False
-        is_text = is_present & is_ordinary[ids]
+        is_ordinary = np.ones(len(self._tokenizer), bool)
+        is_ordinary[[id_ for id_ in self._tokenizer.all_special_ids if id_ is not None]] = False
+        is_masked_already = ((labels != ids) & (labels != IGNORED)).any(axis=1, keepdims=True)
+        is_text = (labels != IGNORED) & is_ordinary[ids] & ~is_masked_already
 
         # Each token has the number of its unit, which is its word or itself. Every draw is made once for a unit.
-        units = np.cumsum(self._unit_starts(ids, is_text)).reshape(ids.shape) - 1
+        units = np.cumsum(self._unit_starts(ids, is_text, starts)).reshape(ids.shape) - 1
         is_chosen = is_text & (generator.random(ids.size)[units] < self.mlm_probability)
         if self.mlm_probability and is_text.any() and not is_chosen.any():
             is_chosen = units == generator.choice(np.unique(units[is_text]))
@@ -184,16 +205,26 @@ class SWECollator:
         is_hidden = is_chosen & (fate < self.mask_replace_prob)
         is_swapped = is_chosen & ~is_hidden & (fate < self.mask_replace_prob + self.random_replace_prob)
 
-        inputs = np.where(is_hidden, self.tokenizer.mask_token_id, ids)
+        inputs = np.where(is_hidden, self._tokenizer.mask_token_id, ids)
         inputs[is_swapped] = generator.choice(np.flatnonzero(is_ordinary), np.count_nonzero(is_swapped))
-        return inputs, np.where(is_chosen, ids, IGNORED)
+        return inputs, np.where(is_chosen | is_masked_already, labels, IGNORED)
 
-    def _unit_starts(self, ids: NDArray[np.int64], is_text: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def _unit_starts(
+        self, ids: NDArray[np.int64], is_text: NDArray[np.bool_], starts: NDArray[np.int64] | None
+    ) -> NDArray[np.bool_]:
+        if starts is not None:
+            is_start: NDArray[np.bool_] = (starts == 1) | ~is_text
+            is_start[:, 1:] |= ~is_text[:, :-1]
+            return is_start
         if not self.whole_word_mask:
             return np.ones(ids.shape, bool)
-        if self._words is None or self._words.size != len(self.tokenizer):
-            self._words = WordFinder(self.tokenizer)
-        return self._words.starts(ids, is_text)
+        if self._word_finder is None or self._word_finder.size != len(self._tokenizer):
+            self._word_finder = WordFinder(self._tokenizer)
+        return self._word_finder.starts(ids, is_text)
+
+
+def _arrays(batch: Mapping[str, Any]) -> dict[str, NDArray[np.int64]]:
+    return {name: np.asarray(column, np.int64) for name, column in batch.items()}
 
 
 def _check_probability(value: Any, name: str) -> None:

@@ -1,19 +1,25 @@
-"""Words for whole-word masking, found from the ids alone and with no analyser.
+"""Words for whole-word masking: those of a user's analyser, or else words that are found from the ids alone.
 
-The pieces of one run of kanji, of katakana, of letters or of digits are one word, and so are the bytes of one
-character. Every other piece, such as one in hiragana, is a word by itself: `東京|大学|の|スー|パー` is three words.
+Without an analyser, the pieces of one run of kanji, of katakana, of letters or of digits are one word, and so are the
+bytes of one character. Every other piece is a word by itself: `東京|大学|の|スー|パー` is three words.
 """
 
 import re
 import unicodedata
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..basics.stepwise import StepwiseDecoder
+from ..rules.edits import Span
+
 if TYPE_CHECKING:
     from .base import SWETokenizerBase
+
+Splitter = Callable[[str], Iterable[object]]  # each word is a string or, like a node of fugashi, prints as one
 
 # Kinds of character. A mark, such as an accent or a variation selector, belongs to the character before it.
 OTHER, KANJI, KATAKANA, LETTER, DIGIT, MARK = range(6)
@@ -80,3 +86,39 @@ class WordFinder:
         joins[:, :1] = False
         starts: NDArray[np.bool_] = ~(joins & is_text)
         return starts
+
+
+def word_starts(split: Splitter, text: str, offsets: list[Span]) -> list[int]:
+    """Give 1 for each token that starts one of the analyser's words or lies outside them all, and 0 for the others."""
+    words = split(text)
+    if isinstance(words, str):
+        raise TypeError(f"words must return a list of words, not the one string {words!r:.60}; split it")
+    inside: set[int] = set()
+    end = 0
+    for word in map(str, words):
+        start = text.find(word, end)
+        if start < 0:
+            raise ValueError(
+                f"words gave {word!r:.60}, which is not in {text[end:]!r:.60}; it must return the text's own "
+                "characters in order, and not a normalised or dictionary form"
+            )
+        end = start + len(word)
+        inside.update(range(start + 1, end))
+    starts = []
+    reached = 0
+    for start, end in offsets:
+        starts.append(int(start >= reached and start not in inside))  # the bytes of a character share its offsets
+        reached = end
+    return starts
+
+
+def word_starts_of_ids(split: Splitter, ids: list[int], tokenizer: "SWETokenizerBase") -> list[int]:
+    """Like `word_starts`, for the text that some ids decode to. A special token is a line end in it."""
+    special = set(tokenizer.all_special_ids)
+    stream = StepwiseDecoder(partial(tokenizer.decode, clean_up_tokenization_spaces=False))
+    text, offsets = "", []
+    for id_ in ids:
+        start = len(text)
+        text += stream.release() + "\n" if id_ in special else stream.step([id_])
+        offsets.append((start, len(text) + len(stream.held)))
+    return word_starts(split, text, offsets)

@@ -2,11 +2,13 @@
 
 import pickle
 import random
+import shutil
 from itertools import groupby
 
 import numpy as np
 import pytest
-from transformers import set_seed
+from tokenizers import Tokenizer, models
+from transformers import AutoTokenizer, PreTrainedTokenizerFast, set_seed
 
 from support import require_module
 from swe_tokenizer import SWETokenizer
@@ -125,11 +127,132 @@ def test_truncation_and_tokens_added_later(make):
     assert collator(["新語あいう"])["labels"].tolist() == [[-100, *tok.encode("新語あ")[1:-1], -100]]
 
 
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_an_examples_own_labels_are_kept(make, side):
+    tok = make(padding_side=side)
+    examples = [
+        {"input_ids": [40, 41, 42], "labels": [-100, 41, 42]},
+        {"input_ids": np.array([0, 43]), "labels": np.array([0, 44]), "attention_mask": [0, 1], "text": "あいう"},
+        {"input_ids": [45], "labels": 1},  # a class, not the tokens' labels
+        "あ",
+    ]
+    batch = SWECollator(tok, return_tensors="np")(examples)
+    short = [[44, -100, -100], [45, -100, -100], [*tok.encode("あ"), -100, -100]]
+    assert batch["labels"].tolist() == [[-100, 41, 42], *(row[::-1] if side == "left" else row for row in short)]
+    assert batch["input_ids"][batch["attention_mask"] == 1].tolist() == [40, 41, 42, 43, 45, *tok.encode("あ")]
+
+
+def test_labels_without_ids_are_not_replaced_silently(bert):
+    with pytest.warns(UserWarning, match="no input_ids"):
+        SWECollator(bert, return_tensors="np")([{"text": "あ", "labels": [1, 2, 3]}])
+
+
+def test_masking_spares_what_is_not_to_be_learnt_and_what_is_masked_already(bert):
+    mask = bert.mask_token_id
+    collator = SWECollator(bert, mlm_probability=1, mask_replace_prob=1, random_replace_prob=0, return_tensors="np")
+    batch = collator(
+        [
+            {"input_ids": [400, 401, 402], "labels": [-100, 401, 402]},
+            {"input_ids": [400, 401, 402], "labels": [400, 401, 402]},
+            {"input_ids": [400, mask, 402], "labels": [400, 401, -100]},
+        ]
+    )
+    assert batch["input_ids"].tolist() == [[400, mask, mask], [mask] * 3, [400, mask, 402]]
+    assert batch["labels"].tolist() == [[-100, 401, 402], [400, 401, 402], [400, 401, -100]]
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("options", [{}, {"style": "bert"}, {"add_eos_token": True}, {"add_bos_token": True}])
+def test_ids_are_truncated_as_their_text_is(tiny_files, side, options):
+    tok = SWETokenizer(*tiny_files["v2"], truncation_side=side, model_max_length=5, **options)
+    text = "あいうかがすでは"
+    for max_length in (None, 3, 99):
+        collator = SWECollator(tok, mlm=False, max_length=max_length, return_tensors="np")
+        of_ids, of_text = collator([tok(text, verbose=False)]), collator([text])
+        assert {name: of_ids[name].tolist() for name in of_ids} == {name: of_text[name].tolist() for name in of_text}
+
+
+def test_truncation_keeps_labels_in_step(bert):
+    ids = [bert.cls_token_id, 400, 401, 402, bert.sep_token_id]
+    example = {"input_ids": ids, "labels": [-100, -100, *ids[2:]]}
+    collator = SWECollator(bert, mlm=False, max_length=4, return_tensors="np")
+    assert collator([example])["labels"].tolist() == [[-100, -100, 401, bert.sep_token_id]]
+    assert collator([{"input_ids": [400] * 4 + [401]}])["labels"].tolist() == [[400] * 4]
+    with pytest.raises(ValueError, match="no room"):
+        SWECollator(bert, max_length=1)([example])
+
+
+@pytest.mark.parametrize("rule_set", ["v2", "lossless"])
+def test_the_stock_class_of_a_portable_folder_gives_our_batches(tiny_files, tmp_path, rule_set):
+    ours = SWETokenizer(*tiny_files[rule_set], style="bert")
+    ours.save_pretrained(tmp_path / "portable", portable=True)
+    stock = AutoTokenizer.from_pretrained(tmp_path / "portable")
+    assert not isinstance(stock, SWETokenizer)
+    stock(TEXTS, truncation=True, max_length=3, padding=True)  # the backend remembers these options
+    shutil.rmtree(tmp_path / "portable")
+    collators = [SWECollator(tok, whole_word_mask=True, dropout=0.5, return_tensors="np") for tok in (ours, stock)]
+
+    def batch(collator):
+        set_seed(0)
+        return {name: column.tolist() for name, column in collator([*TEXTS, "新語 すももです"]).items()}
+
+    first = batch(collators[0])
+    assert batch(collators[1]) == first == batch(pickle.loads(pickle.dumps(collators[1])))
+    for tok in (ours, stock):
+        tok.add_tokens("新語")
+        tok.padding_side = "left"
+    assert batch(collators[1]) == batch(collators[0]) != first
+    assert collators[1].tokenizer is stock  # Trainer saves it
+
+
+def test_another_tokenizer_is_refused():
+    with pytest.raises(TypeError, match="DataCollatorForLanguageModeling"):
+        SWECollator(PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.BPE())))
+
+
+def masked_words(tok, example, words, **options):
+    """With so low a probability, each batch masks exactly one word."""
+    random.seed(0)
+    collator = SWECollator(tok, words=words, mlm_probability=1e-9, return_tensors="np", **options)
+    batches = [collator([example]) for _ in range(150)]
+    assert set(batches[0]) == {"input_ids", "token_type_ids", "attention_mask", "labels"}
+    return {tok.decode(batch["labels"][batch["labels"] >= 0]) for batch in batches}
+
+
+@pytest.mark.parametrize("is_encoded", [False, True])
+def test_masking_follows_mecab(is_encoded):
+    require_module("unidic_lite")
+    tagger = require_module("fugashi").Tagger()
+    tok = SWETokenizer.from_bundled("sce", style="bert")
+    text = "東京大学で 𩸽を食べました"
+    example = tok(text) if is_encoded else text
+    expected = {"東京", "大学", "で", " ", "𩸽", "を", "食べ", "まし", "た"}
+    assert masked_words(tok, example, tagger, whole_word_mask=True) == expected
+    assert masked_words(tok, example, lambda text: [word.surface for word in tagger(text)]) == expected
+
+
+def test_words_that_share_a_piece_are_masked_together(make):
+    tok = make(style="bert", padding_side="left")
+    words = {"あ今日い慶應[SEP]うか": ["あ今", "日い", "慶應[SEP]う"]}.get
+    assert masked_words(tok, "あ今日い慶應[SEP]うか", words, pad_to_multiple_of=16) == {"あ今日い", "慶応", "う", "か"}
+    assert masked_words(tok, "今日あ 天気い", str.split, dropout=1.0, max_length=7) == {"今日あ", " ", "天"}
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [("mecab", "must be a function"), (str.strip, "list of words"), (lambda text: ["A"], "normalised")],
+)
+def test_bad_words(bert, words, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        SWECollator(bert, words=words)(["Ａです"])
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"mlm": True}, "style='bert'"),
         ({"whole_word_mask": True, "mlm": False}, "mlm=False"),
+        ({"words": str.split, "mlm": False}, "mlm=False"),
         ({"mlm_probability": 15}, "mlm_probability"),
         ({"mask_replace_prob": 1.0}, "more than 1"),
         ({"dropout": 2}, "dropout"),
@@ -148,6 +271,8 @@ def test_bad_options(tiny_files, options, message):
         (["あ", {"text": None}], "example 1"),
         ([{"input_ids": [-1]}], "out of range"),
         ([{"input_ids": [7, 8], "attention_mask": [1]}], "same length"),
+        (["あ", {"input_ids": [7, 8], "labels": [8]}], "example 1 has 2 input_ids and 1 labels"),
+        ([{"input_ids": [7, 8], "labels": [-100, -1]}], "label of example 0.*position 1"),
         ("あ", "list of examples"),
         ([], "no examples"),
     ],
