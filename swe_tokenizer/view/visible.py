@@ -1,0 +1,77 @@
+"""What all the displays share: how much of a text they show, and a sign for each character that cannot be seen."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .pieces import Piece, Tokenized
+
+MAX_CHARACTERS = 5_000
+MAX_CHANGES = 12  # the kinds of change that are listed
+_MAX_CHANGE_CHARACTERS = 30
+NOTHING = "∅"
+
+_SIGNS = {" ": "␣", "\u3000": "⬚", "\t": "⇥", "\n": "↵", "\r": "␍"}
+_JOINER = "\u200d"
+
+
+class Glyph(NamedTuple):
+    text: str
+    is_sign: bool  # it stands for a character that is invisible, or that a terminal or browser would act on
+
+
+def glyphs(text: str) -> Iterator[Glyph]:
+    """One for each character. A joiner or a variation selector needs no sign while it has a character to act on."""
+    is_attached = False
+    for char in text:
+        is_selector = "VARIATION SELECTOR" in unicodedata.name(char, "")
+        category = unicodedata.category(char)
+        if char in _SIGNS:
+            glyph = Glyph(_SIGNS[char], is_sign=True)
+        elif is_attached and (is_selector or char == _JOINER):
+            glyph = Glyph(char, is_sign=False)
+        elif is_selector or category in ("Cc", "Cf", "Cs", "Zs", "Zl", "Zp") or char == "\ufffd":
+            glyph = Glyph(f"⟨U+{ord(char):04X}⟩", is_sign=True)
+        elif category.startswith("M") and not is_attached:
+            glyph = Glyph(f"◌{char}", is_sign=True)
+        else:
+            glyph = Glyph(char, is_sign=False)
+        is_attached = not glyph.is_sign
+        yield glyph
+
+
+def visible(text: str) -> str:
+    return "".join(glyph.text for glyph in glyphs(text))
+
+
+def visible_name(name: str) -> str:
+    return " ".join(map(visible, name.split(" ")))
+
+
+def brief(text: str) -> str:
+    """One side of a change, short enough to stand in a line."""
+    more = "…" if len(text) > _MAX_CHANGE_CHARACTERS else ""
+    return visible(text[:_MAX_CHANGE_CHARACTERS]) + more or NOTHING
+
+
+def shown_pieces(result: Tokenized) -> Iterator[Piece]:
+    """The pieces that start within the limit. Take `shown_text` of each, as one piece can be a whole text."""
+    for piece in result.pieces:
+        if piece.start >= MAX_CHARACTERS:
+            return
+        yield piece
+
+
+def shown_text(piece: Piece) -> str:
+    return piece.text[: MAX_CHARACTERS - piece.start]
+
+
+def listed_changes(result: Tokenized) -> list[str]:
+    """The commonest changes in the whole text, such as `髙→高 ×2`."""
+    counts = Counter((change.original, change.decoded) for change in result.changes)
+    listed = [
+        f"{brief(original)}→{brief(decoded)}" + (f" ×{count:,}" if count > 1 else "")
+        for (original, decoded), count in counts.most_common(MAX_CHANGES)
+    ]
+    return [*listed, "…"] if len(counts) > MAX_CHANGES else listed

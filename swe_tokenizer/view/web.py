@@ -1,0 +1,57 @@
+"""A comparison as HTML. The template escapes all that it is given."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from . import visible
+from .labels import ENGLISH, Labels
+from .pieces import Piece, Tokenized
+
+
+class _Span(NamedTuple):
+    """A piece, cut around the part that decoding changes."""
+
+    ids: tuple[int, ...]
+    before: list[visible.Glyph]
+    lost: list[visible.Glyph]
+    after: list[visible.Glyph]
+    becomes: str
+    line_ends: int
+
+
+def fragment(text: str, results: list[Tokenized], labels: Labels = ENGLISH) -> str:
+    """One element with its styles, for a notebook or the playground. It takes their colours, light or dark."""
+    rows = [
+        {
+            "name": visible.visible_name(result.name),
+            "figures": labels.figures(result),
+            "spans": list(map(_span, visible.shown_pieces(result))),
+            "changes": visible.listed_changes(result),
+        }
+        for result in results
+    ]
+    return str(_macros().comparison(rows, labels, labels.cut_notice(text)))
+
+
+def page(text: str, results: list[Tokenized]) -> str:
+    return str(_macros().page(fragment(text, results)))
+
+
+def _span(piece: Piece) -> _Span:
+    text = visible.shown_text(piece)
+    glyphs = list(visible.glyphs(text))
+    start = end = len(glyphs)
+    becomes = ""
+    if change := piece.change:
+        start = change.start - piece.start
+        end = start + len(change.original)
+        becomes = visible.brief(change.decoded)
+    return _Span(piece.ids, glyphs[:start], glyphs[start:end], glyphs[end:], becomes, text.count("\n"))
+
+
+@cache
+def _macros() -> Any:
+    import jinja2  # only here, because the terminal has no need of it
+
+    environment = jinja2.Environment(loader=jinja2.PackageLoader(__name__, "."), autoescape=True, trim_blocks=True)
+    return environment.get_template("comparison.html").module
