@@ -1,6 +1,7 @@
 """`swe-tokenizer train`: make a vocabulary from text files."""
 
 import os
+import warnings
 from functools import partial
 
 import click
@@ -37,7 +38,15 @@ def _parse_weights(context: click.Context, parameter: click.Parameter, values: t
 @click.option(
     "--extend",
     metavar="NAME|PATH",
-    help="Keep this vocabulary's rows and ids, and add pieces after them until there are --size rows.",
+    help="Keep this vocabulary's rows and ids, and add pieces after them until there are --size rows. "
+    "A saved tokenizer also keeps its style, special tokens and chat template.",
+)
+@click.option(
+    "--control-token",
+    "control_tokens",
+    multiple=True,
+    metavar="NAME",
+    help="Give a control token, such as '<|im_start|>', a row. May be repeated.",
 )
 @click.option(
     "--weight",
@@ -58,6 +67,7 @@ def command(
     size: int,
     lossless: bool,
     extend: str | None,
+    control_tokens: tuple[str, ...],
     weights: dict[str, float],
     single_characters: bool,
     field: str,
@@ -74,22 +84,37 @@ def command(
     from ..corpus.read import read_texts
     from ..corpus.read.inputs import find_sources
     from ..training import train_vocabulary
-    from ..training.loading import load_base
-    from ..training.output import check_not_read, is_trainers_file
+    from ..training.bases import Base
+    from ..training.output import check_not_read, is_trainers_file, names_a_file
 
     # A mistyped path should fail now, not after the other inputs have been read.
     sources = find_sources(inputs, ignore=is_trainers_file)
     check_not_read(output, [source.path for source in sources])
     read = partial(read_texts, field=field, encoding=encoding, input_format=input_format, ignore=is_trainers_file)
-    encoder = train_vocabulary(
-        {os.path.normpath(path): read(path) for path in inputs},
-        size,
+    corpus = {os.path.normpath(path): read(path) for path in inputs}
+    train = partial(
+        train_vocabulary,
+        size=size,
         lossless=lossless,
-        extend=None if extend is None else load_base(extend),
         weights=weights,
         single_characters=single_characters,
-        output=output,
-        force=force,
         progress=not quiet,
     )
+    base = None if extend is None else Base(extend)
+    if base:
+        train = partial(train, extend=base.encoder)
+        control_tokens = (*base.control_tokens, *control_tokens)
+        corpus = {name: base.as_matched(texts) for name, texts in corpus.items()}
+
+    if base and base.is_tokenizer and not names_a_file(output):
+        from ..hf.extending import save_extended
+
+        base.check_output(output, force=force)
+        encoder = train(corpus, control_tokens=control_tokens)
+        base.check_output(output, force=force)  # again, because training takes minutes
+        save_extended(base.source, base.saved, encoder, output)
+    else:
+        if base and base.is_tokenizer:
+            warnings.warn(f"{output} gets only the rows; to keep the tokenizer's settings, name a folder", stacklevel=1)
+        encoder = train(corpus, control_tokens=control_tokens, output=output, force=force)
     click.echo(f"Wrote {len(encoder)} rows to {printable(output)}, with the checksum {encoder.checksum}")

@@ -1,15 +1,13 @@
-"""What the commands' options name: any tokenizer for `evaluate --vocab`, and one of ours for `train --extend`."""
+"""What `--vocab` names where it may be anyone's tokenizer."""
 
 import re
 from pathlib import Path
 from typing import Any
 
-from ..encoder import SWEEncoder
-from ..saved import load_encoder, load_source
+from ..saved import load_encoder
 from ..saved.layout import CONFIG_FILE, EMOJI_FILE, MODEL_CONFIG_FILE, TOKENIZER_FILE, VOCAB_FILE
 from ..vocabulary import catalog
 from .output import is_vocabulary_file
-from .trainer import CANNOT_EXTEND
 
 _NAMED = catalog.BUNDLED + catalog.PUBLISHED
 _SENTENCEPIECE_SUFFIXES = (".model", ".spm")
@@ -29,21 +27,6 @@ def load_any_tokenizer(source: str, emoji: str | None = None) -> Any:
     if _is_other_folder(path) or (not path.exists() and _HUB_NAME.fullmatch(source)):
         return _load_with_transformers(source)
     return load_encoder(source, emoji)
-
-
-def load_base(source: str) -> SWEEncoder:
-    """Load the vocabulary to extend, unless the new rows would take ids that are in use."""
-    if source in catalog.PUBLISHED:  # say so before downloading it
-        raise ValueError(f"{source} {CANNOT_EXTEND}")
-    saved = load_source(source)
-    for token in saved.added_tokens().by_content.values():
-        if token.id >= len(saved.encoder) and saved.encoder.vocabulary.rules.can_be_extended:
-            raise ValueError(
-                f"{source} has added tokens, and a new row would take the id {token.id} of {token.content!r}. Extend "
-                f"{Path(source, VOCAB_FILE)} instead, add the tokens again to the new tokenizer, and let "
-                "transfer_embeddings move their embeddings"
-            )
-    return saved.encoder
 
 
 def _is_other_folder(path: Path) -> bool:

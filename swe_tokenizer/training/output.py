@@ -43,10 +43,14 @@ def is_trainers_file(name: str) -> bool:
     return path.suffix.lower() == ".txt" and is_vocabulary_file(path)
 
 
+def names_a_file(output: StrPath) -> bool:
+    """Whether an output is the vocabulary file itself, and not a folder for it."""
+    return Path(output).suffix.lower() == ".txt" and not Path(output).is_dir()
+
+
 def output_files(output: StrPath) -> tuple[Path, Path]:
     """The vocabulary file and the emoji file that an output stands for."""
-    path = Path(output)
-    vocab_file = path if path.suffix.lower() == ".txt" and not path.is_dir() else path / VOCAB_FILE
+    vocab_file = Path(output) if names_a_file(output) else Path(output, VOCAB_FILE)
     return vocab_file, vocab_file.with_name(EMOJI_FILE)
 
 

@@ -3,13 +3,14 @@
 import re
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from .. import rules
 from ..encoder import SWEEncoder
 from ..rules import lossless
 from ..vocabulary import Vocabulary, catalog
 from ..vocabulary.emoji import EmojiTable
+from . import controls
 from .candidates import Candidates
 from .characters import Characters, unfolded_characters
 from .counting import Counts, Reader
@@ -77,13 +78,13 @@ class Plan(ABC):
 
 
 class FoldingPlan(Plan):
-    """A new vocabulary under the bundled rules."""
+    """A new vocabulary under the folding rules."""
 
     emoji: EmojiTable
-    first_rows = FIXED_ROWS
 
-    def __init__(self, size: int, *, single_characters: bool = False) -> None:
+    def __init__(self, size: int, *, control_tokens: Sequence[str] = (), single_characters: bool = False) -> None:
         super().__init__(size, rules.BUNDLED.max_piece, single_characters=single_characters)
+        self.first_rows = controls.in_reserved_rows(FIXED_ROWS, control_tokens)
         self.emoji = EmojiTable.read(catalog.bundled_folder() / catalog.EMOJI_FILE)
         self._table = table = Characters.load()
         self.required = table.core | table.standard if size >= STANDARD_FROM else table.core
@@ -102,15 +103,17 @@ class FoldingPlan(Plan):
 
 
 class FoldingExtensionPlan(Plan):
-    """More rows for a vocabulary under the bundled rules. It keeps its folds and its emoji, and gains none."""
+    """More rows for a vocabulary under the folding rules. It keeps its folds and its emoji, and gains none."""
 
     emoji: EmojiTable
 
-    def __init__(self, size: int, base: SWEEncoder, *, single_characters: bool = False) -> None:
+    def __init__(
+        self, size: int, base: SWEEncoder, *, control_tokens: Sequence[str] = (), single_characters: bool = False
+    ) -> None:
         super().__init__(size, rules.EXTENDED.max_piece, single_characters=single_characters)
         self.emoji = base.emoji
         self.old_pieces = _pieces(base.vocabulary)
-        self.first_rows = base.vocabulary.rows
+        self.first_rows = controls.appended(base.vocabulary.rows, control_tokens)
         if not base.vocabulary.rules.longest_wins:
             self.first_rows += (rules.EXTENDED_ROW,)  # or else an appended piece would lose to its own prefixes
             _report_revived_piece(base, self.old_pieces)
@@ -140,16 +143,23 @@ class LosslessPlan(Plan):
 
     reader = Reader(WORDS)
 
-    def __init__(self, size: int, base: SWEEncoder | None = None, *, single_characters: bool = False) -> None:
+    def __init__(
+        self,
+        size: int,
+        base: SWEEncoder | None = None,
+        *,
+        control_tokens: Sequence[str] = (),
+        single_characters: bool = False,
+    ) -> None:
         super().__init__(size, LONGEST_LOSSLESS_PIECE, single_characters=single_characters)
         self._standard: frozenset[str] = frozenset()
         if base is not None:
-            self.first_rows = base.vocabulary.rows
+            self.first_rows = controls.appended(base.vocabulary.rows, control_tokens)
             self.old_pieces = _pieces(base.vocabulary)
             return
         table = Characters.load()
         self._standard = table.standard | unfolded_characters()
-        self.first_rows = lossless.FIXED_ROWS
+        self.first_rows = controls.in_reserved_rows(lossless.FIXED_ROWS, control_tokens)
         core = table.core | {piece for piece in _LOSSLESS_CORE if len(piece) <= self.longest}
         self.required = core | self._standard if size >= LOSSLESS_STANDARD_FROM else core
 
@@ -168,7 +178,7 @@ class LosslessPlan(Plan):
 
 
 def _with_rows(characters: Collection[str], emoji: EmojiTable) -> list[str]:
-    """Those of the characters that may have a row under the bundled rules."""
+    """Those of the characters that may have a row under the folding rules."""
     return [character for character in characters if not _NO_ROW.match(character) and character not in emoji.tags]
 
 

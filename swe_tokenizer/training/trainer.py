@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from ..basics.files import StrPath
 from ..encoder import SWEEncoder, check_encoder
+from . import controls
 from .counting import Source, combine
 from .output import check_output, write_output
 from .plans import LOSSLESS_STANDARD_FROM, STANDARD_FROM, FoldingExtensionPlan, FoldingPlan, LosslessPlan, Plan
@@ -27,22 +28,35 @@ def train_vocabulary(
     *,
     lossless: bool = False,
     extend: SWEEncoder | None = None,
+    control_tokens: Iterable[str] = (),
     weights: Mapping[str, float] | None = None,
     single_characters: bool = False,
     output: StrPath | None = None,
     force: bool = False,
     progress: bool = True,
 ) -> SWEEncoder:
-    """Train a vocabulary of exactly `size` rows and return its encoder. The same input gives the same rows.
+    """Train a vocabulary of exactly `size` rows, so that the words of your own text take few tokens.
+
+    The result is its encoder. The same input gives the same rows.
+
+    >>> base = SWEEncoder.bundled("swe-8k")
+    >>> notes = ["心筋梗塞の既往", "急性の心筋梗塞"]
+    >>> medical = train_vocabulary(notes, len(base) + 5, extend=base, control_tokens=["<|turn|>"], progress=False)
+    >>> len(base.encode("心筋梗塞")) > len(medical.encode("心筋梗塞")) == 1
+    True
+    >>> medical.encode("<|turn|>")
+    [8000]
 
     - `corpus`: texts, which are read once, or a mapping from names to several sources. A source is texts, or a
       mapping from words to their counts. Its share of the result follows the square root of its size.
-    - `lossless`: follow the lossless rules, under which every text decodes to itself. The default is the bundled
+    - `lossless`: follow the lossless rules, under which every text decodes to itself. The default is the folding
       rules, which fold variants and emoji.
     - `extend`: keep this encoder's rows, ids and family of rules, and add rows after them. `size` counts them all.
+    - `control_tokens`: names such as "<|im_start|>" or "[TOOL]", each of which gets a row. In a new vocabulary the
+      first eight take the reserved ids, 7 to 14. In an extended one they follow the old rows.
     - `weights`: multiplies the shares of the named sources. The default is 1, and 0 leaves a source out.
     - `single_characters`: make no piece longer than one character.
-    - `output`: a folder to write vocab.txt in, or a .txt file. Under the bundled rules emoji.json goes beside it.
+    - `output`: a folder to write vocab.txt in, or a .txt file. Under the folding rules emoji.json goes beside it.
       An existing vocabulary is replaced only with `force`, and any other text never.
     - `progress`: show progress on standard error.
 
@@ -54,10 +68,15 @@ def train_vocabulary(
     shares = _checked_weights(weights or {}, sources)
     if not hasattr(size, "__index__"):
         raise TypeError(f"size must be a whole number of rows, not {size!r:.60}")
+    names = controls.checked_names(control_tokens)
     if extend is None:
-        plan = _plan_new(operator.index(size), lossless=lossless, single_characters=single_characters)
+        plan_class = LosslessPlan if lossless else FoldingPlan
+        plan: Plan = plan_class(operator.index(size), control_tokens=names, single_characters=single_characters)
+        _check_new_size(plan, lossless=lossless)
     else:
-        plan = _plan_extension(operator.index(size), extend, lossless=lossless, single_characters=single_characters)
+        extension = _extension_plan(extend, lossless=lossless)
+        plan = extension(operator.index(size), extend, control_tokens=names, single_characters=single_characters)
+        _check_extended_size(plan, extend)
     if output is not None:
         check_output(output, plan.emoji, force=force)
 
@@ -79,18 +98,16 @@ def train_vocabulary(
     return encoder
 
 
-def _plan_new(size: int, *, lossless: bool, single_characters: bool) -> Plan:
-    plan = (LosslessPlan if lossless else FoldingPlan)(size, single_characters=single_characters)
+def _check_new_size(plan: Plan, *, lossless: bool) -> None:
     if plan.free_rows < 0:
         raise ValueError(
-            f"a size of {size} is too small: control tokens, bytes, ASCII, kana and common symbols need "
-            f"{size - plan.free_rows} rows. Ask for at least that, or at least "
+            f"a size of {plan.size} is too small: control tokens, bytes, ASCII, kana and common symbols need "
+            f"{plan.size - plan.free_rows} rows. Ask for at least that, or at least "
             f"{LOSSLESS_STANDARD_FROM if lossless else STANDARD_FROM} to keep all the Jōyō kanji"
         )
-    return plan
 
 
-def _plan_extension(size: int, base: SWEEncoder, *, lossless: bool, single_characters: bool) -> Plan:
+def _extension_plan(base: SWEEncoder, *, lossless: bool) -> type[LosslessPlan | FoldingExtensionPlan]:
     check_encoder(base)
     source, rules = base.vocabulary.source, base.vocabulary.rules
     if not rules.can_be_extended:
@@ -100,14 +117,15 @@ def _plan_extension(size: int, base: SWEEncoder, *, lossless: bool, single_chara
             f"{source} is not lossless, and extending keeps a vocabulary's rules. Leave out --lossless "
             "(lossless=True), or extend a lossless vocabulary such as swe-lossless-32k"
         )
-    plan_class = LosslessPlan if rules.is_closed_under_prefixes else FoldingExtensionPlan
-    plan = plan_class(size, base, single_characters=single_characters)
+    return LosslessPlan if rules.is_closed_under_prefixes else FoldingExtensionPlan
+
+
+def _check_extended_size(plan: Plan, base: SWEEncoder) -> None:
     if plan.free_rows < 1:
         raise ValueError(
-            f"a size of {size} is too small: the size counts the {len(base)} rows that the vocabulary has already. "
-            f"Ask for at least {len(plan.first_rows) + 1}, such as {len(base) + 1000} for 1000 new rows"
+            f"a size of {plan.size} is too small: the size counts the {len(base)} rows that the vocabulary has "
+            f"already. Ask for at least {len(plan.first_rows) + 1}, such as {len(base) + 1000} for 1000 new rows"
         )
-    return plan
 
 
 def _check_can_fill(plan: Plan, available: int) -> None:

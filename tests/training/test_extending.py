@@ -1,11 +1,12 @@
 """train_vocabulary(extend=...) and `train --extend`, for both families."""
 
+import json
 import re
 
 import pytest
 from click.testing import CliRunner
 
-from support import TINY_EMOJI, make_encoder, require_module, tiny_rows
+from support import TINY_EMOJI, make_encoder, require_module, tiny_rows, write_tiny_files
 from swe_tokenizer import SWEEncoder, rules
 from swe_tokenizer.cli import group
 from swe_tokenizer.saved import load_encoder
@@ -121,13 +122,72 @@ def test_the_command_refuses_a_published_name_without_fetching_it(tmp_path, monk
     assert "ja-swe32kfix cannot be extended" in run(tmp_path, "--extend=ja-swe32kfix", "--size=33000").stderr
 
 
-def test_the_command_does_not_give_away_the_id_of_an_added_token(tmp_path, tiny_files):
-    require_module("transformers")
-    from swe_tokenizer import SWETokenizer
+def test_control_tokens_follow_the_old_rows(base):
+    longer = extend(base, 10, control_tokens=["<|im_start|>", "[PAD]", "[TOOL]"])
+    assert longer.vocabulary.rows[: len(base)] == base.vocabulary.rows
+    assert longer.encode("<|im_start|>[PAD][TOOL]") == [len(base), 0, len(base) + 1]
+    assert len(longer) == len(base) + 10
 
-    tokenizer = SWETokenizer(*tiny_files["bundled"])
-    tokenizer.add_special_tokens({"additional_special_tokens": ["<|im_start|>"]})
+
+TEMPLATE = "{% for message in messages %}<|im_start|>{{ message.content }}<|im_end|>{% endfor %}"
+
+
+@pytest.fixture
+def classes():
+    require_module("transformers")
+    from swe_tokenizer import SWETokenizer, SWETokenizerFast
+
+    return SWETokenizer, SWETokenizerFast
+
+
+@pytest.mark.parametrize(
+    ("rule_set", "fast", "portable", "options"),
+    [
+        ("bundled", False, False, {"style": "bert", "do_clean_text": True, "model_max_length": 77}),
+        ("lossless", True, False, {"add_bos_token": True, "padding_side": "left"}),
+        ("extended", False, True, {"do_lower_case": True}),
+    ],
+)
+def test_a_saved_tokenizer_keeps_its_settings(tmp_path, classes, rule_set, fast, portable, options):
+    old = classes[fast](*write_tiny_files(tmp_path / "tiny", rule_set), **options)
+    old.add_special_tokens({"additional_special_tokens": ["<|im_start|>"], "eos_token": "<|im_end|>"})
+    old.chat_template = TEMPLATE
+    old.save_pretrained(tmp_path / "saved", portable=portable)
+    result = run(tmp_path, f"--extend={tmp_path}/saved", f"--size={len(old) + 30}", "--control-token=[TOOL]")
+    assert (result.exit_code, result.stderr) == (0, "")
+
+    new = classes[fast].from_pretrained(tmp_path / "out")
+    assert len(new) == new.vocab_size == len(old) + 30
+    assert new.get_vocab().items() >= old.get_vocab().items() | {("[TOOL]", len(old))}
+    assert new.special_tokens_map == old.special_tokens_map
+    assert {name: getattr(new, name) for name in options} == options
+    chat = [{"role": "user", "content": "今日は100円 ABC"}]
+    assert new(new.apply_chat_template(chat, tokenize=False)) == old(old.apply_chat_template(chat, tokenize=False))
+    assert len(new.tokenize(FIELD[0])) < len(old.tokenize(FIELD[0]))
+    assert new.backend_tokenizer.encode(FIELD[0] + "<|im_end|>").ids == new.encode(FIELD[0] + "<|im_end|>")
+    settings = [json.loads((tmp_path / name / "tokenizer_config.json").read_bytes()) for name in ("saved", "out")]
+    assert settings[0]["auto_map"] == settings[1]["auto_map"]
+
+
+def test_force_replaces_only_an_earlier_extension(tmp_path, tiny_files, classes):
+    old = classes[0](*tiny_files["lossless"])
+    old.save_pretrained(tmp_path / "saved")
+    arguments = [f"--extend={tmp_path}/saved", f"--size={len(old) + 9}"]
+    assert run(tmp_path, *arguments).exit_code == 0
+    assert "a saved tokenizer is here" in run(tmp_path, *arguments).stderr
+    assert run(tmp_path, *arguments, "--force").exit_code == 0
+    assert "a saved tokenizer is here" in run(tmp_path, *arguments, "--force", f"-o{tmp_path}/saved").stderr
+    (tmp_path / "out" / "config.json").write_text("{}")
+    assert "a saved tokenizer is here" in run(tmp_path, *arguments, "--force").stderr
+    with pytest.warns(UserWarning, match="gets only the rows"):
+        assert run(tmp_path, *arguments, f"-o{tmp_path}/rows.txt").exit_code == 0
+
+
+@pytest.mark.parametrize(("token", "special"), [("<|turn|>", False), ("<think>", True)])
+def test_the_command_does_not_give_away_the_id_of_an_added_token(tmp_path, tiny_files, classes, token, special):
+    tokenizer = classes[0](*tiny_files["bundled"])
+    tokenizer.add_tokens([token], special_tokens=special)
     tokenizer.save_pretrained(tmp_path / "saved")
     size = f"--size={len(tokenizer) + 9}"
-    assert f"id {len(tokenizer) - 1} of '<|im_start|>'" in run(tmp_path, f"--extend={tmp_path}/saved", size).stderr
+    assert f"id {len(tokenizer) - 1} of {token!r}" in run(tmp_path, f"--extend={tmp_path}/saved", size).stderr
     assert run(tmp_path, f"--extend={tmp_path}/saved/vocab.txt", size).exit_code == 0

@@ -1,0 +1,23 @@
+"""A saved tokenizer again, on a vocabulary that extends its own."""
+
+import tempfile
+from pathlib import Path
+
+from ..basics.files import StrPath, write_files
+from ..encoder import SWEEncoder
+from ..saved import SavedFolder, layout
+from ..saved.folder import vocabulary_files
+from .fast import SWETokenizerFast
+from .tokenizer import SWETokenizer
+
+
+def save_extended(source: StrPath, saved: SavedFolder, encoder: SWEEncoder, output: StrPath) -> None:
+    """Save in `output` the tokenizer of the folder `source`, which holds `saved`, with `encoder` as its vocabulary."""
+    name = saved.settings.get("tokenizer_class")
+    is_portable = name not in (SWETokenizer.__name__, SWETokenizerFast.__name__) and saved.exported is not None
+    tokenizer_class = SWETokenizerFast if name == SWETokenizerFast.__name__ else SWETokenizer
+    with tempfile.TemporaryDirectory() as scratch:
+        write_files(scratch, vocabulary_files(encoder))
+        files = {"vocab_file": Path(scratch, layout.VOCAB_FILE), "emoji_file": Path(scratch, layout.EMOJI_FILE)}
+        tokenizer = tokenizer_class.from_pretrained(source, **files)
+    tokenizer.save_pretrained(output, portable=is_portable)
