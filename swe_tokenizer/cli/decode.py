@@ -15,7 +15,7 @@ from .common import printable, vocab_options
 
 if TYPE_CHECKING:
     from ..added.table import AddedTokens
-    from ..encoder import SWEEncoder
+    from ..saved import SavedFolder
 
 _IDS = re.compile(r"[-+\d\s,\[\]]*")
 _CORPUS_SUFFIXES = (".bin", ".idx", ".parquet", ".npz")
@@ -47,10 +47,11 @@ def command(*, arguments: tuple[str, ...], vocab: str, emoji: str | None, as_jso
     if names and len(names) < len(arguments):
         raise click.UsageError("give ids or corpus files, not both")
 
-    tokenizer = load_source(vocab, emoji).added_tokens()
+    saved = load_source(vocab, emoji)
+    tokenizer = saved.added_tokens()
     if names:
         vocab_given = context.get_parameter_source("vocab") is not ParameterSource.DEFAULT
-        texts = (text for name in names for text in _documents(Path(name), tokenizer.encoder, vocab_given=vocab_given))
+        texts = (text for name in names for text in _documents(Path(name), saved, vocab_given=vocab_given))
     elif piped:
         from ..corpus.read import read_lines
 
@@ -81,17 +82,21 @@ def _decode(line: str, tokenizer: "AddedTokens", place: str) -> str:
     return tokenizer.decode(list(map(int, words)))
 
 
-def _documents(path: Path, encoder: "SWEEncoder", *, vocab_given: bool) -> Iterator[str]:
+def _documents(path: Path, saved: "SavedFolder", *, vocab_given: bool) -> Iterator[str]:
     from ..corpus import read_corpus
-    from ..corpus.formats.manifest import manifest_path
+    from ..corpus.formats.manifest import read_manifest
 
     if path.suffix == ".idx":
         path = path.with_suffix(".bin")
-    documents = read_corpus(path, encoder)
-    if not manifest_path(path).exists():
+    documents = read_corpus(path, saved)
+    manifest = read_manifest(path)
+    if not manifest:
         if not vocab_given:
             raise ValueError(f"{path} has no manifest to tell its vocabulary; name that with --vocab")
         click.echo(f"Warning: {printable(str(path))} has no manifest, so its vocabulary is not checked", err=True)
-    end = [encoder.vocabulary.ids.get(END_TOKEN)]
-    for ids in documents:
-        yield encoder.decode(ids[:-1] if ids[-1:].tolist() == end else ids)
+    tokenizer = saved.added_tokens()
+    decode = saved.encoder.decode if manifest and manifest["version"] == 1 else tokenizer.decode
+    end = [tokenizer.find_id(END_TOKEN)]
+    for document in documents:
+        ids = document.tolist()
+        yield decode(ids[:-1] if ids[-1:] == end else ids)

@@ -20,13 +20,18 @@ _ORIGINAL_EMOJI = "./emoji.json"
 @vocab_options
 @reading_options
 @click.option("--keep-line-ends", is_flag=True, help="Leave CR and CRLF in text files, instead of reading them as LF.")
-@click.option("--clean", "--clean_text", is_flag=True, help="Replace URLs, dates, prices and the like by tags.")
+@click.option(
+    "--clean/--no-clean",
+    "--clean_text",
+    default=None,
+    help="Replace URLs, dates, prices and the like by tags.  [default: as in a saved folder, else no]",
+)
 @click.option("--dropout", type=float, default=0.0, metavar="RATE", help="Subword dropout, from 0 to 1.")
 @click.option("--seed", type=int, default=0, show_default=True, help="The seed of --dropout.")
 @click.option(
     "--control-tokens/--no-control-tokens",
     default=None,
-    help="Give a typed control token, such as <|endoftext|>, its id.  [default: it stays text, except with --src_dir]",
+    help="Give a typed special token, such as <|endoftext|>, its id.  [default: it stays text, except with --src_dir]",
 )
 @click.option("--skip-bad", is_flag=True, help="Leave out what cannot be read, list it, and go on.")
 @click.option(
@@ -60,11 +65,12 @@ def command(
 ) -> None:
     """Encode each INPUT (a file, a folder, or - for standard input), with an end token after each document.
 
-    Text, JSON, CSV, TSV, Parquet and folders saved by `datasets` are read, compressed or not. The output appears
-    when it is complete; repeat the command to resume an interrupted run.
+    Text, JSON, CSV, TSV, Parquet and folders saved by `datasets` are read, compressed or not. If --vocab is a saved
+    folder, its added tokens, cleaning and lower case are followed. The output appears when it is complete; repeat the
+    command to resume an interrupted run.
     """
     from ..corpus import encode_corpus
-    from ..saved import load_encoder
+    from ..saved import load_source
 
     as_original = src_dir is not None
     vocab_given = click.get_current_context().get_parameter_source("vocab") is not ParameterSource.DEFAULT
@@ -88,7 +94,7 @@ def command(
     manifest = encode_corpus(
         inputs,
         output,
-        load_encoder(vocab, emoji, cleaning=options["clean"]),
+        load_source(vocab, emoji),
         txt_only=as_original,
         split_special_tokens=not (as_original if control_tokens is None else control_tokens),
         force=force,

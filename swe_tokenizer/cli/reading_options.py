@@ -29,5 +29,5 @@ def reading_options(command: Function) -> Function:
         show_default=True,
         metavar="NAME",
         callback=_as_typed,
-        help="The JSON field or the column that holds the text; meta.text is a nested one.",
+        help="The JSON field or the column that holds the text; messages.content is a nested one, or one in a list.",
     )(command)

@@ -11,10 +11,11 @@ try:
 except ImportError as error:
     raise ImportError("the pipeline step needs datatrove: run `pip install datatrove`") from error
 
-from ..encoder import SWEEncoder
+from ..basics.full_disk import naming_full_disk
 from .formats.ids import BatchEncoder
 from .formats.shards import ShardWriter, shard_name
 from .read import blocks
+from .tokenizer import AnyTokenizer
 
 __all__ = ["SWEShardWriter"]
 
@@ -32,9 +33,9 @@ class SWEShardWriter(PipelineStep):  # type: ignore[misc]
     def __init__(
         self,
         output_folder: Any,
-        encoder: SWEEncoder,
+        encoder: AnyTokenizer,
         *,
-        clean: bool = False,
+        clean: bool | None = None,
         dropout: float = 0.0,
         seed: int = 0,
         split_special_tokens: bool = True,
@@ -48,7 +49,8 @@ class SWEShardWriter(PipelineStep):  # type: ignore[misc]
     def run(self, data: Iterable[Any] | None, rank: int = 0, world_size: int = 1) -> None:
         temporary = f".{shard_name(rank)}.{uuid.uuid4().hex}"
         try:
-            with self.output_folder.open(temporary, "wb") as file:
+            name = f"{self.output_folder.path}/{shard_name(rank)}"
+            with naming_full_disk(name), self.output_folder.open(temporary, "wb") as file:
                 shard = ShardWriter(file, self.encode.settings, rank, world_size)
                 for texts in _grouped(data or ()):
                     with self.track_time(unit="batch"):

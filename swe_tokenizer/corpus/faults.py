@@ -45,5 +45,9 @@ def bad_input(path: str, line: int | None, cause: object, unit: str = "line") ->
 
 def no_such_field(kind: str, field: str, names: Iterable[str]) -> UnreadableError:
     """`kind` is "field" or "column", and `names` are those that exist."""
+    return UnreadableError(f"no {kind} {field!r}; {choose_field(names)}")
+
+
+def choose_field(names: Iterable[str]) -> str:
     listed = shown(", ".join(itertools.islice(names, 100))[:400]) or "it has none"
-    return UnreadableError(f"no {kind} {field!r}; choose one with --field: {listed}")
+    return f"choose one with --field: {listed}"

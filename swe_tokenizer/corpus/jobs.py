@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from .cuts import Cuts
 from .faults import BadInputError, refuse
 from .formats.ids import BatchEncoder
 from .formats.shards import ShardWriter, shard_name
@@ -35,7 +36,7 @@ def job_size() -> int:
 
 
 def plan_jobs(
-    sources: list[Source | BadInputError], reading: Reading, advance: Advance, *, skip_bad: bool
+    sources: list[Source | BadInputError], reading: Reading, cuts: Cuts, advance: Advance, *, skip_bad: bool
 ) -> Iterator[Job]:
     """The jobs, which do not depend on the number of workers. Unless `skip_bad`, nothing is read past a fault."""
     items: list[Item] = []
@@ -45,7 +46,7 @@ def plan_jobs(
         parts: Iterable[Item] = [source]
         piped = isinstance(source, Source) and source.size is None
         if isinstance(source, Source) and not _is_one_job(source, total):
-            parts = cut(source, reading, advance)
+            parts = cuts.moved(cut(source, reading, advance))
         for item in parts:
             items.append(item)
             if isinstance(item, BadInputError) and not skip_bad:
@@ -78,6 +79,7 @@ class JobEncoder:
 
     encode: BatchEncoder
     reading: Reading
+    cuts: Cuts
     skip_bad: bool
     folder: Path
     scratch: Path
@@ -109,7 +111,8 @@ class JobEncoder:
             sizes_read.clear()
 
         for item in job.items:
-            for part in cut(item, self.reading, sizes_read.append) if isinstance(item, Source) else [item]:
+            parts = self.cuts.moved(cut(item, self.reading, sizes_read.append)) if isinstance(item, Source) else [item]
+            for part in parts:
                 if isinstance(part, BadInputError):
                     report(part)
                     continue

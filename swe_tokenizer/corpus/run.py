@@ -10,8 +10,8 @@ from typing import Any
 
 from ..basics.files import StrPath
 from ..basics.interrupts import interrupts_held
-from ..encoder import SWEEncoder
 from ..matcher.chunks import usable_cores
+from .cuts import Cuts
 from .faults import BadInputError, bad_input, refuse, shown
 from .formats import shards
 from .formats.ids import BatchEncoder
@@ -22,10 +22,11 @@ from .read import blocks
 from .read.blocks import Reading
 from .read.inputs import Inputs, Source, find_sources
 from .read.streams import Advance
+from .tokenizer import AnyTokenizer
 from .workers import run_in_order
 from .workspace import Workspace
 
-_JOB_LAYOUT = 2  # Raise it when the same files would be divided into other jobs, or read as other documents.
+_JOB_LAYOUT = 3  # Raise it when the same files would be divided into other jobs, or read as other documents.
 
 log = logging.getLogger(__name__)
 
@@ -33,14 +34,14 @@ log = logging.getLogger(__name__)
 def encode_corpus(
     inputs: Inputs,
     output: StrPath,
-    encoder: SWEEncoder,
+    encoder: AnyTokenizer,
     *,
     field: str = "text",
     encoding: str | None = None,
     input_format: str | None = None,
     keep_line_ends: bool = False,
     txt_only: bool = False,
-    clean: bool = False,
+    clean: bool | None = None,
     dropout: float = 0.0,
     seed: int = 0,
     split_special_tokens: bool = True,
@@ -51,18 +52,31 @@ def encode_corpus(
     restart: bool = False,
     progress: bool = False,
 ) -> dict[str, Any]:
-    """Encode files, folders or "-" into `output` (.bin, .parquet or .npz); return its manifest.
+    """Encode files, folders or "-" into `output` (.bin, .parquet or .npz), so that a model can be pretrained on it.
 
-    Each document gives the ids of `encoder.encode` and then the end token. The bytes written do
-    not depend on `workers` (default: every core). The output appears when it is complete, and
-    the same call resumes an interrupted run. On macOS and Windows each worker imports the calling
-    script, so make the call under `if __name__ == "__main__":`.
+    `encoder` is an `SWEEncoder`, or the `SWETokenizer` or `SWETokenizerFast` that the model will use, whose added
+    tokens, cleaning and lower case are then followed. Each document gives its ids and then that of <|endoftext|>.
+    The corpus's manifest is returned.
+
+    >>> from pathlib import Path
+    >>> from swe_tokenizer import SWETokenizer
+    >>> _ = Path("talk.txt").write_text("<|turn|>こんにちは", encoding="utf-8")
+    >>> tokenizer = SWETokenizer.from_bundled("swe-lossless-16k")
+    >>> tokenizer.add_tokens(["<|turn|>"])
+    1
+    >>> manifest = encode_corpus("talk.txt", "talk.bin", tokenizer)
+    >>> manifest["tokens"] == len(tokenizer.encode("<|turn|>こんにちは")) + 1
+    True
+
+    The bytes written do not depend on `workers` (default: every core). The output appears when it is complete, and
+    the same call resumes an interrupted run. On macOS and Windows each worker imports the calling script, so make the
+    call under `if __name__ == "__main__":`.
 
     Args:
         field, encoding, input_format, keep_line_ends: as for `read_texts`.
         txt_only: take from folders only `*.txt`, hidden and empty ones too, as the original did.
-        clean, dropout, seed, split_special_tokens: as for `encoder.encode`, but by default a
-            control token typed in a document stays text.
+        clean, dropout, seed, split_special_tokens: as for `SWEEncoder.encode`. But by default `clean`
+            is the tokenizer's setting, and a special token typed in a document stays text.
         combine: the least number of characters in an array of an .npz file.
         skip_bad: leave out what cannot be read, and log each, instead of raising ValueError.
         force: replace an output that is not an earlier encoded corpus.
@@ -72,8 +86,7 @@ def encode_corpus(
     if workers is not None and workers < 1:
         raise ValueError(f"the number of workers must be at least 1, not {workers}")
     encode = BatchEncoder(encoder, clean=clean, dropout=dropout, seed=seed, split_special_tokens=split_special_tokens)
-    pieces = _pieces_to_keep_whole(encoder)
-    split_text = encoder.splits_at_lines or bool(pieces)
+    cuts = Cuts(encode.tokenizer)
     reading = Reading(
         field=field,
         encoding=encoding,
@@ -81,9 +94,8 @@ def encode_corpus(
         keep_line_ends=keep_line_ends,
         allow_empty=txt_only,
         # Dropout draws from the whole text, so with it a file is cut only where memory demands.
-        whole_text=job_size() if split_text and not dropout else blocks.MAX_DOCUMENT_SIZE,
-        split_text=split_text,
-        pieces=pieces,
+        whole_text=job_size() if cuts.are_possible and not dropout else blocks.MAX_DOCUMENT_SIZE,
+        split_text=cuts.are_possible,
     )
     target = Output(output, combine=combine, force=force)
     workspace = Workspace(target.path)
@@ -108,26 +120,25 @@ def encode_corpus(
         settings["options"]["keep_line_ends"] = True
     plan = {
         "the inputs": _digest(sources, faults),
-        "the vocabulary": encoder.checksum,
+        "the vocabulary": encode.tokenizer.checksum,
         **{f"the option {key}": value for key, value in settings["options"].items()},
         **{f"the option {key}": value for key, value in target.options.items()},
         "the option txt_only": bool(txt_only),
-        "the shard layout": [_JOB_LAYOUT, shards.VERSION, blocks.BLOCK_SIZE, blocks.MAX_DOCUMENT_SIZE],
+        "the shard layout": [_JOB_LAYOUT, blocks.BLOCK_SIZE, blocks.MAX_DOCUMENT_SIZE],
     }
     sizes = [source.size for source in sources if source.size is not None]
     total = sum(sizes) if len(sizes) == len(sources) else None
     workers = workers or usable_cores()
     if total is not None:
         workers = min(workers, 1 + total * 16 // blocks.BLOCK_SIZE + len(sources) // 512)
-    work = JobEncoder(encode, reading, skip_bad, workspace.path, workspace.scratch)
+    work = JobEncoder(encode, reading, cuts, skip_bad, workspace.path, workspace.scratch)
 
     with target.naming_failures():
         workspace.open(plan, restart=restart)
         try:
             with progress_bar(total, visible=progress) as advance:
-                jobs = _unfinished(
-                    plan_jobs([*faults, *sources], reading, advance, skip_bad=skip_bad), workspace, advance
-                )
+                planned = plan_jobs([*faults, *sources], reading, cuts, advance, skip_bad=skip_bad)
+                jobs = _unfinished(planned, workspace, advance)
                 with contextlib.closing(run_in_order(work, jobs, workers, workspace.scratch, advance)) as numbers:
                     done = (shards.Shard(workspace.shard_path(number)) for number in numbers)
                     manifest = target.write(done, settings, workspace.scratch)
@@ -141,14 +152,6 @@ def encode_corpus(
             raise
         workspace.close(keep_shards=False)
     return manifest
-
-
-def _pieces_to_keep_whole(encoder: SWEEncoder) -> bytes:
-    """`Reading.pieces`. Where the text is rewritten first, the pieces do not tell where to cut a file."""
-    vocabulary = encoder.vocabulary
-    if vocabulary.rules.rewrites:
-        return b""
-    return b"\xff".join(spelling.encode() for spellings in vocabulary.spellings for spelling in spellings)
 
 
 def _matcher(files: list[Path]) -> Callable[[str], bool]:

@@ -1,5 +1,6 @@
 """Do jobs in a pool of processes that end with their parent, and give the results in order."""
 
+import contextlib
 import multiprocessing
 import os
 import pickle
@@ -55,11 +56,9 @@ def run_in_order(
             futures.wait(running, 0.2, futures.FIRST_COMPLETED)
 
     try:
-        with interrupts_held():
-            first = pool.submit(os.getpid)
-        started = bool(first.result())
+        started = bool(_submit(pool, os.getpid).result())
         for number, job in enumerate(jobs):
-            pending.append(pool.submit(_do_job, _store(job, scratch / f"job{number}")))
+            pending.append(_submit(pool, _do_job, _store(job, scratch / f"job{number}")))
             children.update(multiprocessing.active_children())
             yield from results(most_running=workers + 1)
         yield from results(most_running=0)
@@ -77,6 +76,18 @@ def run_in_order(
         with interrupts_held(), ours, theirs:
             ours.send("stop")
             pool.shutdown()
+
+
+def _submit(pool: futures.Executor, function: Callable[..., int], *arguments: object) -> futures.Future[int]:
+    """Any call may start a worker, which must not hear Ctrl-C before `_start_worker` can tell it to ignore that.
+
+    A new process inherits the blocked signals. Windows has no such thing.
+    """
+    with interrupts_held(), contextlib.ExitStack() as cleanup:
+        if sys.platform != "win32":
+            blocked_before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            cleanup.callback(signal.pthread_sigmask, signal.SIG_SETMASK, blocked_before)
+        return pool.submit(function, *arguments)
 
 
 def _store(value: object, path: Path) -> Path:

@@ -164,6 +164,24 @@ def test_a_script_without_the_guard_stops_and_names_it(tmp_path):
     assert sorted(contents(tmp_path)) == ["a.jsonl", "script.py"]
 
 
+@linux
+def test_ctrl_c_while_spawned_workers_start_shows_no_traceback_of_theirs(tmp_path):
+    write(tmp_path / "a.jsonl", json_lines(TEXTS) * 50)
+    script = """
+import multiprocessing, os, signal
+if __name__ != "__main__":
+    os.killpg(0, signal.SIGINT)  # as a terminal does, while this worker is still importing
+else:
+    from swe_tokenizer.cli import group
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    multiprocessing.set_start_method("spawn")
+    group(["encode", "a.jsonl", "-o", "a.bin", "--vocab=swe-8k", "--workers=2", "--quiet"])
+"""
+    command = [sys.executable, write(tmp_path / "script.py", script)]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60, start_new_session=True)
+    assert (result.returncode, result.stderr.strip()) == (130, "Interrupted.")
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 60
     while not condition():

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...added.encoding import TextEncoder, TextOptions
 from ...basics.checks import check_dropout
-from ...encoder import SWEEncoder, check_encoder
+from ...basics.lazy import lazy_attribute
 from ...rules import END_TOKEN
+from ..tokenizer import AnyTokenizer, CorpusTokenizer
 
 _STEP = 1 << 15
 
@@ -36,19 +38,21 @@ def stored_type(name: str) -> np.dtype[Any]:
 
 
 class BatchEncoder:
-    """An encoder with the options that decide a corpus's ids."""
+    """A tokenizer with the options that decide a corpus's ids."""
 
-    def __init__(self, encoder: SWEEncoder, *, clean: bool, dropout: float, seed: int, split_special_tokens: bool):
-        check_encoder(encoder)
-        if END_TOKEN not in encoder.vocabulary.ids:
+    def __init__(
+        self, encoder: AnyTokenizer, *, clean: bool | None, dropout: float, seed: int, split_special_tokens: bool
+    ) -> None:
+        self.tokenizer = CorpusTokenizer.of(encoder)
+        if self.tokenizer.end_id is None:
             raise ValueError(f"the vocabulary has no {END_TOKEN} row to end documents; add one")
         if not isinstance(seed, int):
             raise TypeError(f"seed must be an integer, so that runs agree, not {seed!r}")
         check_dropout(dropout)
-        self.encoder = encoder
-        self.end_id = encoder.vocabulary.ids[END_TOKEN]
+        self.end_id = self.tokenizer.end_id
+        self._dtype = stored_type(id_type(self.tokenizer.size))
         self._options: dict[str, Any] = {
-            "clean": bool(clean),
+            "clean": bool(self.tokenizer.cleans if clean is None else clean),
             "dropout": float(dropout),
             "seed": seed,
             "split_special_tokens": bool(split_special_tokens),
@@ -59,8 +63,8 @@ class BatchEncoder:
     def settings(self) -> dict[str, Any]:
         """What shards must share to be merged, as the manifest records it."""
         return {
-            "vocabulary": {"checksum": self.encoder.checksum, "size": len(self.encoder)},
-            "dtype": id_type(len(self.encoder)),
+            "vocabulary": self.tokenizer.description(),
+            "dtype": id_type(self.tokenizer.size),
             "end_id": self.end_id,
             "options": dict(self._options),
         }
@@ -73,15 +77,29 @@ class BatchEncoder:
         long = np.flatnonzero(lengths > _STEP)
         steps = np.flatnonzero(np.diff(sizes // _STEP)) + 1
         cuts = sorted({0, len(texts), *steps.tolist(), *long.tolist(), *(long + 1).tolist()})
-        dtype = stored_type(id_type(len(self.encoder)))
-        parts = [
-            self.encoder.encode_documents(
-                texts[start:stop], end_id=self.end_id, id_bytes=dtype.itemsize, **self._options
-            )
-            for start, stop in itertools.pairwise(cuts)
-        ]
+        encode = self._encode_bare if self.tokenizer.is_bare else self._encode_with_added_tokens
+        parts = [encode(texts[start:stop]) for start, stop in itertools.pairwise(cuts)]
         stored, counts = map(b"".join, zip(*parts, strict=True))
-        ids, ends = np.frombuffer(stored, dtype), np.frombuffer(counts, np.intp).cumsum(dtype=np.int64)
+        ids, ends = np.frombuffer(stored, self._dtype), np.frombuffer(counts, np.intp).cumsum(dtype=np.int64)
         if finished:
             return Batch(ids, ends, sizes, int(sizes[-1]))
         return Batch(ids[:-1], ends[:-1], sizes[:-1], int(sizes[-1]) - len(END_TOKEN))
+
+    def _encode_bare(self, texts: list[str]) -> tuple[bytes, bytes]:
+        """The ids as they are stored, with the end tokens, and how many each text has."""
+        encoder = self.tokenizer.encoder
+        return encoder.encode_documents(texts, end_id=self.end_id, id_bytes=self._dtype.itemsize, **self._options)
+
+    def _encode_with_added_tokens(self, texts: list[str]) -> tuple[bytes, bytes]:
+        """The same, by the code that answers a tokenizer's calls."""
+        tokens = self._text_encoder.split(texts)
+        ends = np.array([end for _, end in tokens.ranges], np.intp)
+        ids = np.insert(np.frombuffer(tokens.ids, np.uint32).astype(self._dtype), ends, self.end_id)
+        return ids.tobytes(), (np.diff(ends, prepend=0) + 1).tobytes()
+
+    @lazy_attribute
+    def _text_encoder(self) -> TextEncoder:
+        return TextEncoder(self.tokenizer.added, TextOptions(lowercase=self.tokenizer.lowercases, **self._options))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_text_encoder"}

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..faults import shown
 
-VERSION = 1
+VERSIONS = (1, 2)  # of manifests and of shards
 KIND = "swe-tokenizer corpus"
 SETTINGS = ("vocabulary", "dtype", "end_id", "options")
 
@@ -15,6 +15,11 @@ _MAX_SIZE = 1 << 20
 
 def manifest_path(corpus: Path) -> Path:
     return corpus.with_name(f"{corpus.name}.manifest.json")
+
+
+def version_for(settings: dict[str, Any]) -> int:
+    """Version 2 is for a tokenizer with added tokens or lower case, of which version 1 cannot tell."""
+    return 2 if "added_tokens" in settings["vocabulary"] else 1
 
 
 def check_settings(record: Any) -> dict[str, Any]:
@@ -41,7 +46,7 @@ def read_manifest(corpus: Path) -> dict[str, Any] | None:
             manifest: dict[str, Any] = json.loads(file.read(_MAX_SIZE))
         if manifest["kind"] != KIND:
             raise ValueError("another kind of file")
-        if manifest["version"] == VERSION:
+        if manifest["version"] in VERSIONS:
             check_settings(manifest)
             numbers = (manifest["documents"], manifest["tokens"], manifest["crc32"])
             if not all(type(number) is int for number in numbers):

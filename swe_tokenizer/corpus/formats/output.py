@@ -1,7 +1,6 @@
 """Write shards out as one corpus, and put it in place only when it is complete."""
 
 import contextlib
-import errno
 import importlib
 import json
 import logging
@@ -13,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from ...basics.files import StrPath
+from ...basics.full_disk import naming_full_disk
 from ...basics.interrupts import interrupts_held
 from ...basics.paths import check_local
 from ...rules import END_TOKEN
@@ -80,7 +80,7 @@ class Output:
         """Build the files in `scratch`, on the same file system, and give the manifest."""
         record = {
             "kind": manifest.KIND,
-            "version": manifest.VERSION,
+            "version": manifest.version_for(settings),
             "format": self.format,
             **settings,
             "options": settings["options"] | self.options,
@@ -97,16 +97,8 @@ class Output:
                 os.fsync(written.fileno())
         return record
 
-    @contextlib.contextmanager
-    def naming_failures(self) -> Iterator[None]:
-        """A failed write does not say which file it was for; make it."""
-        try:
-            yield
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                raise
-            cause = f"{os.strerror(error.errno)}; make room for twice the output, and run again"
-            raise OSError(error.errno, cause, str(self.path)) from error
+    def naming_failures(self) -> contextlib.AbstractContextManager[None]:
+        return naming_full_disk(self.path, "make room for twice the output, and run again")
 
     def publish(self, scratch: Path) -> None:
         with interrupts_held():

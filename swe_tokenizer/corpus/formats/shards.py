@@ -15,9 +15,8 @@ import numpy as np
 
 from ..faults import shown
 from .ids import Batch, stored_type
-from .manifest import check_settings
+from .manifest import VERSIONS, check_settings, version_for
 
-VERSION = 1
 SUFFIX = ".shard"
 MAGIC = b"SWESHARD"
 
@@ -43,7 +42,7 @@ class ShardWriter:
     ) -> None:
         self._file = file
         head = {
-            "version": VERSION,
+            "version": version_for(settings),
             "index": index,
             "count": count,
             "input_digest": input_digest,
@@ -78,7 +77,7 @@ class Shard:
         try:
             head = json.loads(payload)
             version = head["version"]
-            if version == VERSION:
+            if version in VERSIONS:
                 self.index: int = head["index"]
                 self.count: int | None = head["count"]
                 self.input_digest: str = head["input_digest"]
@@ -88,7 +87,7 @@ class Shard:
                     raise ValueError("no such place")
         except (ValueError, LookupError, TypeError, RecursionError):
             raise self._damaged() from None
-        if version != VERSION:
+        if version not in VERSIONS:
             raise ValueError(f"{shown(path)}: shard version {version!r:.20} is unknown; upgrade swe-tokenizer")
 
     def __iter__(self) -> Iterator[Batch | str]:

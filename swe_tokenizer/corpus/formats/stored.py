@@ -9,44 +9,59 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...basics.files import StrPath
-from ...encoder import SWEEncoder, check_encoder
-from ...rules import END_TOKEN
 from ..faults import shown
+from ..tokenizer import AnyTokenizer, CorpusTokenizer
 from .ids import Ids, stored_type
 from .manifest import manifest_path, read_manifest
 from .output import format_of, module_for, output_path
 
 
-def read_corpus(path: StrPath, encoder: SWEEncoder | None = None) -> Iterator[NDArray[np.int32]]:
-    """Yield the ids of each document in a .bin, .parquet or .npz corpus, end token included.
+def read_corpus(path: StrPath, encoder: AnyTokenizer | None = None) -> Iterator[NDArray[np.int32]]:
+    """Yield the ids of each document in a .bin, .parquet or .npz corpus, to see what a model will be trained on.
 
-    With `encoder`, a corpus made with another vocabulary is refused at once. A corpus without a
-    manifest, such as the original command's, needs `encoder` and is taken on trust. Otherwise
-    the ids are checked against the manifest, so damage raises ValueError after the last
-    document at the latest.
+    >>> from pathlib import Path
+    >>> from swe_tokenizer import SWEEncoder
+    >>> from swe_tokenizer.corpus import encode_corpus
+    >>> _ = Path("weather.jsonl").write_text('{"text": "晴れ"}\\n{"text": "雨"}', encoding="utf-8")
+    >>> encoder = SWEEncoder.bundled("swe-8k")
+    >>> _ = encode_corpus("weather.jsonl", "weather.bin", encoder)
+    >>> [encoder.decode(ids) for ids in read_corpus("weather.bin", encoder)]
+    ['晴れ<|endoftext|>', '雨<|endoftext|>']
+
+    With `encoder`, which may be one of our tokenizers, a corpus made with another is refused at once. A corpus without
+    a manifest, such as the original command's, needs `encoder` and is taken on trust. Otherwise the ids are checked
+    against the manifest, so damage raises ValueError after the last document at the latest.
 
     An .npz file does not record where documents end, so there every end token ends one.
     """
-    if encoder is not None:
-        check_encoder(encoder)
+    tokenizer = None if encoder is None else CorpusTokenizer.of(encoder)
     path = output_path(path)
     module = module_for(path)
     path.stat()
     manifest = read_manifest(path)
     if manifest:
-        checksum, size = manifest["vocabulary"]["checksum"], manifest["vocabulary"]["size"]
-        end_id = manifest["end_id"]
-        if encoder is not None and encoder.checksum != checksum:
-            raise ValueError(
-                f"{shown(path)} was encoded with another vocabulary or emoji table ({size} rows, "
-                f"checksum {shown(checksum[:12])}) than this one ({len(encoder)} rows, "
-                f"{encoder.checksum[:12]}); give that one with --vocab"
-            )
-    elif encoder is not None:
-        size, end_id = len(encoder), encoder.vocabulary.ids.get(END_TOKEN, -1)
+        size, end_id = manifest["vocabulary"]["size"], manifest["end_id"]
+        if tokenizer:
+            _check_same_tokenizer(path, manifest, tokenizer)
+    elif tokenizer:
+        size, end_id = tokenizer.size, tokenizer.end_id
     else:
         raise ValueError(f"{shown(manifest_path(path))} is missing; restore it, or give the corpus's encoder")
     return _checked(path, module.read(path, end_id), size, manifest)
+
+
+def _check_same_tokenizer(path: Path, manifest: dict[str, Any], tokenizer: CorpusTokenizer) -> None:
+    if manifest["version"] == 1:  # The vocabulary alone made it, so tokens that were added to that do no harm.
+        tokenizer = CorpusTokenizer.of(tokenizer.encoder)
+        other, remedy = "another vocabulary or emoji table", "give that one"
+    else:
+        other, remedy = "another vocabulary, or other added tokens or letter case", "give that tokenizer's folder"
+    checksum, size = manifest["vocabulary"]["checksum"], manifest["vocabulary"]["size"]
+    if checksum != tokenizer.checksum:
+        raise ValueError(
+            f"{shown(path)} was encoded with {other} ({size} ids, checksum {shown(checksum[:12])}) than this one "
+            f"({tokenizer.size} ids, {tokenizer.checksum[:12]}); {remedy} with --vocab"
+        )
 
 
 def _checked(

@@ -4,8 +4,6 @@ The cuts depend only on the content, not on its encoding, line ends or compressi
 it arrives. That is what lets workers share a file and a second run find the same shards.
 """
 
-import functools
-import itertools
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
@@ -34,8 +32,6 @@ class Reading:
     """A text file comes in one block up to this size."""
     split_text: bool = True
     """A larger one comes in parts. Otherwise it is refused."""
-    pieces: bytes = b""
-    """Pieces in UTF-8, with 0xFF between them, that a cut between two such parts must not divide."""
     prompt: bool = False
     """Give lines from a pipe as they arrive; the cuts then depend on timing."""
 
@@ -154,37 +150,3 @@ def cut_rows(rows: Iterator[Row], path: str) -> Iterator[Part]:
         values, first, size = [], number + 1, 0
     if values:
         yield Block(path, "rows", values, first)
-
-
-def between_pieces(parts: Iterator[Part], pieces: bytes) -> Iterator[Part]:
-    """Move each cut in a text file back to where no piece can lie across it, so that the ids do not change.
-
-    A line end will not do where a piece such as "\\n    " exists. The place before it usually will.
-    """
-    held = b""
-    for part in parts:
-        if isinstance(part, BadInputError):
-            yield part
-            continue
-        assert isinstance(part.data, bytes)
-        data, line = held + part.data, part.line - held.count(b"\n")
-        end = len(data) if part.last else _last_gap(data, len(held), _neighbours(pieces))
-        held = data[end:]
-        if len(held) > MAX_DOCUMENT_SIZE:
-            yield bad_input(part.path, line, too_long())
-            held = b""
-        yield part._replace(data=data[:end], line=line)
-
-
-@functools.lru_cache(maxsize=1)
-def _neighbours(pieces: bytes) -> set[tuple[int, int]]:
-    return set(itertools.pairwise(pieces))
-
-
-def _last_gap(data: bytes, start: int, neighbours: set[tuple[int, int]]) -> int:
-    """The last place after `start` that is between two characters that no piece has side by side, or 0."""
-    for at in range(len(data) - 1, start, -1):
-        starts_character = data[at] & 0xC0 != 0x80
-        if starts_character and (data[at - 1], data[at]) not in neighbours:
-            return at
-    return 0

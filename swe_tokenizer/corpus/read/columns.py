@@ -1,106 +1,112 @@
 """One column of a Parquet file, or of an Arrow file such as `datasets` saves. Importing this needs pyarrow."""
 
-import io
+import json
+import re
 import tempfile
 from collections.abc import Iterator
 from typing import Any
 
+from ...basics.full_disk import FullDiskError, naming_full_disk
 from ..arrow import pa, pq
 from ..faults import UnreadableError, bad_input, no_such_field, shown
-from . import blocks, streams
+from . import blocks, records, streams
 from .blocks import Row
 from .streams import Advance
 
-_ARROW_FILE_MARK = b"ARROW1\0\0"
+_SEAM = re.compile(rb"\0PAR1PAR1|\0ARROW1ARROW1")  # where one file ends and another begins
+_JSON = "extension<arrow.json>"  # how `datasets` stores objects whose keys differ, such as messages with tool calls
+_LISTS = (pa.list_(pa.null()).id, pa.large_list(pa.null()).id, pa.list_(pa.null(), 1).id)
 
 
-def parquet_rows(path: str, field: str, size: int, advance: Advance) -> Iterator[Row]:
-    """Of a file on disk. `advance` hears of `size` in all."""
-    with open(path, "rb") as file:
-        yield from _rows(_parquet_batches(file, field, size, advance), path, field, "Parquet")
-
-
-def streamed_parquet_rows(chunks: Iterator[bytes], path: str, field: str) -> Iterator[Row]:
-    """Of a pipe or a compressed file, which is copied first: Parquet is read from its end."""
+def rows(path: str, format: str, field: str, counted: int, advance: Advance) -> Iterator[Row]:
+    """Of a file on disk. `advance` hears of the bytes after the first `counted`."""
 
     def batches() -> Iterator[Any]:
-        with tempfile.TemporaryFile() as file:
+        done = counted
+        with open(path, "rb") as file:
+            for batch in _batches(file, format, field):
+                advance(max(file.tell() - done, 0))
+                done = max(file.tell(), done)
+                yield batch
+            advance(file.tell() - done)
+
+    return _rows(batches(), path, format, field)
+
+
+def copied_rows(chunks: Iterator[bytes], path: str, format: str, field: str) -> Iterator[Row]:
+    """Of a pipe or a compressed file, which is copied first: most such files are read from their end."""
+
+    def batches() -> Iterator[Any]:
+        with naming_full_disk(tempfile.gettempdir(), "make room, or set TMPDIR"), tempfile.TemporaryFile() as file:
             file.writelines(chunks)
-            yield from _parquet_batches(file, field, 0, lambda size: None)
+            file.seek(0)
+            yield from _batches(file, format, field)
 
-    return _rows(batches(), path, field, "Parquet")
-
-
-def arrow_rows(chunks: Iterator[bytes], path: str, field: str) -> Iterator[Row]:
-    def batches() -> Iterator[Any]:
-        file = io.BufferedReader(_ChunkFile(chunks))
-        if file.peek().startswith(_ARROW_FILE_MARK):  # Arrow's file format holds its stream format.
-            file.read(len(_ARROW_FILE_MARK))
-        reader = pa.ipc.open_stream(file)
-        _keys(reader.schema, field)
-        yield from reader
-
-    return _rows(batches(), path, field, "Arrow")
+    return _rows(batches(), path, format, field)
 
 
-class _ChunkFile(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = filter(None, chunks)
-        self._rest = memoryview(b"")
+def _batches(file: Any, format: str, field: str) -> Iterator[Any]:
+    if format == "parquet":
+        yield from _parquet_batches(file, field)
+    elif file.peek().startswith(b"ARROW1"):
+        reader = pa.ipc.open_file(file)
+        yield from map(reader.get_batch, range(reader.num_record_batches))
+    else:
+        while file.peek():  # Arrow's other format, the stream, has no footer, so several can follow each other.
+            reader, end = pa.ipc.open_stream(file), file.tell()
+            for batch in reader:
+                end = file.tell()
+                yield batch
+            if file.tell() - end not in (4, 8):  # pyarrow takes the end of the file for the mark
+                raise ValueError("its end mark is missing")
+    # Where files have been joined, the last one's footer may have led to the first one's rows.
+    rest = b""
+    while chunk := file.read(streams.CHUNK):
+        if _SEAM.search(rest := rest[-16:] + chunk):
+            raise ValueError("it is several files in one")
 
-    def readable(self) -> bool:
-        return True
 
-    def readinto(self, buffer: Any) -> int:
-        rest = self._rest or memoryview(next(self._chunks, b""))
-        size = min(len(buffer), len(rest))
-        buffer[:size] = rest[:size]
-        self._rest = rest[size:]
-        return size
-
-
-def _parquet_batches(file: Any, field: str, size: int, advance: Advance) -> Iterator[Any]:
+def _parquet_batches(file: Any, field: str) -> Iterator[Any]:
     table = pq.ParquetFile(file, buffer_size=streams.CHUNK, pre_buffer=False)
-    _keys(table.schema_arrow, field)
-    rows, done = table.metadata.num_rows, 0
+    keys, is_plain = _find(table.schema_arrow, field)
+    done = 0
     for group in range(table.num_row_groups):
         about = table.metadata.row_group(group)
         count = min(max(about.num_rows * blocks.BLOCK_SIZE // max(about.total_byte_size, 1), 1), 256)
-        for batch in table.iter_batches(count, [group], [field], use_threads=False):
+        for batch in table.iter_batches(count, [group], [field if is_plain else keys[0]], use_threads=False):
             done += batch.num_rows
-            advance(size * batch.num_rows // max(rows, done, 1))
             yield batch
-    if done != rows:
-        raise ValueError(f"{done} of {rows} rows are there")
+    if done != table.metadata.num_rows:
+        raise ValueError(f"{done} of {table.metadata.num_rows} rows are there")
 
 
-def _leaves(fields: Any, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """Each column's names from the top down, with its type. The members of a struct count as columns."""
-    for field in fields:
-        if pa.types.is_struct(field.type):
-            yield from _leaves(field.type, (*above, field.name))
-        else:
-            yield (*above, field.name), field.type
+def _leaves(kind: Any, keys: tuple[str, ...], *, in_list: bool) -> Iterator[tuple[tuple[str, ...], Any, bool]]:
+    """For each column within `kind`: its names from the top down, its type, and whether it lies in a list."""
+    if kind.id in _LISTS:
+        yield from _leaves(kind.value_type, keys, in_list=True)
+    elif pa.types.is_struct(kind):
+        for member in kind:
+            yield from _leaves(member.type, (*keys, member.name), in_list=in_list)
+    else:
+        yield keys, kind.value_type if pa.types.is_dictionary(kind) else kind, in_list
 
 
-def _keys(schema: Any, field: str) -> tuple[str, ...]:
-    """The names that lead to `field`, which must hold text."""
-    leaves = sorted(_leaves(schema), key=lambda leaf: len(leaf[0]))
-    found = [leaf for leaf in leaves if ".".join(leaf[0]) == field]
-    if not found or schema.names.count(field) > 1:
-        raise no_such_field("column", field, (".".join(keys) for keys, _ in leaves))
-    keys, kind = found[0]
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    if str(kind).removeprefix("large_").removesuffix("_view") not in ("string", "binary"):
-        raise UnreadableError(f"column {field!r} holds {shown(str(kind))}, not text; choose another with --field")
-    return keys
+def _find(schema: Any, field: str) -> tuple[tuple[str, ...], bool]:
+    """The names that lead to `field`, and whether it is a plain column, with one text in each row."""
+    leaves = sorted(_leaves(pa.struct(schema), (), in_list=False), key=lambda leaf: len(leaf[0]))
+    for keys, kind, in_list in leaves if schema.names.count(field) <= 1 else ():
+        if str(kind) == _JSON and f"{field}.".startswith(".".join(keys) + "."):
+            return keys, False
+        if ".".join(keys) == field:
+            if str(kind).removeprefix("large_").removesuffix("_view") in ("string", "binary"):
+                return keys, not in_list
+            raise UnreadableError(f"column {field!r} holds {shown(str(kind))}, not text; choose another with --field")
+    raise no_such_field("column", field, (".".join(keys) for keys, _, _ in leaves))
 
 
-def _texts(batch: Any, field: str) -> Iterator[bytes | None]:
-    top, *nested = _keys(batch.schema, field)
-    column = batch.column(top)
+def _plain_values(column: Any, keys: list[str]) -> Iterator[bytes | None]:
     column.validate()
-    for key in nested:
+    for key in keys:
         column = column.flatten()[column.type.get_field_index(key)]
     if pa.types.is_dictionary(column.type):
         column.validate(full=True)
@@ -113,23 +119,50 @@ def _texts(batch: Any, field: str) -> Iterator[bytes | None]:
         yield from column.slice(start, 256).cast(pa.large_binary()).to_pylist()
 
 
-def _rows(batches: Iterator[Any], path: str, field: str, kind: str) -> Iterator[Row]:
+def _as_json(value: Any, kind: Any) -> Any:
+    """A value of type `kind` as it would be read from a JSON file."""
+    if isinstance(value, dict) and pa.types.is_struct(kind):
+        return {member.name: _as_json(value[member.name], member.type) for member in kind}
+    if isinstance(value, list) and kind.id in _LISTS:
+        return [_as_json(item, kind.value_type) for item in value]
+    return json.loads(value) if isinstance(value, str) and str(kind) == _JSON else value
+
+
+def _values(batch: Any, field: str) -> Iterator[Any]:
+    """For each row, the bytes of a plain column's text, or else a record that holds the field."""
+    (top, *nested), is_plain = _find(batch.schema, field)
+    column = batch.column(top)
+    if is_plain:
+        return _plain_values(column, nested)
+    column.validate(full=True)
+    return ({top: _as_json(value.as_py(), column.type)} for value in column)
+
+
+def _rows(batches: Iterator[Any], path: str, format: str, field: str) -> Iterator[Row]:
     number = 0
     try:
         for batch in batches:
-            for text in _texts(batch, field):
+            for value in _values(batch, field):
                 number += 1
-                if text is None:
-                    cause = "the text is null; drop the row, or choose another column with --field"
-                    yield bad_input(path, number, cause, "row")
-                elif len(text) > blocks.MAX_DOCUMENT_SIZE:
-                    yield bad_input(path, number, blocks.too_long(), "row")
-                else:
-                    yield text
+                try:
+                    yield from _texts(value, field)
+                except UnreadableError as error:
+                    yield bad_input(path, number, error, "row")
         if not number:
             raise UnreadableError("it has no rows; leave it out, or check how it was made")
     except UnreadableError as error:
         yield bad_input(path, number + 1, error, "row")
-    except (pa.ArrowException, OSError, ValueError, MemoryError, RecursionError) as error:
-        cause = shown(str(error).strip()[:200])
-        yield bad_input(path, number + 1, f"this is not a whole {kind} file ({cause}); fetch it again", "row")
+    except FullDiskError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, OverflowError, MemoryError, RecursionError) as error:
+        cause = f"this is not a whole {format.title()} file ({shown(str(error).strip()[:200])})"
+        yield bad_input(path, number + 1, f"{cause}; fetch it again, or name joined files one by one", "row")
+
+
+def _texts(value: Any, field: str) -> list[bytes]:
+    if value is None:
+        raise UnreadableError("the text is null; drop the row, or choose another column with --field")
+    texts = [value] if isinstance(value, bytes) else records.encoded(records.texts_of(value, field))
+    if sum(map(len, texts)) > blocks.MAX_DOCUMENT_SIZE:
+        raise UnreadableError(blocks.too_long())
+    return texts

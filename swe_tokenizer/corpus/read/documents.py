@@ -1,11 +1,16 @@
 """Parse a block into documents, and explain each line that is not one."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import TypeVar
 
-from ..faults import BadInputError, Report, UnreadableError, bad_input
+from ..faults import BadInputError, Report, UnreadableError, bad_input, refuse
 from . import records
 from .blocks import Block
 from .charsets import checked_text
+
+T = TypeVar("T")
 
 
 def parse(block: Block, field: str, report: Report) -> Iterable[str]:
@@ -22,36 +27,32 @@ def parse(block: Block, field: str, report: Report) -> Iterable[str]:
 
 def lines(block: Block, report: Report) -> Iterable[str]:
     """The lines of a text block, without their ends."""
-    assert isinstance(block.data, bytes)
-    return _each(block, block.data.splitlines(), lambda line: checked_text(line, block.encoding), report)
+    return _each(block, block.values[0].splitlines(), lambda line: checked_text(line, block.encoding), report)
 
 
 def _text(block: Block, data: bytes, report: Report) -> list[str]:
     def read(line: bytes) -> str:
         return checked_text(line, block.encoding)
 
-    try:
+    with contextlib.suppress(UnreadableError):
         return [read(data)]
-    except UnreadableError:
-        faults: list[BadInputError] = []
     # A bad byte costs a file of one block everything, but a huge file only the line.
-    if not (block.first and block.last):
-        return ["".join(_each(block, data.splitlines(keepends=True), read, report))]
-    for _ in lines(block, faults.append):
-        if faults:
-            break
-    report(faults[0])
-    return []
+    report_line = refuse if block.first and block.last else report
+    try:
+        return ["".join(_each(block, data.splitlines(keepends=True), read, report_line))]
+    except BadInputError as error:
+        report(error)
+        return []
 
 
 def _json_lines(block: Block, data: bytes, field: str, report: Report) -> Iterable[str]:
-    def read(line: bytes) -> str | None:
-        if quick := records.texts_of_lines(line, 1, field):
-            return quick[0]
-        return records.text_of_line(checked_text(line, block.encoding), field)
+    def read(line: bytes) -> list[str]:
+        quick = records.texts_of_lines(line, 1, field)
+        return quick or records.texts_of_line(checked_text(line, block.encoding), field)
 
     count = block.line_ends + (not data.endswith(b"\n"))
-    return records.texts_of_lines(data, count, field) or _each(block, data.splitlines(), read, report)
+    quick = records.texts_of_lines(data, count, field)
+    return quick or chain.from_iterable(_each(block, data.splitlines(), read, report))
 
 
 def _row(value: bytes) -> str:
@@ -61,13 +62,10 @@ def _row(value: bytes) -> str:
         raise UnreadableError("the text is not UTF-8, as Parquet and Arrow require; mend the row") from None
 
 
-def _each(block: Block, items: Iterable[bytes], read: Callable[[bytes], str | None], report: Report) -> Iterator[str]:
+def _each(block: Block, items: Iterable[bytes], read: Callable[[bytes], T], report: Report) -> Iterator[T]:
     unit = "row" if block.format == "rows" else "line"
     for number, item in enumerate(items, block.line):
         try:
-            text = read(item)
+            yield read(item)
         except UnreadableError as error:
             report(bad_input(block.path, number, error, unit))
-        else:
-            if text is not None:
-                yield text

@@ -21,7 +21,7 @@ _JSON_STRING = rb'"(?:[^"\\\n]|\\.)*+"'
 _JSON_OBJECT = re.compile(rb"\s*(?:\[\s*)?\{\s*" + _JSON_STRING + rb"\s*:.")
 _JSON_STRINGS = re.compile(rb"\s*\[\s*" + _JSON_STRING + rb'\s*(?:,\s*"|\]\s*\Z)')
 _ACROSS_LINES = re.compile(rb'\s*(?:\[\s*["{\[\]]|\{[ \t]*\n\s*")')
-_ARRAY_THEN_RECORD = re.compile(rb"\s*\[.*\][ \t]*\n\s*\{")  # JSON Lines with a bad first line
+_ARRAY_THEN_RECORD = re.compile(rb"\s*\[.*\][ \t]*\n\s*(?:\[\s*)?\{")  # JSON Lines that starts with an array
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +43,10 @@ def cut(source: Source, reading: Reading, advance: Advance = lambda size: None) 
         elif head and format in ("parquet", "arrow"):
             from . import columns
 
-            if format == "arrow":
-                rows = columns.arrow_rows(chunks, path, reading.field)
-            elif compressed or source.size is None:
-                rows = columns.streamed_parquet_rows(chunks, path, reading.field)
+            if compressed or source.size is None:
+                rows = columns.copied_rows(chunks, path, format, reading.field)
             else:
-                rows = columns.parquet_rows(path, reading.field, source.size - len(head), advance)
+                rows = columns.rows(path, format, reading.field, len(head), advance)
             yield from blocks.cut_rows(rows, path)
         else:
             transcoder = Transcoder(reading.encoding, prompt=prompt)
@@ -75,8 +73,6 @@ def _cut_text(
     parts = blocks.cut_lines(chunks, path, "jsonl" if format == "json" else format, reading, prompt=prompt)
     if format in ("csv", "tsv") and (sample.strip() or len(head) >= SAMPLE):
         return blocks.cut_rows(spreadsheets.rows(parts, sample, path, reading.field), path)
-    if format == "text" and reading.pieces:
-        return blocks.between_pieces(parts, reading.pieces)
     return parts
 
 

@@ -1,4 +1,4 @@
-"""The text of JSON records: one a line, or in an array. A dotted field such as meta.text is nested."""
+"""The text of JSON records: one a line, or in an array. A dotted field such as messages.content is nested."""
 
 import codecs
 import functools
@@ -7,53 +7,74 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..faults import UnreadableError, bad_input, no_such_field, shown
+from ..faults import UnreadableError, bad_input, choose_field, no_such_field, shown
 from . import blocks
 from .blocks import Row
 
-_TYPE_NAMES = {type(None): "null", bool: "true or false", list: "an array", dict: "an object"}
+_TYPE_NAMES = {bool: "true or false", dict: "an object"}
 _SPACE = re.compile(r"[ \t\n\r\x1a]*")
 _TOO_DEEP = "the JSON is nested too deeply; drop the record"
 # Python's parser takes the NaN that Python writes. Integers are read as floats, which have no limit on digits.
 _LENIENT = json.JSONDecoder(parse_int=float)
 
 
-def text_of(record: Any, field: str) -> str:
-    """The text in a parsed record. A key that has a dot in it wins over a nested one."""
-    if not isinstance(record, dict):
+def texts_of(record: Any, field: str) -> list[str]:
+    """The texts in a parsed record: one, or each string that the field leads to through arrays.
+
+    A null, or an object without the key, is passed over if it has a sibling with text: in a chat it is a tool call
+    or an image. A key that has a dot in it wins over a nested one.
+    """
+    values = _items([record])
+    if not values or not all(isinstance(value, dict) for value in values):
         raise UnreadableError(f'this is not a JSON object; write {{"{shown(field)}": "..."}}')
-    value: Any = record
-    for key in [field] if field in record else field.split("."):
-        if not isinstance(value, dict) or key not in value:
+    in_array = False
+    for key in [field] if field in values[0] else field.split("."):
+        if in_array and key == "text":  # In a chat, "content": "a" is short for "content": [{"text": "a"}].
+            values = [{key: value} if isinstance(value, str) else value for value in values]
+        found = [value[key] for value in values if isinstance(value, dict) and key in value]
+        if values and not (found and all(isinstance(value, dict) for value in values)):
             raise no_such_field("field", field, map(repr, _field_names(record)))
-        value = value[key]
-    if not isinstance(value, str):
-        kind = _TYPE_NAMES.get(type(value), "a number")
-        # By default pandas saves each column as an object with the keys "0", "1", ...
-        from_pandas = isinstance(value, dict) and "0" in value
-        remedy = 'in pandas, use to_json(orient="records")' if from_pandas else "mend it, or check --field"
-        raise UnreadableError(f"field {field!r} is {kind}, not a string; {remedy}")
-    return value
+        in_array = in_array or list in map(type, found)
+        items = _items(found)
+        values = [item for item in items if item is not None]
+        if items and not values:
+            raise UnreadableError(f"field {field!r} is null, not a string; mend it, or check --field")
+    for value in values:
+        if not isinstance(value, str):
+            raise _not_text(value, field)
+    return values
 
 
-def _field_names(record: dict[str, Any], depth: int = 4) -> Iterator[str]:
-    for key, value in record.items():
-        if isinstance(value, dict) and value and depth:
-            yield from (f"{key}.{name}" for name in _field_names(value, depth - 1))
-        else:
-            yield key
+def _items(values: list[Any]) -> list[Any]:
+    """`values` with each array replaced by its items, at any depth."""
+    while list in map(type, values):
+        values = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return values
 
 
-def _encoded(text: str) -> bytes:
+def _not_text(value: Any, field: str) -> UnreadableError:
+    kind, remedy = _TYPE_NAMES.get(type(value), "a number"), "mend it, or check --field"
+    if isinstance(value, dict) and "0" in value:  # By default pandas saves a column with the keys "0", "1", ...
+        remedy = 'in pandas, use to_json(orient="records")'
+    elif isinstance(value, dict) and value:
+        remedy = choose_field(repr(f"{field}.{name}") for name in _field_names(value))
+    return UnreadableError(f"field {field!r} is {kind}, not a string; {remedy}")
+
+
+def _field_names(value: Any, depth: int = 4) -> list[str]:
+    names = []
+    for item in _items([value]):
+        for key, inner in item.items() if isinstance(item, dict) and depth else ():
+            names += [f"{key}.{name}" for name in _field_names(inner, depth - 1)] or [key]
+    return list(dict.fromkeys(names))
+
+
+def encoded(texts: list[str]) -> list[bytes]:
     try:
-        return text.encode()
+        return [text.encode() for text in texts]
     except UnicodeEncodeError as error:
-        half = text[error.start]
+        half = error.object[error.start]
         raise UnreadableError(f"the text has half a character, the lone surrogate {half!a}; remove it") from None
-
-
-def _broken(error: json.JSONDecodeError) -> str:
-    return error.msg.removesuffix(" at")
 
 
 @functools.cache
@@ -76,26 +97,26 @@ def texts_of_lines(data: bytes, count: int, field: str) -> list[str] | None:
         if len(records) != count:
             return None
         if decoder.type is Any:
-            return [text_of(record, field) for record in records]
+            return [text for record in records for text in texts_of(record, field)]
         return [record.text for record in records]
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, UnreadableError):
         return None
 
 
-def text_of_line(line: str, field: str) -> str | None:
-    """The text of one line, or None for a blank one. Joining files leaves marks between them, which are dropped."""
+def texts_of_line(line: str, field: str) -> list[str]:
+    """The texts of one line, which may be blank. Joining files leaves marks between them, which are dropped."""
     line = line.lstrip("\ufeff").rstrip("\x1a")
     if not line.strip():
-        return None
+        return []
     try:
-        text = text_of(_LENIENT.decode(line), field)
+        texts = texts_of(_LENIENT.decode(line), field)
     except json.JSONDecodeError as error:
-        cause = f"broken JSON at column {error.colno} ({_broken(error)}); each line must be one whole object"
-        raise UnreadableError(cause) from None
+        cause = f"broken JSON at column {error.colno} ({error.msg.removesuffix(' at')})"
+        raise UnreadableError(f"{cause}; each line must be one whole object") from None
     except RecursionError:
         raise UnreadableError(_TOO_DEEP) from None
-    _encoded(text)
-    return text
+    encoded(texts)
+    return texts
 
 
 def streamed_rows(chunks: Iterator[bytes], path: str, field: str) -> Iterator[Row]:
@@ -105,7 +126,7 @@ def streamed_rows(chunks: Iterator[bytes], path: str, field: str) -> Iterator[Ro
     try:
         for number, value in enumerate(stream.values(), 1):
             try:
-                yield _encoded(value if isinstance(value, str) else text_of(value, field))
+                yield from encoded([value] if isinstance(value, str) else texts_of(value, field))
             except UnreadableError as error:
                 yield bad_input(path, stream.line(), f"item {number}: {error}")
     except UnreadableError as error:
@@ -172,7 +193,7 @@ class _Stream:
                 self._check_size(len(self._text) if may_go_on else error.pos)
                 if not (may_go_on and self._read_more()):
                     self._start = error.pos
-                    raise UnreadableError(f"broken JSON ({_broken(error)}); mend it") from None
+                    raise UnreadableError(f"broken JSON ({error.msg.removesuffix(' at')}); mend it") from None
             else:
                 self._check_size(end)
                 # The 1 of a 1.5e3 that has not all arrived is a number too.
