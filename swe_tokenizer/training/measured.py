@@ -1,4 +1,4 @@
-"""One interface to every kind of tokenizer that can be evaluated or compared: ours, Hugging Face's and sentencepiece's."""
+"""One interface to all that can be evaluated or compared: our tokenizers, Hugging Face's and sentencepiece's."""
 
 import itertools
 import re

@@ -67,18 +67,10 @@ def _build(tokenizers: Mapping[str, Measured], chosen: list[str]) -> Any:
         with gr.Row():
             with gr.Column(scale=2):
                 text = gr.Textbox(_FIRST_TEXT, label="文章 / Text", lines=3, max_lines=10)
-                gr.Examples(
-                    [[each] for each in EXAMPLES.values()], text, example_labels=list(EXAMPLES), label="例 / Examples"
-                )
+                gr.Examples(list(EXAMPLES.values()), text, example_labels=list(EXAMPLES), label="例 / Examples")
                 names = gr.CheckboxGroup(list(tokenizers), value=chosen, label="トークナイザー / Tokenizers")
-                dropout = gr.Slider(
-                    0,
-                    1,
-                    value=0,
-                    step=0.05,
-                    label="ドロップアウト / Dropout",
-                    info="SWEの語彙のみ / SWE vocabularies only",
-                )
+                only_ours = "SWEの語彙のみ / SWE vocabularies only"
+                dropout = gr.Slider(0, 1, value=0, step=0.05, label="ドロップアウト / Dropout", info=only_ours)
             with gr.Column(scale=3):
                 result = gr.HTML(show(_FIRST_TEXT, chosen, 0.0), apply_default_css=False)
                 gr.Markdown(_LEGEND, line_breaks=True)

@@ -8,7 +8,7 @@ from .visible import NOTHING, listed_changes, shown_pieces, shown_text, visible,
 
 
 def show(text: str, results: list[Tokenized], row: Callable[[Iterable[str]], str] = " ".join) -> str:
-    """For each tokenizer: its figures, pieces, ids and changes. `row` joins the cells of a line, and may colour them."""
+    """For each tokenizer: its figures, pieces, ids and changes. `row` joins a line's cells, and may colour them."""
     lines = []
     for result in results:
         lines.append(f"{visible_name(result.name)}: {ENGLISH.figures(result)}")

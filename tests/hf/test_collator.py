@@ -201,7 +201,8 @@ def test_the_stock_class_of_a_portable_folder_gives_our_batches(tiny_files, tmp_
     for tok in (ours, stock):
         tok.add_tokens("新語")
         tok.padding_side = "left"
-    assert batch(collators[1]) == batch(collators[0]) != first
+    with pytest.warns(UserWarning, match="the stock class added '新語'"):
+        assert batch(collators[1]) == batch(collators[0]) != first
     assert collators[1].tokenizer is stock  # Trainer saves it
 
 
