@@ -24,10 +24,10 @@ def extended_sentencepiece_file(content: bytes, host: Host, graft: Graft) -> byt
     entries = []
     special = {token["id"] for token in host.document["added_tokens"] if token["special"]}
     for id_ in range(len(old), host.next_id):  # added tokens, which the file must list to keep the later ids in step
-        entries.append(_entry(tokens.get(id_, f"<unused{id_}>"), 0, _CONTROL if id_ in special else _USER_DEFINED))
+        entries.append(piece_entry(tokens.get(id_, f"<unused{id_}>"), 0, _CONTROL if id_ in special else _USER_DEFINED))
     lowest = min((old.get_score(id_) for id_ in range(len(old)) if JAPANESE.search(old.id_to_piece(id_))), default=0)
     for rank, token in enumerate(graft.new_ids, 1):
-        entries.append(_entry(token, lowest - rank, _NORMAL))
+        entries.append(piece_entry(token, lowest - rank, _NORMAL))
     # The format is Protocol Buffers, in which entries at the end of a message extend its list.
     extended = content + b"".join(entries)
 
@@ -51,7 +51,7 @@ def _new_only(ids: list[int], host: Host) -> list[int]:
     return [id_ for id_ in ids if id_ >= host.next_id]
 
 
-def _entry(piece: str, score: float, kind: int) -> bytes:
+def piece_entry(piece: str, score: float, kind: int) -> bytes:
     """One item of the file's field 1, whose own fields are the piece (1), its score (2) and its type (3)."""
     return _first_field(_first_field(piece.encode()) + struct.pack("<BfBB", 0x15, score, 0x18, kind))
 

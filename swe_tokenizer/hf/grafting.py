@@ -2,15 +2,18 @@
 
 import atexit
 import copy
+import json
 import shutil
 import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..basics.files import StrPath
+from ..basics.files import StrPath, staged_folder
 from ..encoder import SWEEncoder
 from ..graft import GraftError, Host, extended_sentencepiece_file, make_graft
+from ..saved.layout import CONFIG_FILE, is_foreign, is_superseded
 from ..saved.lookup import load_source
+from .versions import extra_token_settings
 
 DEFAULT_VOCAB = "swe-lossless-32k"
 SENTENCEPIECE_FILE = "tokenizer.model"
@@ -45,7 +48,8 @@ def graft_tokenizer(host: Any, vocab: StrPath | SWEEncoder = DEFAULT_VOCAB) -> A
 
     `host` is a tokenizer from `AutoTokenizer`, with byte-level BPE or BPE with byte fallback. `vocab` is a lossless
     vocabulary's name, file, saved folder or encoder. The result has the host's class and needs nothing of this
-    package. Give its model rows for the new ids with `transfer_embeddings(model, host, grafted)`.
+    package. Give its model rows for the new ids with `transfer_embeddings(model, host, grafted)`, and save it with
+    `save_graft`.
 
     A `ValueError` says why, if the graft cannot be made or fails its own check.
 
@@ -55,7 +59,7 @@ def graft_tokenizer(host: Any, vocab: StrPath | SWEEncoder = DEFAULT_VOCAB) -> A
     >>> len(host.encode("今日は天気がいい")), len(grafted.encode("今日は天気がいい"))  # doctest: +SKIP
     (11, 4)
     """
-    if not getattr(host, "is_fast", False) and not hasattr(host, "backend_tokenizer"):
+    if not hasattr(host, "backend_tokenizer"):
         raise TypeError(
             f"the host must be a tokenizer that runs on the tokenizers library, not {type(host).__name__}; "
             "load it with AutoTokenizer.from_pretrained(name)"
@@ -73,6 +77,50 @@ def graft_tokenizer(host: Any, vocab: StrPath | SWEEncoder = DEFAULT_VOCAB) -> A
         # transformers 4 saves a copy of this file, so it must not stay the host's.
         grafted.vocab_file = _temporary_file(extended_sentencepiece_file(file.read_bytes(), parsed, graft))
     return grafted
+
+
+def save_graft(tokenizer: Any, folder: StrPath) -> None:
+    """Save a grafted tokenizer so that transformers 4.57 and 5, and llama.cpp's converter, all read it rightly.
+
+    The stock `save_pretrained` works too, but that of transformers 5 writes settings that 4.57 cannot load, leaves out
+    the `tokenizer.model` that llama.cpp needs for a host such as Llama 2, and leaves an earlier `vocab.json` in place.
+    Files of an earlier tokenizer in `folder` are replaced or removed. All others, such as a model's, stay.
+    """
+    if graft_record(tokenizer) is None:
+        raise ValueError("nothing was grafted on to this tokenizer; save what graft_tokenizer returned, not its host")
+    earlier = [file.relative_to(folder).as_posix() for pattern in ("*", "*/*.jinja") for file in Path(folder).glob(pattern)]
+    stale: dict[str, str | None] = {name: None for name in earlier if is_foreign(name) or is_superseded(name)}
+    with staged_folder(folder, stale) as stage:
+        tokenizer.save_pretrained(str(stage))
+        if file := _sentencepiece_file(tokenizer):
+            shutil.copyfile(file, stage / SENTENCEPIECE_FILE)
+        if "merges_file" in tokenizer.vocab_files_names:
+            tokenizer.backend_tokenizer.model.save(str(stage))  # vocab.json and merges.txt
+        config = _for_every_version(json.loads((stage / CONFIG_FILE).read_bytes()), tokenizer)
+        (stage / CONFIG_FILE).write_bytes(json.dumps(config, ensure_ascii=False, indent=2, sort_keys=True).encode())
+        for name in list(stale):
+            if (stage / name).exists():
+                del stale[name]
+
+
+def _for_every_version(config: dict[str, Any], tokenizer: Any) -> dict[str, Any]:
+    """Put tokenizer_config.json back into the form of transformers 4, which 5 reads too."""
+    if config["tokenizer_class"] == "TokenizersBackend":
+        config["tokenizer_class"] = "PreTrainedTokenizerFast"
+    if isinstance(config.get("extra_special_tokens"), list):
+        listed = config.pop("extra_special_tokens")
+        config |= extra_token_settings(listed, config.pop("model_specific_special_tokens", None) or {})
+    config["added_tokens_decoder"] = {
+        str(id_): token.__getstate__() for id_, token in tokenizer.added_tokens_decoder.items()
+    }
+    if tokenizer.backend_tokenizer.model.byte_fallback:
+        # Llama's class in transformers 4 puts special tokens around a text by these settings, whatever the file says.
+        framed = tokenizer.encode("a", add_special_tokens=True)
+        config["add_bos_token"] = framed[0] == tokenizer.bos_token_id
+        config["add_eos_token"] = framed[-1] == tokenizer.eos_token_id
+        if config.get("add_prefix_space"):  # the default, but stating it makes that class ignore tokenizer.json
+            del config["add_prefix_space"]
+    return config
 
 
 def _sentencepiece_file(tokenizer: Any) -> Path | None:

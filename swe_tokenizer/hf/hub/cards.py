@@ -65,8 +65,8 @@ def make_card(
     card = ModelCard.from_template(
         metadata,
         str(_TEMPLATE),
-        plain=_plain,
-        code=_code,
+        plain=plain,
+        code=code,
         tokenizer=tokenizer,
         title=title,
         repo_id=repo_id,
@@ -85,7 +85,7 @@ def make_card(
         loses_text=encoder.vocabulary.rules.loses_text,
         misleads_engines=tokenizer.style == "gpt2" and misleads_engines(encoder.vocabulary, tokenizer.token_strings),
         losses=[(kind, text, decoded) for kind, text, decoded in _round_trips(tokenizer) if decoded != text],
-        credits=[] if published else _credits(encoder, bundled),
+        credits=[] if published else credits_of(encoder, bundled),
     )
     return str(card.content)
 
@@ -96,12 +96,12 @@ def _figures(name: str | None, encoder: SWEEncoder) -> dict[str, Any] | None:
     return entry if entry and entry["checksum"] == encoder.checksum else None
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Write text so that Markdown shows it as it is."""
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     """Write any text as code within a table's cell, with what cannot be seen as escapes."""
     seen = "".join(
         char if char.isprintable() and unicodedata.category(char) != "Mn" else char.encode("unicode_escape").decode()
@@ -130,7 +130,7 @@ def _round_trips(tokenizer: SWETokenizerBase) -> list[tuple[str, str, str]]:
     return [(kind, text, round_trip(text)) for kind, text in _LOSSES]
 
 
-def _credits(encoder: SWEEncoder, bundled: str | None) -> list[dict[str, str]]:
+def credits_of(encoder: SWEEncoder, bundled: str | None) -> list[dict[str, str]]:
     """The sources of a bundled vocabulary. For a trained one, only those of our variant and emoji tables."""
     lines = read_text(catalog.bundled_folder() / "credits.tsv", "credits file").splitlines()
     families = ("all", encoder.vocabulary.rules.name)

@@ -1,0 +1,60 @@
+"""The model card of a grafted model."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from huggingface_hub import ModelCard, ModelCardData, metadata_load
+
+from ...encoder import SWEEncoder
+from ...saved.recovery import bundled_name
+from .cards import code, credits_of, plain
+
+_TEMPLATE = Path(__file__).with_name("graft_template.md")
+_INHERITED = ("license", "license_name", "license_link", "pipeline_tag")
+
+
+class GraftSummary(NamedTuple):
+    source: str  # the host's name on the Hub, or its folder
+    has_model: bool
+    old_size: int
+    new_size: int
+    before: float  # characters per token
+    after: float
+    is_sample: bool  # whether those are for our few sentences, and not for the user's text
+
+
+def make_graft_card(summary: GraftSummary, encoder: SWEEncoder, *, host_card: Path | None) -> str:
+    """Return the README.md of a grafted folder. It takes its licence and languages from the host's card."""
+    inherited = _metadata_of(host_card)
+    languages = inherited.get("language") or []
+    metadata = ModelCardData(
+        language=list(dict.fromkeys([*(languages if isinstance(languages, list) else [languages]), "ja"])),
+        library_name="transformers",
+        tags=["japanese", "swe-tokenizer", "graft"],
+        **{key: inherited[key] for key in _INHERITED if key in inherited},
+    )
+    is_folder = os.path.isdir(summary.source)
+    if not is_folder:
+        metadata.base_model = summary.source
+    bundled = bundled_name(encoder)
+    card = ModelCard.from_template(
+        metadata,
+        str(_TEMPLATE),
+        plain=plain,
+        code=code,
+        summary=summary,
+        host=Path(summary.source).resolve().name if is_folder else summary.source,  # a card may be published
+        bundled=bundled,
+        checksum=encoder.checksum,
+        credits=credits_of(encoder, bundled),
+    )
+    return str(card.content)
+
+
+def _metadata_of(card: Path | None) -> dict[str, Any]:
+    """A host's card that cannot be read is no reason to lose the graft."""
+    try:
+        return (metadata_load(card) if card else None) or {}
+    except Exception:  # the YAML library's errors have no narrower base that we import
+        return {}
