@@ -47,7 +47,9 @@ def load(name, llama_cpp, folder):
 
 def write_llama_2(folder, tokens, scores, types):
     ids = {token: id_ for id_, token in enumerate(tokens)}
-    by_score = sorted((token for token in tokens if types[ids[token]] == _NORMAL), key=lambda token: -scores[ids[token]])
+    by_score = sorted(
+        (token for token in tokens if types[ids[token]] == _NORMAL), key=lambda token: -scores[ids[token]]
+    )
     splits = [(token[:cut], token[cut:]) for token in by_score for cut in range(1, len(token))]
     merges = [(left, right) for left, right in splits if left in ids and right in ids]
     backend = Tokenizer(models.BPE(ids, merges, unk_token="<unk>", fuse_unk=True, byte_fallback=True))

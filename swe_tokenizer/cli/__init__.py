@@ -12,7 +12,7 @@ import click
 from .. import __version__
 from .common import printable
 
-_COMMANDS = ("tokenize", "decode", "encode", "merge", "train", "evaluate", "convert", "push", "gguf")
+_COMMANDS = ("tokenize", "decode", "encode", "merge", "train", "evaluate", "convert", "graft", "push", "gguf")
 
 
 class _LazyGroup(click.Group):

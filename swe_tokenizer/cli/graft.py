@@ -73,5 +73,9 @@ def command(
     click.echo(f"{printable(output)}: {added:,} ids added, from {done.old_size:,} to {done.new_size:,}")
     measured_on = "your text" if texts else "a few sample sentences"
     click.echo(f"Characters per token on {measured_on}: {done.before:.2f} before, {done.after:.2f} after")
-    first = "Give the model embeddings for them with transfer_embeddings, then train it" if tokenizer_only else "Train the model"
+    first = (
+        "Give the model embeddings for them with transfer_embeddings, then train it"
+        if tokenizer_only
+        else "Train the model"
+    )
     click.echo(f"{first} on Japanese before you use it.")

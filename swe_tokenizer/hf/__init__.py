@@ -3,6 +3,7 @@
 from . import versions
 from .collator import SWECollator
 from .fast import SWETokenizerFast
+from .grafting import graft_tokenizer, save_graft
 from .tokenizer import SWETokenizer
 from .transfer import adapt_embeddings, borrow_vocabulary, transfer_embeddings
 
@@ -12,6 +13,8 @@ __all__ = [
     "SWETokenizerFast",
     "adapt_embeddings",
     "borrow_vocabulary",
+    "graft_tokenizer",
+    "save_graft",
     "transfer_embeddings",
 ]
 

@@ -133,7 +133,9 @@ def _check_output(output: Path) -> None:
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise FileExistsError(f"{output} is in use, and a graft never writes over anything; give a new folder")
     if output.exists() and (os.path.ismount(output) or output.samefile(".")):
-        raise FileExistsError(f"{output} cannot be replaced in one step; give a new folder in it, such as {output / 'model'}")
+        raise FileExistsError(
+            f"{output} cannot be replaced in one step; give a new folder in it, such as {output / 'model'}"
+        )
 
 
 @contextmanager

@@ -88,7 +88,9 @@ def save_graft(tokenizer: Any, folder: StrPath) -> None:
     """
     if graft_record(tokenizer) is None:
         raise ValueError("nothing was grafted on to this tokenizer; save what graft_tokenizer returned, not its host")
-    earlier = [file.relative_to(folder).as_posix() for pattern in ("*", "*/*.jinja") for file in Path(folder).glob(pattern)]
+    earlier = [
+        file.relative_to(folder).as_posix() for pattern in ("*", "*/*.jinja") for file in Path(folder).glob(pattern)
+    ]
     stale: dict[str, str | None] = {name: None for name in earlier if is_foreign(name) or is_superseded(name)}
     with staged_folder(folder, stale) as stage:
         tokenizer.save_pretrained(str(stage))
