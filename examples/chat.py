@@ -9,14 +9,16 @@ The data is JSON Lines, one conversation a line. The roles are system, user and 
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import common
 import models
 import samples
-from transformers import AutoModelForCausalLM, AutoTokenizer, DataCollatorForSeq2Seq, TextStreamer
+from transformers import AutoModelForCausalLM, AutoTokenizer, DataCollatorForSeq2Seq
 
 from swe_tokenizer import SWETokenizerFast
+from swe_tokenizer.hf import SWEStreamer
 
 # A turn begins with a reserved control token, so no id is added, and ends with the end token, where generation stops.
 # What lies in the `generation` block is what the model learns to write.
@@ -70,9 +72,18 @@ def answer(model: Any, tokenizer: Any, question: str) -> str:
     """Print the answer as it is made, and return it."""
     messages = [{"role": "user", "content": question}]
     inputs = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_dict=True, return_tensors="pt")
-    streamer = TextStreamer(tokenizer, skip_prompt=True, skip_special_tokens=True)
-    output = model.generate(**inputs.to(model.device), max_new_tokens=40, do_sample=False, streamer=streamer)
-    return tokenizer.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+    streamer = SWEStreamer(tokenizer, skip_prompt=True, skip_special_tokens=True)
+    parts = []
+    with ThreadPoolExecutor() as pool:
+        options = {"max_new_tokens": 40, "do_sample": False, "streamer": streamer}
+        writing = pool.submit(model.generate, **inputs.to(model.device), **options)
+        writing.add_done_callback(lambda _: streamer.end())  # so that the loop ends even if `generate` fails
+        for part in streamer:
+            print(part, end="", flush=True)
+            parts.append(part)
+    writing.result()
+    print()
+    return "".join(parts)
 
 
 def main(argv: Sequence[str] | None = None) -> dict[str, Any]:

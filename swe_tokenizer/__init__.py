@@ -8,9 +8,10 @@ from .original import SWEEncoder_ja
 
 if TYPE_CHECKING:
     from .hf import SWETokenizer, SWETokenizerFast
+    from .view import compare
 
 __version__ = "0.2.0"
-__all__ = ["BACKEND", "SWEEncoder", "SWEEncoder_ja", "SWETokenizer", "SWETokenizerFast"]
+__all__ = ["BACKEND", "SWEEncoder", "SWEEncoder_ja", "SWETokenizer", "SWETokenizerFast", "compare"]
 
 
 def __getattr__(name: str) -> Any:
@@ -19,4 +20,8 @@ def __getattr__(name: str) -> Any:
         from . import hf
 
         return getattr(hf, name)
+    if name == "compare":
+        from .view import compare
+
+        return compare
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

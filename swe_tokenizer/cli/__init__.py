@@ -12,7 +12,19 @@ import click
 from .. import __version__
 from .common import printable
 
-_COMMANDS = ("tokenize", "decode", "encode", "merge", "train", "evaluate", "convert", "graft", "push", "gguf")
+_COMMANDS = (
+    "tokenize",
+    "playground",
+    "decode",
+    "encode",
+    "merge",
+    "train",
+    "evaluate",
+    "convert",
+    "graft",
+    "push",
+    "gguf",
+)
 
 
 class _LazyGroup(click.Group):

@@ -4,11 +4,13 @@ from . import versions
 from .collator import SWECollator
 from .fast import SWETokenizerFast
 from .grafting import graft_tokenizer, save_graft
+from .streamer import SWEStreamer
 from .tokenizer import SWETokenizer
 from .transfer import adapt_embeddings, borrow_vocabulary, transfer_embeddings
 
 __all__ = [
     "SWECollator",
+    "SWEStreamer",
     "SWETokenizer",
     "SWETokenizerFast",
     "adapt_embeddings",

@@ -33,9 +33,9 @@ ENGLISH = Labels(
     cut="Only the first {shown:,} of {total:,} characters are shown. The figures are for the whole text.",
 )
 BILINGUAL = Labels(
-    one_token="トークン / token",
-    tokens="トークン / tokens",
-    characters_per_token="文字毎トークン / characters per token",
+    one_token="トークン (token)",
+    tokens="トークン (tokens)",
+    characters_per_token="文字/トークン (characters per token)",
     changed=f"復元で変わる箇所 / {ENGLISH.changed}",
     unchanged=f"元どおりに復元 / {ENGLISH.unchanged}",
     cut="{total:,}文字のうち、先頭の{shown:,}文字だけを表示しています。数値は全文のものです。 / " + ENGLISH.cut,

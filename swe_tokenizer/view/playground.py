@@ -24,8 +24,8 @@ _INTRODUCTION = """\
 文章を入力すると、トークンへの分かれ方を比べられます。 / Type some text to see how each tokenizer cuts it.
 """
 _LEGEND = """\
-×3: 3個のトークンが文字を分け合っています / three tokens share these characters.
-␣ ⬚ ⇥ ↵: 空白、全角空白、タブ、改行 / space, full-width space, tab, line end.
+×3: トークン3個分 / three tokens
+␣ ⬚ ⇥ ↵: 空白、全角空白、タブ、改行 / space, full-width space, tab, line end
 """
 
 
@@ -64,15 +64,15 @@ def _build(tokenizers: Mapping[str, Measured], chosen: list[str]) -> Any:
 
     with gr.Blocks(title="swe-tokenizer", analytics_enabled=False) as page:
         gr.Markdown(_INTRODUCTION)
-        with gr.Row():
-            with gr.Column(scale=2):
-                text = gr.Textbox(_FIRST_TEXT, label="文章 / Text", lines=3, max_lines=10)
+        with gr.Row():  # on a phone the second column goes last, so the result stays near the text
+            with gr.Column(scale=5):
+                text = gr.Textbox(_FIRST_TEXT, label="文章 / Text", lines=2, max_lines=10)
                 gr.Examples(list(EXAMPLES.values()), text, example_labels=list(EXAMPLES), label="例 / Examples")
+                result = gr.HTML(show(_FIRST_TEXT, chosen, 0.0), apply_default_css=False)
+            with gr.Column(scale=2):
                 names = gr.CheckboxGroup(list(tokenizers), value=chosen, label="トークナイザー / Tokenizers")
                 only_ours = "SWEの語彙のみ / SWE vocabularies only"
                 dropout = gr.Slider(0, 1, value=0, step=0.05, label="ドロップアウト / Dropout", info=only_ours)
-            with gr.Column(scale=3):
-                result = gr.HTML(show(_FIRST_TEXT, chosen, 0.0), apply_default_css=False)
                 gr.Markdown(_LEGEND, line_breaks=True)
         changes = [text.change, names.change, dropout.change]
         gr.on(changes, show, [text, names, dropout], result, trigger_mode="always_last", show_progress="hidden")

@@ -12,7 +12,7 @@ MAX_CHANGES = 12  # the kinds of change that are listed
 _MAX_CHANGE_CHARACTERS = 30
 NOTHING = "∅"
 
-_SIGNS = {" ": "␣", "\u3000": "⬚", "\t": "⇥", "\n": "↵", "\r": "␍"}
+_SIGNS = {" ": "␣", "\u3000": "⬚", "\t": "⇥", "\n": "↵", "\r": "⟨CR⟩"}
 _JOINER = "\u200d"
 
 

@@ -16,7 +16,8 @@ class _Span(NamedTuple):
     lost: list[visible.Glyph]
     after: list[visible.Glyph]
     becomes: str
-    line_ends: int
+    starts_line: bool
+    ends_line: bool
 
 
 def fragment(text: str, results: list[Tokenized], labels: Labels = ENGLISH) -> str:
@@ -46,7 +47,9 @@ def _span(piece: Piece) -> _Span:
         start = change.start - piece.start
         end = start + len(change.original)
         becomes = visible.brief(change.decoded)
-    return _Span(piece.ids, glyphs[:start], glyphs[start:end], glyphs[end:], becomes, text.count("\n"))
+    starts_line = "\n" in text.rstrip()  # as where a tokenizer reads a line end as the space before a word
+    ends_line = "\n" in text and not starts_line
+    return _Span(piece.ids, glyphs[:start], glyphs[start:end], glyphs[end:], becomes, starts_line, ends_line)
 
 
 @cache

@@ -5,10 +5,12 @@ import sys
 
 import pytest
 from click.testing import CliRunner
+from tokenizers import Tokenizer, decoders, models, normalizers
 
 from support import make_encoder, tiny_rows
 from swe_tokenizer.cli import group
 from swe_tokenizer.saved import load_encoder
+from swe_tokenizer.view import compare
 
 ENCODER = make_encoder(tiny_rows())
 
@@ -52,6 +54,8 @@ def test_a_saved_folder_keeps_its_added_tokens_and_cleaning(tiny_files, tmp_path
     tok.save_pretrained(tmp_path)
     ids = CliRunner().invoke(group, ["tokenize", "--ids", "--vocab", str(tmp_path), text]).stdout.split()
     assert list(map(int, ids)) == tok.encode(text, add_special_tokens=False)
+    among_others = CliRunner().invoke(group, ["tokenize", "--ids", "--vocab", str(tmp_path), "--vocab", "sce", text])
+    assert among_others.stdout.startswith(f"{tmp_path}\t{' '.join(ids)}\n")
     assert CliRunner().invoke(group, ["decode", "--vocab", str(tmp_path), *ids]).stdout == "新語[MASK]<PRICE>\n"
     with pytest.warns(UserWarning, match="not applied|not cleaned") as caught:
         load_encoder(tmp_path)
@@ -77,6 +81,9 @@ def test_json_is_one_safe_line(run):
         (["--vocab", "absent\x1b[2J", "あ"], r"absent\x1b[2J: no such vocabulary"),
         (["--dropout", "2", "あ"], "from 0 to 1"),
         (["--ids", "--json", "あ"], "choose one"),
+        (["--ids", "--html", "page.html", "あ"], "choose one"),
+        (["--html", "absent/page.html", "あ"], "no folder absent"),
+        (["--vocab", "absent.json", "あ"], "absent.json"),
         (["--file", "absent.txt"], "absent.txt"),
         (["\udc82\udca0"], "not UTF-8"),
     ],
@@ -119,9 +126,63 @@ def test_colour_on_a_terminal(command, no_colour):
     assert ("\x1b[36m今日" in output) == (not no_colour)
 
 
-def test_no_heavy_imports(command):
+@pytest.mark.parametrize(
+    ("more", "heavy"),
+    [([], {b"numpy", b"transformers", b"tokenizers"}), (["--vocab", "sce"], {b"transformers", b"tokenizers"})],
+)
+def test_no_heavy_imports(command, more, heavy):
     imported = subprocess.run(
-        [command[0], "-X", "importtime", *command[1:], "あ"], capture_output=True, check=True
+        [command[0], "-X", "importtime", *command[1:], *more, "あ"], capture_output=True, check=True
     ).stderr
     assert b"swe_tokenizer.encoder" in imported
-    assert not {b"numpy", b"transformers", b"tokenizers"} & set(imported.split())
+    assert not heavy & set(imported.split())
+
+
+@pytest.fixture
+def other(tmp_path, monkeypatch):
+    """Someone else's tokenizer, which puts text in lower case."""
+    tokenizer = Tokenizer(models.BPE({"今": 0, "日": 1, "a": 2, "今日": 3}, [("今", "日")]))
+    tokenizer.normalizer, tokenizer.decoder = normalizers.Lowercase(), decoders.Fuse()
+    monkeypatch.chdir(tmp_path)
+    tokenizer.save("other.json")
+    return ["--vocab", "other.json"]
+
+
+def test_several_tokenizers(run, command, other):
+    assert run(*other, "今日A").stdout.splitlines() == [
+        f"{command[-1]}: 2 tokens, 1.50 characters per token",
+        "  今日 A",
+        f"  {ids_of('今日A')}",
+        "other.json: 2 tokens, 1.50 characters per token",
+        "  今日 A",
+        "  3 2",
+        "  Decoding changes A→a",
+    ]
+    assert run(*other, "--ids", "今日A").stdout == f"{command[-1]}\t{ids_of('今日A')}\nother.json\t3 2\n"
+    records = map(json.loads, run(*other, "--json", "今日A").stdout.splitlines())
+    assert [(each["vocabulary"], each["tokens"]) for each in records] == [
+        (command[-1], ["今日", "A"]),
+        ("other.json", ["今日", "a"]),
+    ]
+
+
+def test_one_other_tokenizer_gives_data_in_the_form_of_ours(other):
+    assert CliRunner().invoke(group, ["tokenize", *other, "--ids", "今日A", ""]).stdout == "3 2\n\n"
+    record = json.loads(CliRunner().invoke(group, ["tokenize", *other, "--json", "今日A"]).stdout)
+    assert record == {"text": "今日A", "tokens": ["今日", "a"], "ids": [3, 2], "offsets": [[0, 2], [2, 3]]}
+
+
+def test_options_reach_ours_among_others(run, other):
+    text = "今日は天気です1円<|endoftext|>"
+    with pytest.warns(UserWarning, match="do not apply to other.json"):
+        result = run(*other, "--ids", "--clean", "--dropout", "0.5", "--seed", "3", "--split-special-tokens", text)
+    ours = result.stdout.splitlines()[0].split("\t")[1]
+    assert ours == ids_of(text, clean=True, dropout=0.5, seed=3, split_special_tokens=True)
+
+
+@pytest.mark.parametrize("are_several", [False, True])
+def test_html(run, command, other, tmp_path, are_several):
+    result = run(*other * are_several, "--html", "page.html", input="今日\r\n慶應\r\n".encode())
+    assert (result.exit_code, result.stdout) == (0, "")
+    names = [command[-1], "other.json"][: 1 + are_several]
+    assert (tmp_path / "page.html").read_bytes().decode() == compare("今日\n慶應", names).to_html()
