@@ -9,7 +9,7 @@ from swe_tokenizer.hf.convert import convert_tokenizer
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--vocab_file", required=True, help="a vocabulary under the V1, V2, bundled or lossless rules")
+    parser.add_argument("--vocab_file", required=True, help="a vocabulary under the V1, V2, folding or lossless rules")
     parser.add_argument("--emoji_file", help="by default, emoji.json beside the vocabulary")
     parser.add_argument("--output_dir", required=True, help="where to write the tokenizer's files")
     parser.add_argument("--style", choices=("gpt2", "bert"), default="gpt2", help="bert adds [CLS] and [SEP]")

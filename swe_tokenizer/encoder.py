@@ -279,7 +279,7 @@ class SWEEncoder:
         return decoded_bytes(self._vocabulary, self._emoji)
 
     def normalize(self, text: str) -> str:
-        """Return `text` with its characters as they are matched: under the bundled rules, folded and composed."""
+        """Return `text` with its characters as they are matched: under the folding rules, folded and composed."""
         check_text(text)
         return self._character_rewriter.map_characters(Draft(text)).text
 

@@ -17,7 +17,7 @@ from .reading_options import reading_options
     type=click.Choice(["rust", "js"]),
     default="rust",
     show_default=True,
-    help="rust is for the tokenizers library. js is slower, and also runs in JavaScript (bundled rules only). "
+    help="rust is for the tokenizers library. js is slower, and also runs in JavaScript (folding rules only). "
     "A lossless vocabulary has one file for both.",
 )
 @click.option(

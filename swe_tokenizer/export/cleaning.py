@@ -1,7 +1,7 @@
 """Cleaning as normalizers. The V1 and V2 rules are restated so that a backtracking engine runs them in linear time."""
 
 from ..rules import RuleSet
-from ..rules.cleaning import bundled, prices, published
+from ..rules.cleaning import folding, prices, published
 from ..rules.cleaning.published import DIGIT, YEAR
 from .components import Component, TagWriter, replace, replace_text
 from .patterns import any_of, escape
@@ -28,8 +28,8 @@ _ORIGINAL_LEAD_IN = f"(?>(?:0*[{_DIGITS.removeprefix('0-9')},])*)"
 _BREAK = "\n"  # the text has no whitespace left by now
 
 
-def bundled_cleaning(writer: TagWriter) -> list[Component]:
-    return [step for tag, pattern in bundled.PATTERNS.items() for step in _rewrite(pattern.pattern, tag, writer)]
+def folding_cleaning(writer: TagWriter) -> list[Component]:
+    return [step for tag, pattern in folding.PATTERNS.items() for step in _rewrite(pattern.pattern, tag, writer)]
 
 
 def published_cleaning(rules: RuleSet, writer: TagWriter) -> list[Component]:

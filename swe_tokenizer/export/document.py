@@ -8,11 +8,11 @@ from ..encoder import SWEEncoder
 from ..rules import runs_into
 from ..vocabulary import Vocabulary
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, TokenNames, token_names
-from .bundled import bundled_construction
 from .construction import Construction, ExportOptions
 from .decoding import shield_added_tokens, whole_decoder
 from .emoji import first_overlapping, live_keys
 from .errors import ExportError
+from .folding import folding_construction
 from .lossless import lossless_construction
 from .published import published_construction
 
@@ -22,7 +22,7 @@ TARGETS = ("rust", "js")
 _CONSTRUCTIONS = {
     "v1": published_construction,
     "v2": published_construction,
-    "bundled": bundled_construction,
+    "folding": folding_construction,
     "lossless": lossless_construction,
 }
 

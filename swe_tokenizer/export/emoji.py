@@ -1,7 +1,7 @@
 """Emoji keys as a few passes, each writing one tag.
 
 Both rule sets say which of two overlapping occurrences wins, and nothing more: V1 and V2 the key that is earlier in
-the file, the bundled rules the one that starts first or is longer. A pass of its own takes the leftmost, longest
+the file, the folding rules the one that starts first or is longer. A pass of its own takes the leftmost, longest
 occurrence, and an earlier pass beats a later one. Any schedule that gives each overlap its rightful winner is exact.
 """
 

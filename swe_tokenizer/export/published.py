@@ -24,7 +24,7 @@ def published_construction(encoder: SWEEncoder, options: ExportOptions) -> Const
     if options.for_js:
         raise ExportError(
             f"the {vocabulary.rules.name.upper()} rules need \\K, which JavaScript's regular expressions lack; "
-            "for JavaScript, use a vocabulary with the bundled rules, such as swe-32k"
+            "for JavaScript, use a vocabulary with the folding rules, such as swe-32k"
         )
     rewrites = vocabulary.rules.rewrites
     keys = live_keys(encoder.emoji.tags, absent="".join(rewrites))

@@ -2,8 +2,8 @@
 
 # ruff: noqa: F401
 # mypy: implicit-reexport
-from .bundled import EXTENDED_ROW, RULES_ROW
-from .choice import BUNDLED, COMPATS, EXTENDED, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE, LOSSLESS, V1, V2, choose_rules
+from .choice import COMPATS, EXTENDED, FOLDING, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE, LOSSLESS, V1, V2, choose_rules
+from .folding import EXTENDED_ROW, RULES_ROW
 from .lossless import LOSSLESS_ROW, SPACE_SIGN
 from .rule_set import MAX_SPELLING, RuleSet
 from .tags import (

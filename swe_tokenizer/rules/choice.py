@@ -1,11 +1,11 @@
 """The rule sets that exist, and which of them a vocabulary file calls for."""
 
-from .bundled import BundledRules, ExtendedRules
+from .folding import ExtendedRules, FoldingRules
 from .lossless import LosslessRules
 from .published import GPTNeoXRules, GPTSANRules, V1Rules, V2Rules
 from .rule_set import Rows, RuleSet
 
-V1, V2, BUNDLED = V1Rules(), V2Rules(), BundledRules()
+V1, V2, FOLDING = V1Rules(), V2Rules(), FoldingRules()
 EXTENDED, LOSSLESS = ExtendedRules(), LosslessRules()
 
 # Tokenizer classes of transformers whose departures from the V2 rules can be asked for by name.
@@ -13,7 +13,7 @@ GPT_NEOX_JAPANESE, GPTSAN_JAPANESE = "gpt_neox_japanese", "gptsan_japanese"
 COMPATS = {GPT_NEOX_JAPANESE: GPTNeoXRules(), GPTSAN_JAPANESE: GPTSANRules()}
 
 _ROW_PREFIX = "<|swe:"  # our own rule sets are each named by a row that starts so
-_BY_ROW = {rule_set.row: rule_set for rule_set in (BUNDLED, EXTENDED, LOSSLESS)}  # of two in one file, the later counts
+_BY_ROW = {rule_set.row: rule_set for rule_set in (FOLDING, EXTENDED, LOSSLESS)}  # of two in one file, the later counts
 
 
 def choose_rules(file: Rows, compat: str | None) -> RuleSet:

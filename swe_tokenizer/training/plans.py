@@ -83,7 +83,7 @@ class FoldingPlan(Plan):
     emoji: EmojiTable
 
     def __init__(self, size: int, *, control_tokens: Sequence[str] = (), single_characters: bool = False) -> None:
-        super().__init__(size, rules.BUNDLED.max_piece, single_characters=single_characters)
+        super().__init__(size, rules.FOLDING.max_piece, single_characters=single_characters)
         self.first_rows = controls.in_reserved_rows(FIXED_ROWS, control_tokens)
         self.emoji = EmojiTable.read(catalog.bundled_folder() / catalog.EMOJI_FILE)
         self._table = table = Characters.load()

@@ -31,7 +31,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
-# For the bundled rules. Kanji and digits come in pairs at most; the other scripts go up to the rule set's limit.
+# For the folding rules. Kanji and digits come in pairs at most; the other scripts go up to the rule set's limit.
 _PAIRED = (_KANJI, "0-9", "０-９")
 _UNPAIRED = (_HIRAGANA, _KATAKANA, "A-Za-z", _WIDE_LETTERS)
 ONE_SCRIPT = Segments(
@@ -39,7 +39,7 @@ ONE_SCRIPT = Segments(
     piece=_any_of(*(f"[{script}]+" for script in _UNPAIRED), *(f"[{script}]{{2}}" for script in _PAIRED)),
 )
 
-# For extending a vocabulary under the bundled rules, where a field's terms are often longer than two kanji.
+# For extending a vocabulary under the folding rules, where a field's terms are often longer than two kanji.
 ONE_SCRIPT_OF_ANY_LENGTH = Segments(ONE_SCRIPT.run, _any_of(ONE_SCRIPT.piece.pattern, f"[{_KANJI}]+"))
 
 # For the lossless rules.

@@ -75,7 +75,7 @@ AMOUNT = f"{NUMBER}(?:[百千万億兆]{{1,2}}{NUMBER}){{0,3}}[百千万億兆]{
 WEEKDAY = "(?:[(（][日月火水木金土][)）])?"
 TAX = r"(?:[(（]税込[)）]|[(（]税抜[)）]|\+tax)?"
 TEL_START, TEL_END = "(?<![-.A-Za-z0-9０-９])", f"(?!{D}|-{D}|[.]{D}|[A-Za-z])"
-BUNDLED_CLEANING = {  # each tag's alternatives
+FOLDING_CLEANING = {  # each tag's alternatives
     "<URL>": [r"(?:http|https|ftp)://[A-Za-z0-9](?:[A-Za-z0-9\-_.!~*'();/?:@&=+$,%#]{0,2000}[A-Za-z0-9\-_~/&=+%#])?"],
     "<EMAIL>": [r"(?<![A-Za-z0-9\-+._])[A-Za-z0-9][A-Za-z0-9\-+._]{0,63}@(?:[A-Za-z0-9\-]{1,63}\.){1,8}[A-Za-z]{2,24}"],
     "<DATE>": [
@@ -102,8 +102,8 @@ KANJI = "[\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003f
 CONTROL = r"<\|(?!byte\d|emoji\d)[\w:]+\|>|\[[A-Z]{2,}\]"
 
 
-class BundledRules:
-    """The bundled rules. A tag that a rewrite made is one lone surrogate, so that no text can be taken for it."""
+class FoldingRules:
+    """The folding rules. A tag that a rewrite made is one lone surrogate, so that no text can be taken for it."""
 
     def __init__(self, rows, keys):
         spellings = [[row] if row == "," else row.split(",") for row in rows]
@@ -134,7 +134,7 @@ class BundledRules:
         text = self.map_characters(text)
         if keys := sorted((key for key in self.keys if key in text), key=len, reverse=True):
             text = re.sub("|".join(map(re.escape, keys)), lambda key: self.mark(self.keys[key[0]]), text)
-        for tag, alternatives in BUNDLED_CLEANING.items() if cleaning else ():
+        for tag, alternatives in FOLDING_CLEANING.items() if cleaning else ():
             text = re.sub("|".join(alternatives), self.mark(tag), text)
         result = []
         while text:

@@ -5,7 +5,7 @@ import reference
 
 from support import TINY_EMOJI, make_encoder, tiny_rows
 from swe_tokenizer import SWEEncoder_ja
-from swe_tokenizer.rules.cleaning import bundled
+from swe_tokenizer.rules.cleaning import folding
 from swe_tokenizer.rules.edits import Draft
 from swe_tokenizer.vocabulary import Vocabulary
 
@@ -29,7 +29,7 @@ def test_equals_the_backtracking_patterns(rule_set, kind):
         assert old.clean_text(text) == reference.clean(text, v1=rule_set == "v1"), text
 
 
-def test_bundled_shortcuts_miss_nothing():
+def test_folding_shortcuts_miss_nothing():
     parts = [
         *"0１2a-－/／.@()（¥円年月日\n─元",
         "2024",
@@ -47,11 +47,11 @@ def test_bundled_shortcuts_miss_nothing():
     whole = ["03-1234-5678", "（03）1234-5678", "+81-3-1234-5678", "令和12年1月", "2024／1／2", "12月3日", "a@a.jp"]
     for _ in range(15000):
         text = expected = "".join(rng.choices(parts + whole, k=rng.randint(1, 8)))
-        for tag, pattern in bundled.PATTERNS.items():
+        for tag, pattern in folding.PATTERNS.items():
             expected, count = pattern.subn(tag, expected)
             seen |= {tag} if count else set()
         assert vocabulary.rules.clean(Draft(text)).text == expected, text
-    assert seen == set(bundled.PATTERNS)
+    assert seen == set(folding.PATTERNS)
 
 
 def test_compat_equals_the_price_pattern_of_transformers():

@@ -1,4 +1,4 @@
-"""The lossless rules, and version 2 of the bundled ones: the two rule sets whose pieces may be long."""
+"""The lossless rules, and version 2 of the folding ones: the two rule sets whose pieces may be long."""
 
 import math
 import pickle
@@ -152,7 +152,7 @@ def test_all_256_bytes_are_needed():
 
 def test_appended_pieces_win_under_version_2(backend):
     rows = tiny_rows("extended")
-    encoder, written = make_encoder(rows), reference.BundledRules(rows, TINY_EMOJI["emoji"])
+    encoder, written = make_encoder(rows), reference.FoldingRules(rows, TINY_EMOJI["emoji"])
     assert pieces_of(encoder, "ｶﾞｲﾄﾞリンゴは天気ですあい") == ["ガイドリンゴ", "は", "天気です", "あい"]
     rng = random.Random(0)
     for _ in range(200):

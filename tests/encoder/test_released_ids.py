@@ -1,6 +1,6 @@
 """The bundled vocabularies give what they gave when released. Never regenerate these fixtures.
 
-Those of the bundled rules were recorded with the first release, commit 7765eb3.
+Those of the folding rules were recorded with the first release, commit 7765eb3.
 The texts reach every rule. Those for cleaning were drawn from its patterns, and kept where removing an alternative or
 a character from a pattern, or moving a bound, changed their result.
 """
@@ -57,7 +57,7 @@ def test_lossless_ids_and_offsets(backend, name):
 
 def test_the_rules_as_written_give_the_recorded_ids():
     encoder = SWEEncoder.bundled("swe-8k")
-    written = reference.BundledRules(encoder.vocabulary.rows, encoder.emoji.tags)
+    written = reference.FoldingRules(encoder.vocabulary.rows, encoder.emoji.tags)
     for run in recorded("swe-8k")[:2]:
         for text, expected in zip(TEXTS, run["results"], strict=True):
             assert written.encode(text, cleaning=run["options"].get("clean", False)) == expected["ids"], text

@@ -112,12 +112,12 @@ def test_encoder_equals_the_rules_as_written(backend, rule_set, entangled):
     assert 0 < literal < 25 or (entangled and literal)
 
 
-def test_encoder_equals_the_bundled_rules_as_written(backend):
+def test_encoder_equals_the_folding_rules_as_written(backend):
     rng = random.Random("bundled")
     for _ in range(25):
         rows, emoji = random_files(rng, "bundled")
         encoder = make_encoder(rows, emoji)
-        written = reference.BundledRules(rows, emoji["emoji"])
+        written = reference.FoldingRules(rows, emoji["emoji"])
         for _ in range(25):
             text, clean = random_text(rng, emoji)[:60], rng.random() < 0.3
             assert encoder.encode(text, clean=clean) == written.encode(text, cleaning=clean), (text, emoji)

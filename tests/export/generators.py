@@ -58,7 +58,7 @@ def random_case(seed, rule_set):
     keys = {word(draw.sample(_EMOJI, 3), 4): draw.choice(_TAGS) for _ in range(draw.randint(0, 12))}
     is_ours = rule_set in ("bundled", "extended")
     if is_ours:
-        rows = _bundled_rows(draw, alphabet, word, longest=4 if rule_set == "bundled" else 9)
+        rows = _folding_rows(draw, alphabet, word, longest=4 if rule_set == "bundled" else 9)
         rows += [rules.EXTENDED_ROW] if rule_set == "extended" else []
         keys |= {"(ｶﾞ _)": _TAGS[2]}
     else:
@@ -92,7 +92,7 @@ def random_lossless_case(seed):
     return encoder, ["", *(text for parts in kinds for text in mixed_texts(seed, parts, 40))]
 
 
-def _bundled_rows(draw, alphabet, word, longest):
+def _folding_rows(draw, alphabet, word, longest):
     foldable = [char for char in alphabet if not char.isascii()]
     variants = draw.sample(foldable, 3)
     standard = [char for char in alphabet if char not in variants]

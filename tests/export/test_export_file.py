@@ -134,7 +134,7 @@ def test_javascript_refuses_a_default_file_with_no_emoji(rule_set):
         (make_encoder([*FIXED_ROWS, "a"], NO_EMOJI), {}, "the space has no row"),
         (make_encoder([*FIXED_ROWS, r"\s", *prefixes("<0xab>")], NO_EMOJI), {}, "which the file reads as a byte"),
         (tiny("v2", texts={"<|emoji1|>": "a\r"}), {}, "which the file uses"),
-        (tiny("v2"), {"target": "js"}, "use a vocabulary with the bundled rules"),
+        (tiny("v2"), {"target": "js"}, "use a vocabulary with the folding rules"),
         (tiny("v2"), {"added_tokens": [{"id": 999, "content": "新"}]}, "'新' has the id 999"),
         (tiny("v2"), {"added_tokens": [{"id": 0, "content": "すもも", "normalized": True}]}, "normalized=False"),
         (tiny("bundled", keys={"😀😁": "<|emoji1|>", "😁😀": "<|emoji2|>"}), {}, "'😀😁' and '😁😀'"),

@@ -53,7 +53,7 @@ def heldout(whole=EXHAUSTIVE):
 
 
 def runtimes_of(name, usual):
-    """tokenizers 1.0 has no id for <0xFF> in ja-bpe, and only the bundled rules have a file for JavaScript."""
+    """tokenizers 1.0 has no id for <0xFF> in ja-bpe, and only the folding rules have a file for JavaScript."""
     runtimes = [
         INSTALLED,
         *([] if name == "ja-bpe" else [VERSION_1]),

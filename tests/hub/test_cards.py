@@ -31,7 +31,7 @@ def test_a_bundled_card_is_fresh_and_complete(name, capsys):
     assert "## 概要" in card and "堺" not in card
     assert ("| `慶應の髙橋` | `慶応の高橋` |" in card) == ("Before you serve" in card) == (not is_lossless)
     credited = card.partition("## Training data and credits")[2]
-    other_family = "bundled" if is_lossless else "lossless"
+    other_family = "folding" if is_lossless else "lossless"
     lines = (ROOT / "vocab/credits.tsv").read_bytes().decode().splitlines()
     assert credited.count("\n| ") == sum(other_family not in line.split("\t") for line in lines) + 1
 

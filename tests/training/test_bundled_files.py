@@ -66,7 +66,7 @@ def test_files_never_change(file_name):
 
 def test_size_and_fixed_rows(name, encoder):
     assert len(encoder) == SIZES[name]
-    assert encoder.vocabulary.rules is rules.BUNDLED
+    assert encoder.vocabulary.rules is rules.FOLDING
     assert encoder.vocabulary.rows[: len(FIXED_ROWS)] == FIXED_ROWS
     assert len(encoder.vocabulary.byte_ids) == 256
 

@@ -153,7 +153,7 @@ class _Construction(NamedTuple):
 _LLAMA = _Construction("llama", _llama_tokens, may_start_with_byte=True, adds_special_tokens=True)
 _PLAMO2 = _Construction("plamo2", _plamo2_tokens, may_start_with_byte=False, adds_special_tokens=False)
 # The one place where this export asks which rule set it has.
-_CONSTRUCTIONS = {"v1": _PLAMO2, "v2": _PLAMO2, "bundled": _PLAMO2, "lossless": _LLAMA}
+_CONSTRUCTIONS = {"v1": _PLAMO2, "v2": _PLAMO2, "folding": _PLAMO2, "lossless": _LLAMA}
 
 
 def _construction(encoder: SWEEncoder) -> _Construction:

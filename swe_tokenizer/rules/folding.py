@@ -1,4 +1,4 @@
-"""The bundled rules: SWE with variants folded before matching, and typed tags left as text."""
+"""The folding rules: SWE with variants folded before matching, and typed tags left as text."""
 
 import warnings
 from collections.abc import Collection, Mapping
@@ -12,8 +12,8 @@ RULES_ROW = "<|swe:1|>"
 EXTENDED_ROW = "<|swe:2|>"
 
 
-class BundledRules(RuleSet):
-    name = "bundled"
+class FoldingRules(RuleSet):
+    name = "folding"
     description = "swe-tokenizer's own, version 1"
     row = RULES_ROW
     can_be_extended = True
@@ -70,12 +70,12 @@ class BundledRules(RuleSet):
         return None
 
     def cleaning_finders(self) -> Mapping[str, Finder]:
-        from .cleaning.bundled import FINDERS
+        from .cleaning.folding import FINDERS
 
         return FINDERS
 
 
-class ExtendedRules(BundledRules):
+class ExtendedRules(FoldingRules):
     """Version 2, for a vocabulary that has been extended. The longest piece wins, so that an appended one can."""
 
     description = "swe-tokenizer's own, version 2"
@@ -95,7 +95,7 @@ def _read_folds(file: Rows) -> dict[str, str]:
                 file.fail(id_, f"{spelling!r} stands on line {ids[spelling] + 1} too; keep one")
         for variant in others:
             if len(first) > 1 or len(variant) > 1:
-                file.fail(id_, "under the bundled rules only single characters have variants; keep one spelling")
+                file.fail(id_, "under the folding rules only single characters have variants; keep one spelling")
             if first.isascii() or variant.isascii():
                 file.fail(id_, f"{variant!r} cannot fold to {first!r}: ASCII is never folded; give each a row")
             folds[variant] = first

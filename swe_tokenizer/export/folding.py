@@ -1,4 +1,4 @@
-"""The bundled rules as a normalizer and a pre-tokenizer.
+"""The folding rules as a normalizer and a pre-tokenizer.
 
 Typed text stays text under these rules, so a real tag is written between two marks. The marks are characters that
 the vocabulary does not know, and where one is typed it first becomes another such character, which has the same id.
@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from ..encoder import SWEEncoder
 from ..matcher.building import build_rewrites
 from ..rules import CLEANING_TAGS, KANJI, SELECTORS, TAG_TEXTS, Ranges, character_class
-from .cleaning import bundled_cleaning
+from .cleaning import folding_cleaning
 from .components import (
     NOT_FOR_JS,
     Component,
@@ -35,7 +35,7 @@ _COMBINING_MARKS: Ranges = ((0x300, 0x362),)
 _KANJI = character_class(KANJI)
 
 
-def bundled_construction(encoder: SWEEncoder, options: ExportOptions) -> Construction:
+def folding_construction(encoder: SWEEncoder, options: ExportOptions) -> Construction:
     vocabulary, clean, for_js = encoder.vocabulary, options.clean, options.for_js
     rewrites = build_rewrites(vocabulary, encoder.emoji, write=lambda tag: TAG_TEXTS.get(tag, tag))
     keys = rewrites.keys  # folded and composed, with their spaces still spaces
@@ -72,7 +72,7 @@ def bundled_construction(encoder: SWEEncoder, options: ExportOptions) -> Constru
     if not clean and not entangled:
         steps += write(symbols | singles)
     else:
-        steps += write(singles) + (bundled_cleaning(writer) if clean else [])
+        steps += write(singles) + (folding_cleaning(writer) if clean else [])
         steps += [] if entangled else write(symbols)
 
     renamed = options.renamed(vocabulary, filter(vocabulary.token_ids.__contains__, tags))

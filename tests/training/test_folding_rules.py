@@ -1,4 +1,4 @@
-"""What users of the bundled vocabularies see: ordinary text is not damaged."""
+"""What users of the folding vocabularies see: ordinary text is not damaged."""
 
 import unicodedata
 

@@ -1,4 +1,4 @@
-"""Cleaning under the bundled rules, which would rather miss a date or a price than damage ordinary text.
+"""Cleaning under the folding rules, which would rather miss a date or a price than damage ordinary text.
 
 The exported tokenizer.json carries these patterns, so they keep to the syntax that Python, Oniguruma and JavaScript
 share. Every repeat that can fail is bounded, which keeps the search linear.
