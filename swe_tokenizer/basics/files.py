@@ -1,21 +1,23 @@
 """Reading the package's own small files, and writing any file so that a failure leaves the earlier one whole."""
 
 import codecs
-import json
+import filecmp
 import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
+from .full_disk import naming_full_disk
+from .interrupts import interrupts_held
 from .paths import check_local
 
 StrPath = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 64 * 2**20
 
-_STAGE = "stage"
-_PLAN_FILE = ".plan.json"  # in a stage, it says that all the files are there, and which earlier ones must make way
+_NOTICE_START = "A save into this folder was interrupted or is still under way"
 
 
 def read_text(path: StrPath, kind: str) -> str:
@@ -54,83 +56,111 @@ def write_atomically(path: StrPath, content: str | bytes) -> None:
     target = Path(path)
     temporary = target.with_name(_temporary_name(target.name))
     try:
-        temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+        with naming_full_disk(target):
+            temporary.write_bytes(content.encode() if isinstance(content, str) else content)
         os.replace(temporary, target)
     finally:
         temporary.unlink(missing_ok=True)
 
 
 @contextmanager
-def staged_folder(folder: StrPath, displaced: Mapping[str, str | None] | None = None) -> Iterator[Path]:
-    """Yield an empty folder whose files move into `folder` once the block has written them all.
+def staged_folder(
+    folder: StrPath, displaced: Mapping[str, str | None] | None = None, *, last: str | None = None
+) -> Iterator[Path]:
+    """Yield an empty folder, the stage, whose files move into `folder` once the block has written them all.
 
     `displaced` gives files of `folder` a new name, or None to remove them. Other files stay. If the block fails,
-    `folder` keeps exactly what it had. If the process is killed during the moves, `finish_writing` completes them.
+    `folder` keeps exactly what it had.
+
+    `last` names a JSON file that every reader of the folder opens. A notice stands in its place while the others move,
+    so no program can load the mixture of old and new files that a killed process leaves.
     """
     check_local(folder)
     target = Path(folder)
     if target.exists() and not target.is_dir():
         raise NotADirectoryError(f"{target}: this is a file; give a folder to save into")
     is_new = not target.exists()
-    finish_writing(target)
-    stage = target / _temporary_name(_STAGE)
-    stage.mkdir(parents=True)
+    stage = target / _temporary_name("stage")
     try:
-        yield stage
-        for destination in _moves(stage).values():
-            if destination.is_dir():
-                raise IsADirectoryError(f"{destination}: a folder stands where this file belongs; move it away")
-            destination.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(stage / _PLAN_FILE, json.dumps(displaced or {}))
+        with naming_full_disk(target):
+            stage.mkdir(parents=True)
+            yield stage
+            steps = _steps(stage, displaced or {}, last)
     except BaseException:
         shutil.rmtree(stage, ignore_errors=True)
-        if is_new and not any(target.iterdir()):
-            target.rmdir()
+        if is_new:
+            with suppress(OSError):  # another process may be saving there too
+                target.rmdir()
         raise
-    _move_in(stage)
+    with interrupts_held():
+        for step in steps:
+            step.take()
+        shutil.rmtree(stage, ignore_errors=True)
 
 
-def finish_writing(folder: StrPath) -> None:
-    """Complete any `staged_folder` that was stopped between its moves."""
-    for plan in Path(folder).glob(f".{_STAGE}.*.tmp/{_PLAN_FILE}"):
+class _Step(NamedTuple):
+    file: Path
+    destination: Path | None  # None to remove the file
+    may_be_gone: bool = False  # every rank of a training job may save at once
+
+    def take(self) -> None:
         try:
-            _move_in(plan.parent)
-        except (OSError, ValueError, TypeError, AttributeError, RecursionError) as error:
-            raise OSError(
-                f"{folder}: a save was interrupted and cannot be completed ({error}); copy the folder to a place "
-                f"where you can write, or delete {plan.parent.name} and save again"
-            ) from None
-
-
-def _moves(stage: Path) -> dict[Path, Path]:
-    files = [Path(home, name) for home, _, names in os.walk(stage) for name in names if name != _PLAN_FILE]
-    return {file: stage.parent / file.relative_to(stage) for file in sorted(files)}
-
-
-def _move_in(stage: Path) -> None:
-    """Every step may be repeated, or be taken first by another process that saves or loads at the same time."""
-    folder, plan = stage.parent, {}
-    with suppress(FileNotFoundError):
-        plan = json.loads((stage / _PLAN_FILE).read_bytes())
-    displaced = {folder / old: new and folder / new for old, new in plan.items()}
-    moves = _moves(stage)
-    for path in filter(None, [stage / _PLAN_FILE, *displaced, *displaced.values(), *moves.values()]):
-        if not path.parent.resolve().is_relative_to(folder.resolve()):  # a folder may come from anyone
-            raise ValueError(f"{path} is outside the folder")
-    for old, new in (displaced | moves).items():
-        with suppress(FileNotFoundError):
-            if new:
-                os.replace(old, new)
+            if self.destination:
+                os.replace(self.file, self.destination)
             else:
-                old.unlink()
-    shutil.rmtree(stage, ignore_errors=True)
+                self.file.unlink()
+        except FileNotFoundError:
+            if not self.may_be_gone:
+                raise
+
+
+def _steps(stage: Path, displaced: Mapping[str, str | None], last: str | None) -> list[_Step]:
+    """Check that each staged file can take its place, and list what is to be done. An unchanged file is left alone."""
+    folder = stage.parent
+    steps = [_Step(folder / old, folder / new if new else None, may_be_gone=True) for old, new in displaced.items()]
+    for file in sorted(path for path in stage.rglob("*") if path.is_file()):
+        destination = folder / file.relative_to(stage)
+        if destination.is_dir():
+            raise IsADirectoryError(f"{destination}: a folder stands where this file belongs; move it away")
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        if not destination.is_file() or not filecmp.cmp(file, destination, shallow=False):
+            steps.append(_Step(file, destination))
+    for step in steps:
+        if not (step.destination or step.file).parent.resolve().is_relative_to(folder.resolve()):
+            raise ValueError(f"{step.destination or step.file} is outside {folder}, by way of a link; remove the link")
+
+    before_last = [step for step in steps if last is None or step.file != stage / last]
+    if last is None or not before_last:
+        return steps
+    notice = stage / ".notice"
+    notice.write_bytes(_notice(stage.name, last, displaced).encode())
+    return [_Step(notice, folder / last), *before_last, _Step(stage / last, folder / last)]
+
+
+def _notice(stage_name: str, last: str, displaced: Mapping[str, str | None]) -> str:
+    remedy = f"move what is left in its subfolder {stage_name} up into it, {last} last"
+    if displaced:
+        remedy = f"take {', '.join(displaced)} out of the folder if still there, and {remedy}"
+    return (
+        f"{_NOTICE_START}, so its files may be from two tokenizers. Save it again. Or, to finish that save, {remedy}.\n"
+    )
+
+
+def check_not_notice(text: str, path: StrPath) -> None:
+    """Refuse the text that `staged_folder` leaves in place of a file while a save is under way."""
+    if text.startswith(_NOTICE_START):
+        raise ValueError(f"{path}: {text.strip()[:2000]!r}") from None
 
 
 def write_files(
-    folder: StrPath, files: Mapping[str, bytes], displaced: Mapping[str, str | None] | None = None
+    folder: StrPath,
+    files: Mapping[str, bytes],
+    displaced: Mapping[str, str | None] | None = None,
+    *,
+    last: str | None = None,
 ) -> tuple[str, ...]:
-    """Write all of `files`, which are named by their paths within `folder`, or none. Return their paths."""
-    with staged_folder(folder, displaced) as stage:
+    """Write `files`, which are named by their paths within `folder`, as `staged_folder` does. Return their paths."""
+    with staged_folder(folder, displaced, last=last) as stage:
         for name, content in files.items():
             (stage / name).parent.mkdir(exist_ok=True)
             (stage / name).write_bytes(content)

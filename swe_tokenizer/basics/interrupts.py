@@ -9,7 +9,8 @@ from collections.abc import Iterator
 @contextlib.contextmanager
 def interrupts_held() -> Iterator[None]:
     """Put off Ctrl-C to the end of the block."""
-    if threading.current_thread() is not threading.main_thread():
+    is_pythons = signal.getsignal(signal.SIGINT) is not None  # a program that embeds Python may have its own handler
+    if threading.current_thread() is not threading.main_thread() or not is_pythons:
         yield
         return
     held = []

@@ -13,7 +13,7 @@ from ..export import ExportError
 from ..export.checking import check_decoding, check_ids, vocabulary_texts
 from ..saved.layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
 from ..saved.lookup import is_folder, locate
-from .saving import TARGET_KEY, to_folder
+from .to_folder import TARGET_KEY, to_folder
 from .tokenizer import SWETokenizer
 
 _HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+(?<!\.txt)", re.ASCII)

@@ -9,11 +9,11 @@ from ..basics.files import StrPath
 from ..basics.paths import check_local
 from ..export import ExportError, gguf
 from ..saved.layout import CONFIG_FILE, MODEL_CONFIG_FILE
+from ..saved.model import VOCABULARY_KEY, fits
 from ..saved.settings import read_config
 from . import styles
 from .base import SWETokenizerBase
 from .convert import load_tokenizer
-from .transfer import VOCABULARY_KEY, fits
 
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 

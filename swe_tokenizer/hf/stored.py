@@ -10,8 +10,9 @@ from ..basics.files import StrPath, write_files
 from ..saved import SavedFolder, agreement, layout
 from ..saved.folder import vocabulary_files
 from ..vocabulary import GPTSAN_JAPANESE
-from . import saving, styles
+from . import styles
 from .base import SWETokenizerBase
+from .to_folder import to_folder
 
 # Keys of a configuration, and arguments of `from_pretrained`, that are about the load and not about the tokenizer.
 _NOT_OPTIONS = (
@@ -53,7 +54,7 @@ class StoredTokenizer(SWETokenizerBase):
         """
         self._warn_of_unsaved_changes()
         jinja_files = kwargs.get("save_jinja_files", True)
-        saved = saving.to_folder(self, portable=bool(portable), jinja_files=jinja_files)
+        saved = to_folder(self, portable=bool(portable), jinja_files=jinja_files)
         files = saved.write(save_directory, _with_dash(filename_prefix))
         if push_to_hub:
             kwargs["portable"] = portable is not False

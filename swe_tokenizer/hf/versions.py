@@ -1,14 +1,14 @@
 """All that this package knows about how transformers 4.57 and 5 differ."""
 
 import functools
-import os
+from json import JSONDecodeError
 from typing import Any
 
 import transformers
 from transformers import AutoTokenizer, PretrainedConfig, PreTrainedTokenizerBase
 from transformers.models.auto import tokenization_auto
 
-from ..basics.files import finish_writing
+from ..basics.files import check_not_notice
 from ..saved.classes import our_class
 from ..saved.settings import LISTED_TOKEN_PREFIX
 
@@ -41,9 +41,11 @@ def _naming_our_classes(read_config: Any) -> Any:
 
     @functools.wraps(read_config)
     def read(pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
-        if os.path.isdir(pretrained_model_name_or_path):
-            finish_writing(os.path.join(pretrained_model_name_or_path, kwargs.get("subfolder") or ""))
-        config = read_config(pretrained_model_name_or_path, *args, **kwargs)
+        try:
+            config = read_config(pretrained_model_name_or_path, *args, **kwargs)
+        except JSONDecodeError as error:
+            check_not_notice(error.doc, pretrained_model_name_or_path)
+            raise
         if name := our_class(config):
             config["tokenizer_class"] = name
         return config

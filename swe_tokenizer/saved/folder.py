@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..added.table import AddedTokens, content_of
-from ..basics.files import StrPath, finish_writing, read_text, write_files
+from ..basics.files import StrPath, read_text, write_files
 from ..encoder import SWEEncoder
 from ..vocabulary import EmojiTable, Vocabulary
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
@@ -33,7 +33,6 @@ class SavedFolder:
 
         `replacements` may give a `vocab_file`, an `emoji_file` or a `compat` to use in place of the folder's.
         """
-        finish_writing(folder)
         settings = read_settings(folder)
         encoder = _read_encoder(folder, settings, replacements)
 
@@ -85,13 +84,12 @@ class SavedFolder:
         An earlier tokenizer's settings and templates are removed. The vocabulary of another kind is renamed.
         """
         files = {prefix + name: content for name, content in self.files().items()}
-        finish_writing(folder)
         paths = [*Path(folder).glob("*"), *Path(folder, prefix + layout.TEMPLATE_FOLDER).glob("*")]
         names = [path.relative_to(folder).as_posix() for path in sorted(paths) if path.is_file()]
         earlier = [name for name in names if name.startswith(prefix) and name not in files]
         removed = dict.fromkeys(name for name in earlier if layout.is_superseded(name.removeprefix(prefix)))
         renamed = {name: _backup_name(name, names) for name in earlier if layout.is_foreign(name.removeprefix(prefix))}
-        written = write_files(folder, files, removed | renamed)
+        written = write_files(folder, files, removed | renamed, last=prefix + layout.CONFIG_FILE)
         if renamed:
             warnings.warn(
                 f"{folder} held another tokenizer's files, which some programs would load in place of this one, so "

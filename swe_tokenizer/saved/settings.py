@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict
 
-from ..basics.files import StrPath, read_text
+from ..basics.files import StrPath, check_not_notice, read_text
 from ..rules import END_TOKEN, START_TOKEN
 from ..vocabulary import COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE, Vocabulary
 from .layout import ADDED_TOKENS_FILE, CONFIG_FILE, MODEL_CONFIG_FILE, SPECIAL_TOKENS_FILE, TOKENIZER_FILE
@@ -95,6 +95,7 @@ def read_config(path: StrPath) -> dict[str, Any]:
     if not Path(path).is_file():
         return {}
     text = read_text(path, "JSON configuration file")
+    check_not_notice(text, path)
     try:
         config = json.loads(text)
         json.dumps(config, ensure_ascii=False).encode()  # an escape can spell a lone surrogate

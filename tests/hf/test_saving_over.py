@@ -1,6 +1,5 @@
 """Saving into a folder that holds a model, another tokenizer, or what a killed save left."""
 
-import itertools
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,6 @@ import pytest
 from transformers import AutoTokenizer
 
 from swe_tokenizer import SWETokenizer, SWETokenizerFast
-from swe_tokenizer.saved import load_source
 
 TEXT = "今日はすもも 慶應<x>[MASK]"
 FOREIGN = ["merges.txt", "tekken.json", "tokenizer.model", "tokenizer.model.v3", "vocab.json"]
@@ -74,56 +72,6 @@ def test_another_kind_of_tokenizer_is_set_aside_and_nothing_is_lost(make, tmp_pa
     kept = sorted(path.read_text() for path in tmp_path.glob("replaced-*"))
     assert kept == sorted(name + turn for name in FOREIGN for turn in "12")
     assert AutoTokenizer.from_pretrained(tmp_path).encode(TEXT) == tok.encode(TEXT)
-
-
-def killed_while_saving(tok, folder, renames):
-    """Save in a process that dies, with no cleaning up, after that many renames. Return whether it died."""
-    if pid := os.fork():
-        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 9
-    rename, count = os.replace, itertools.count()
-    os.replace = lambda old, new: os._exit(9) if next(count) == renames else rename(old, new)
-    try:
-        tok.save_pretrained(folder)
-    finally:
-        os._exit(0)
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("load", [SWETokenizer.from_pretrained, AutoTokenizer.from_pretrained, load_source, None])
-def test_a_kill_between_any_two_renames_leaves_one_whole_tokenizer(tiny_files, tmp_path, load):
-    old = SWETokenizer(*tiny_files["v1"], chat_template="old")
-    new = SWETokenizer(*tiny_files["bundled"], style="bert")
-    third = SWETokenizer(*tiny_files["v2"])
-    for renames in itertools.count():
-        folder = tmp_path / str(renames)
-        old.save_pretrained(folder, portable=True)
-        (folder / "tekken.json").write_text("{}")
-        if not killed_while_saving(new, folder, renames):
-            break
-        if load is None:
-            third.save_pretrained(folder)
-        else:
-            load(folder)
-        # The first rename is the one that marks the new files as complete.
-        expected = third if load is None else new if renames else old
-        assert (folder / "vocab.txt").read_bytes() == expected.swe_encoder.vocabulary.text.encode()
-        assert (folder / "tekken.json").exists() == (expected is old)
-        loaded = SWETokenizer.from_pretrained(folder)
-        assert (loaded.encode(TEXT), loaded.chat_template) == (expected.encode(TEXT), expected.chat_template)
-        assert not renames or not list(folder.glob(".stage*"))
-    assert renames == 7
-
-
-@pytest.mark.parametrize("plan", ['{"../outside": null}', '{"vocab.txt": "../outside"}', "[]", "{"])
-def test_an_interrupted_save_never_reaches_outside_its_folder(tiny_files, tmp_path, plan):
-    (tmp_path / "outside").write_text("mine")
-    SWETokenizer(*tiny_files["v2"]).save_pretrained(tmp_path / "folder")
-    (tmp_path / "folder/.stage.0.tmp").mkdir()
-    (tmp_path / "folder/.stage.0.tmp/.plan.json").write_text(plan)
-    with pytest.raises(OSError, match=r"cannot be completed .* delete \.stage\.0\.tmp"):
-        load_source(tmp_path / "folder")
-    assert (tmp_path / "outside").read_text() == "mine"
 
 
 def test_every_rank_of_a_training_job_may_save_at_once(tiny_files, tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import ModelCard, ModelCardData
+from transformers import PreTrainedTokenizerBase
 
 from ...basics.files import read_text
 from ...encoder import SWEEncoder
@@ -15,7 +16,6 @@ from ...saved.recovery import bundled_name, has_bundled_emoji
 from ...saved.settings import read_config
 from ...vocabulary import catalog
 from ...vocabulary.names import misleads_engines
-from ..base import SWETokenizerBase
 
 _TEMPLATE = Path(__file__).with_name("card_template.md")
 _FIGURES_VERSION = 1
@@ -52,7 +52,7 @@ _LOSSES = (
 
 
 def make_card(
-    tokenizer: SWETokenizerBase, repo_id: str | None = None, *, portable: bool = True, tags: Sequence[str] = ()
+    tokenizer: PreTrainedTokenizerBase, repo_id: str | None = None, *, portable: bool = True, tags: Sequence[str] = ()
 ) -> str:
     """Return the README.md of `tokenizer` at `repo_id`. With no repository, it must be a bundled vocabulary."""
     encoder = tokenizer.swe_encoder
@@ -122,7 +122,7 @@ def _peers(figures: dict[str, Any]) -> dict[str, Any]:
     return peers
 
 
-def _round_trips(tokenizer: SWETokenizerBase) -> list[tuple[str, str, str]]:
+def _round_trips(tokenizer: PreTrainedTokenizerBase) -> list[tuple[str, str, str]]:
     def round_trip(text: str) -> str:
         ids = tokenizer.encode(text, add_special_tokens=False, dropout=0.0, verbose=False)
         return str(tokenizer.decode(ids, clean_up_tokenization_spaces=False))

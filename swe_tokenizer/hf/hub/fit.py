@@ -4,10 +4,9 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from transformers import CONFIG_MAPPING
+from transformers import CONFIG_MAPPING, PreTrainedTokenizerBase
 
-from ..base import SWETokenizerBase
-from ..transfer import VOCABULARY_KEY, fits
+from ...saved.model import VOCABULARY_KEY, fits
 
 # Where a model that is made of several keeps the settings of a part that reads or writes text.
 _TEXT_PARTS = (
@@ -16,7 +15,7 @@ _TEXT_PARTS = (
 )
 
 
-def check_fit(tokenizer: SWETokenizerBase, repo_id: str, config: dict[str, Any]) -> None:
+def check_fit(tokenizer: PreTrainedTokenizerBase, repo_id: str, config: dict[str, Any]) -> None:
     """Replacing the tokenizer of a model that was made for another would break it for all its users."""
     parts = list(_text_parts(config))
     # Only one part has to fit: a translation model may have a vocabulary for each side.
@@ -62,5 +61,5 @@ def _end_ids(part: dict[str, Any]) -> list[Any]:
     return ids if isinstance(ids, list) else [ids]
 
 
-def _is_text(tokenizer: SWETokenizerBase, id_: object) -> bool:
+def _is_text(tokenizer: PreTrainedTokenizerBase, id_: object) -> bool:
     return isinstance(id_, int) and 0 <= id_ < tokenizer.vocab_size and id_ not in tokenizer.all_special_ids

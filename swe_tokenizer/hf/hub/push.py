@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants, get_token
 from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+from transformers import PreTrainedTokenizerBase
 
 from ...export import ExportError
 from ...saved.layout import MODEL_CONFIG_FILE, is_foreign, is_superseded
 from ...saved.settings import read_config
-from .. import saving
-from ..base import SWETokenizerBase
+from ..to_folder import to_folder
 from .cards import make_card
 from .fit import check_fit
 
@@ -38,7 +38,7 @@ class Pushed(NamedTuple):
 
 
 def files_to_push(
-    tokenizer: SWETokenizerBase,
+    tokenizer: PreTrainedTokenizerBase,
     repo_id: str,
     *,
     portable: bool = True,
@@ -48,7 +48,7 @@ def files_to_push(
     """The files of a push to a new repository."""
     _check_name(repo_id)
     try:
-        saved = saving.to_folder(tokenizer, portable=portable, jinja_files=jinja_files)
+        saved = to_folder(tokenizer, portable=portable, jinja_files=jinja_files)
     except ExportError as error:
         raise ExportError(
             f"this tokenizer has no exact portable form, so nothing was pushed: {error}. "
@@ -59,7 +59,7 @@ def files_to_push(
 
 
 def push(
-    tokenizer: SWETokenizerBase,
+    tokenizer: PreTrainedTokenizerBase,
     repo_id: str,
     *,
     portable: bool = True,

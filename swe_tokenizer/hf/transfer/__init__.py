@@ -2,6 +2,6 @@
 
 from .adaptation import adapt_embeddings
 from .borrowing import borrow_vocabulary
-from .embeddings import VOCABULARY_KEY, fits, transfer_embeddings
+from .embeddings import transfer_embeddings
 
-__all__ = ["VOCABULARY_KEY", "adapt_embeddings", "borrow_vocabulary", "fits", "transfer_embeddings"]
+__all__ = ["adapt_embeddings", "borrow_vocabulary", "transfer_embeddings"]

@@ -8,6 +8,7 @@ from transformers import PreTrainedTokenizerBase
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
 from ...basics.interrupts import interrupts_held
+from ...saved.model import VOCABULARY_KEY, fits
 from ..base import SWETokenizerBase
 from .parts import Parts, Piece, check_old_tokenizer, find_pieces, id_count, vocabulary_checksum
 
@@ -16,10 +17,6 @@ if TYPE_CHECKING:
 
 Model = TypeVar("Model")
 
-VOCABULARY_KEY = "swe_checksum"  # in a model's config: the vocabulary that its embeddings were transferred to
-
-# Models round their embedding count up for speed, so some rows may have no token.
-_MAX_SPARE_ROWS = 1023
 # A token of several pieces is rarer than any of them: its output bias is lowered by this for each piece past the first.
 _BIAS_PER_PIECE = 1.5
 # How far the row of something new lies from the mean row, as a share of the old rows' own spread.
@@ -81,11 +78,6 @@ def replace_embeddings(target: Any, old_tokenizer: Any, new_tokenizer: SWETokeni
         target.config.tokenizer_class = None
     if new_tokenizer.model_max_length > LARGE_INTEGER:  # how transformers says that there is no limit
         new_tokenizer.model_max_length = old_tokenizer.model_max_length
-
-
-def fits(rows: int, ids: int) -> bool:
-    """Whether a model with `rows` embeddings can have been made for a tokenizer with `ids` ids."""
-    return ids <= rows <= ids + _MAX_SPARE_ROWS
 
 
 def check_transfer(model: Any, old_tokenizer: object, new_tokenizer: object) -> None:

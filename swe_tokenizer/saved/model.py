@@ -1,0 +1,11 @@
+"""How to tell whether a saved model was made for a tokenizer."""
+
+VOCABULARY_KEY = "swe_checksum"  # in a model's config: the vocabulary that its embeddings were transferred to
+
+# Models round their embedding count up for speed, so some rows may have no token.
+_MAX_SPARE_ROWS = 1023
+
+
+def fits(rows: int, ids: int) -> bool:
+    """Whether a model with `rows` embeddings can have been made for a tokenizer with `ids` ids."""
+    return ids <= rows <= ids + _MAX_SPARE_ROWS
