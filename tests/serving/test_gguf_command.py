@@ -19,11 +19,16 @@ gguf_package = require_module("gguf")
 
 GPT2 = {"architectures": ["GPT2LMHeadModel"], "n_positions": 64, "n_embd": 32}
 NEOX = {"architectures": ["GPTNeoXForCausalLM"]}
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 64}
 PLAIN = TokenizerSettings([], bos_id=1, eos_id=2, pad_id=0, unk_id=0)
 
 
 def gguf(*arguments):
     return CliRunner().invoke(group, ["gguf", *map(str, arguments)], env={"SWE_GGUF_CONVERTER": None})
+
+
+def llama_with_yarn(key="rope_parameters", **change):
+    return {"architectures": ["LlamaForCausalLM"], key: YARN | change}
 
 
 def stored(file):
@@ -70,7 +75,7 @@ def test_a_vocabulary_with_tags_is_written_as_text_and_the_command_says_that_it_
     with pytest.warns(UserWarning) as warned:
         assert gguf("--vocab", tmp_path / "saved", "-o", tmp_path / "new" / "v.gguf").exit_code == 0
     said = [str(warning.message) for warning in warned]
-    for part in ("cannot fold", "cannot clean", "cannot lowercase", "special tokens", "ignores lstrip"):
+    for part in ("cannot fold", "cannot clean", "cannot lowercase", "special tokens", "ignores lstrip", "U+FEFF"):
         assert any(part in each for each in said), part
 
     found = stored(tmp_path / "new" / "v.gguf")
@@ -114,6 +119,13 @@ def test_a_wrong_output(output, message, folder, monkeypatch):
         ({"scale_attn_by_inverse_layer_idx": True}, ["scale_attn_by_inverse_layer_idx is True"]),
         (NEOX | {"rope_scaling": {"type": "linear", "factor": 2}}, ["rope_type is 'linear'"]),
         (NEOX | {"tie_word_embeddings": True}, ["tie_word_embeddings is True"]),
+        (llama_with_yarn(attention_factor=2.0), ["attention_factor is 2.0"]),
+        (llama_with_yarn("rope_scaling", beta_fast=8), ["beta_fast is 8"]),
+        (llama_with_yarn(beta_slow=2), ["beta_slow is 2"]),
+        (llama_with_yarn(truncate=False), ["truncate is False"]),
+        (llama_with_yarn(mscale=1.0, mscale_all_dim=1.0), ["mscale_all_dim is 1.0"]),
+        (llama_with_yarn(factor=None), ["needs factor"]),
+        (llama_with_yarn(original_max_position_embeddings=None), ["needs original_max_position_embeddings"]),
         ({"n_positions": "many"}, ["config.json", "missing or wrong"]),
         ({"vocab_size": 300}, ["has 300 embeddings", "transfer_embeddings"]),
         ({"vocab_size": 50257}, ["has 50,257 embeddings", "--vocab"]),

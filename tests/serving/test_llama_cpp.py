@@ -1,6 +1,7 @@
 """GGUF files in llama.cpp itself: those of `swe-tokenizer gguf`, and those of the unmodified converter."""
 
 import json
+import warnings
 
 import pytest
 from click.testing import CliRunner
@@ -67,6 +68,38 @@ def test_a_folders_added_tokens_and_roles(rule_set, tiny_files, tmp_path):
     assert not set(split) & set(tokenizer.all_special_ids)
 
 
+@pytest.mark.parametrize(
+    ("rule_set", "added", "text", "differs"),
+    [
+        ("lossless", ["東京", "京都府"], "東京都府", True),
+        ("lossless", ["ab", "b円"], "ab円", True),  # it counts bytes
+        ("lossless", ["東京都", "都府", "東京", "京", "ももも"], "東京都府と東京府、京都府ももももも", False),
+        ("bundled", ["^_"], "(^_^)", True),
+        ("bundled", ["(^_^)です"], "(^_^)(^_^)です", False),
+    ],
+)
+def test_overlapping_added_tokens_get_a_warning_when_the_ids_differ(
+    rule_set, added, text, differs, tiny_files, tmp_path
+):
+    tokenizer = SWETokenizer(*tiny_files[rule_set])
+    tokenizer.add_tokens(added)
+    tokenizer.save_pretrained(tmp_path / "saved")
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        gguf("--vocab", tmp_path / "saved", "-o", tmp_path / "vocab.gguf")
+    assert any("can overlap" in str(warning.message) for warning in warned) == differs
+    assert (tokenize(tmp_path / "vocab.gguf", text) != tokenizer.encode(text)) == differs
+
+
+@pytest.mark.parametrize(("rule_set", "is_dropped"), [("lossless", False), ("bundled", True), ("v2", True)])
+def test_a_byte_order_mark_at_the_start_or_after_an_added_token(rule_set, is_dropped, tiny_files, tmp_path):
+    tokenizer = SWETokenizer(*tiny_files[rule_set])
+    gguf("--vocab", tiny_files[rule_set][0], "-o", tmp_path / "vocab.gguf")
+    text = "\ufeffあ\ufeffい<|endoftext|>\ufeffう"
+    read_as = "あ\ufeffい<|endoftext|>う" if is_dropped else text
+    assert tokenize(tmp_path / "vocab.gguf", text) == tokenizer.encode(read_as)
+
+
 def assert_greedy_tokens(file, model, tokenizer):
     """The server refuses output that is not UTF-8, and stops at a control token, so both sides leave those out."""
     import torch
@@ -104,6 +137,16 @@ def test_a_model_gives_the_greedy_tokens_of_transformers(kind, rule_set, spare_r
     before = {file: file.read_bytes() for file in (tmp_path / "model").iterdir()}
     gguf(tmp_path / "model", "--converter", converter_folder(), "--outtype", "f32", "-o", tmp_path / "model.gguf")
     assert {file: file.read_bytes() for file in (tmp_path / "model").iterdir()} == before
+    assert_greedy_tokens(tmp_path / "model.gguf", model, tokenizer)
+
+
+def test_yarn_with_the_settings_that_are_let_through(tiny_files, tmp_path):
+    tokenizer = SWETokenizer(*tiny_files["lossless"])
+    yarn = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 64, "beta_fast": 32, "mscale": 2}
+    model = tiny_model("llama", tokenizer, rope_scaling=yarn)
+    model.save_pretrained(tmp_path / "model")
+    tokenizer.save_pretrained(tmp_path / "model")
+    gguf(tmp_path / "model", "--converter", converter_folder(), "--outtype", "f32", "-o", tmp_path / "model.gguf")
     assert_greedy_tokens(tmp_path / "model.gguf", model, tokenizer)
 
 

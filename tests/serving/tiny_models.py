@@ -11,7 +11,7 @@ _SETTINGS = {
 _SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 48}
 
 
-def tiny_model(kind, tokenizer, spare_rows=0):
+def tiny_model(kind, tokenizer, spare_rows=0, **settings):
     torch = require_module("torch")
     from transformers import AutoConfig, AutoModelForCausalLM
 
@@ -21,7 +21,7 @@ def tiny_model(kind, tokenizer, spare_rows=0):
         bos_token_id=tokenizer.bos_token_id,
         eos_token_id=tokenizer.eos_token_id,
         initializer_range=0.5,
-        **_SETTINGS[kind],
+        **_SETTINGS[kind] | settings,
         **({} if kind == "gpt2" else _SIZES | {"max_position_embeddings": 256}),
     )
     torch.manual_seed(0)

@@ -13,6 +13,7 @@ from ...rules import BYTE_TOKENS
 from ...vocabulary.names import token_names
 from ..errors import ExportError
 from ..lossless import check_space_has_row
+from .overlaps import overlapping_pair
 
 # The name of a method of gguf.GGUFWriter -> its argument. It is plain JSON, so that another process can write it.
 Metadata = dict[str, Any]
@@ -91,7 +92,7 @@ def caveats(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
         found.append(
             "llama.cpp cannot fold variants, group emoji or rewrite symbols as this vocabulary does, so raw text can "
             "get other ids than the model was trained on. Send ids, or the folded text decode(encode(text)); "
-            "docs/serving.md shows both"
+            "docs/serving.md shows both. It also drops a U+FEFF that starts a prompt or follows an added token"
         )
     if (settings.add_bos or settings.add_eos) and not _construction(encoder).adds_special_tokens:
         found.append(
@@ -108,6 +109,13 @@ def caveats(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
         if flags := [flag for flag in ("lstrip", "rstrip", "single_word") if entry.get(flag)]:
             found.append(f"llama.cpp ignores {flags[0]} on added tokens such as {entry['content']!r}; send ids")
             break
+    rows = _construction(encoder).row_tokens(encoder, _row_names(encoder, settings))
+    added = [entry["content"] for entry in settings.added_tokens]
+    if pair := overlapping_pair(added, [row.text for row in rows if row.type == _USER_DEFINED]):
+        found.append(
+            f"the added token {pair[0]!r} can overlap {pair[1]!r} in a text. This tokenizer then takes the first, but "
+            "llama.cpp, which cuts out the longest token first, may take the second; send ids"
+        )
     return found
 
 

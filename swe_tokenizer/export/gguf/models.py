@@ -30,6 +30,15 @@ _RUNNABLE: dict[str, dict[str, tuple[object, ...]]] = {
         "rope_type": ("default", "linear", "llama3", "yarn"),
     },
 }
+# The settings of YaRN, a way to stretch the context, that llama.cpp has no way to change for these architectures.
+# The converter writes the first four into the file, but they are never read. `mscale` counts only with the last.
+_RUNNABLE_YARN: dict[str, tuple[object, ...]] = {
+    "attention_factor": (None,),
+    "beta_fast": (32, None),
+    "beta_slow": (1, None),
+    "truncate": (True,),
+    "mscale_all_dim": (None, 0),
+}
 
 
 class Model(NamedTuple):
@@ -55,18 +64,40 @@ def read_model(folder: Path, config: Mapping[str, Any]) -> Model:
         model = _describe(folder, architecture, settings)
     except (KeyError, OverflowError, TypeError, ValueError) as error:
         raise ExportError(f"{source}: a setting is missing or wrong ({error}); save the model again") from None
-    for name, runnable in _RUNNABLE[architecture].items():
+    _check_runnable(source, settings, _RUNNABLE[architecture])
+    if settings["rope_type"] == "yarn":
+        _check_yarn(source, config)
+    return model
+
+
+def _check_runnable(source: Path, settings: Mapping[str, Any], table: Mapping[str, tuple[object, ...]]) -> None:
+    for name, runnable in table.items():
         if settings.get(name, runnable[0]) not in runnable:
             raise ExportError(
                 f"{source}: {name} is {settings[name]!r:.60}, but llama.cpp runs this architecture only with "
                 f"{' or '.join(map(repr, runnable))}. Serve this model with transformers, or train with that setting"
             )
-    return model
+
+
+def _check_yarn(source: Path, config: Mapping[str, Any]) -> None:
+    yarn = _nested_rotary_settings(config)
+    _check_runnable(source, yarn, _RUNNABLE_YARN)
+    # transformers works these out if they are missing. The converter then fails, or leaves YaRN out without a word.
+    for name, default in (
+        ("original_max_position_embeddings", "max_position_embeddings"),
+        ("factor", "max_position_embeddings / original_max_position_embeddings"),
+    ):
+        if yarn.get(name) is None:
+            raise ExportError(f"{source}: llama.cpp needs {name} among the settings of YaRN; set it to {default}")
+
+
+def _nested_rotary_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(config.get("rope_parameters") or config.get("rope_scaling") or {})
 
 
 def _rotary_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """transformers 5 keeps these in one object, and transformers 4 at the top, some under other names."""
-    nested = dict(config.get("rope_parameters") or config.get("rope_scaling") or {})
+    nested = _nested_rotary_settings(config)
     return {
         "rope_type": nested.get("rope_type", nested.get("type", "default")),
         "rope_theta": nested.get("rope_theta", config.get("rotary_emb_base", config.get("rope_theta", 10000))),
