@@ -5,7 +5,7 @@ import random
 import pytest
 import reference
 
-from support import make_encoder, require, tiny_rows
+from support import make_encoder, require
 from swe_tokenizer import matcher, rules
 from swe_tokenizer.matcher.building import build_tables
 from swe_tokenizer.matcher.python import PythonMatcher
@@ -145,19 +145,6 @@ def test_every_call_agrees_and_offsets_tile_the_text(backend, rule_set):
                 == encoder.encode_to_numpy(text, **options).tolist()
             )
             assert "".join(text[start:end] for start, end in dict.fromkeys(spans)) == text
-
-
-@pytest.mark.parametrize("size", [17_000, 140_000])
-def test_c_equals_python_past_the_limits_of_its_quick_table(size):
-    """It numbers at most 16,383 characters, and holds ids below 131,071."""
-    require(matcher.BACKEND == "native", "needs the C matcher")
-    rng = random.Random(size)
-    characters = [chr(0x20000 + n) for n in range(17_000)]
-    pairs = [characters[n % 17_000] + rng.choice(characters) for n in range(size)]
-    encoder = make_encoder([*pairs, *characters[::2], *tiny_rows()])
-    text = "".join(rng.choices(pairs, k=3000) + rng.choices(characters, k=300))
-    python = PythonMatcher(build_tables(encoder.vocabulary, encoder.emoji))
-    assert encoder.encode(text) == python.encode(text, Options(), 0)
 
 
 def test_c_refuses_tables_that_it_could_not_run():

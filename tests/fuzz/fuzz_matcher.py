@@ -67,7 +67,7 @@ def one_input(raw):
     native, python, size = matchers(data.ConsumeIntInRange(0, 47))
     options = Options(data.ConsumeBool(), data.ConsumeBool(), data.PickValueInList([0.0, 0.5])), data.ConsumeUInt(8)
     text = "".join(data.PickValueInList(PARTS + IN_TEXT_ONLY) for _ in range(data.ConsumeIntInRange(0, 40)))
-    text = text * data.PickValueInList([1, 1, 1, 19]) + data.ConsumeUnicode(8)
+    text = text * data.PickValueInList([1, 1, 1, 3, 19, 101]) + data.ConsumeUnicode(8)
     for call in ("encode", "encode_int32", "encode_spans"):
         assert outcome(getattr(native, call), text, *options) == outcome(getattr(python, call), text, *options)
     assert outcome(native.rewrite_with_starts, text) == outcome(python.rewrite_with_starts, text)

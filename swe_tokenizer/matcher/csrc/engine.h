@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
+#include "machine.h"
 #include "trie.h"
-#include "winners.h"
 
 #define MAX_KEY 64 /* characters in a piece, a tag or an emoji key */
 #define MAX_RANGES 8
@@ -48,7 +48,7 @@ typedef struct {
 
     Node *first; /* per code point and END_OF_TEXT: the children of the root of `pieces`, with no hashing */
     Trie pieces, tags;
-    Winners winners;
+    Machine machine;
     bool longest_wins, tags_end_pieces;
     Ranges fallbacks;
     uint32_t byte_ids[255];

@@ -103,6 +103,11 @@ static bool load_rewrites(Engine *engine, PyObject *rewrites) {
 }
 
 typedef struct {
+    const uint32_t *chars;
+    uint32_t length, id;
+} Piece;
+
+typedef struct {
     Piece *items;
     size_t count;
     uint32_t *free_text; /* where the next piece's characters go */
@@ -125,6 +130,19 @@ static bool list_pieces(const Matcher *matcher, PyObject *pieces, PyObject *skip
     return true;
 }
 
+/* Add the first spelling of each id, or else the others. This is much quicker apart from reading Python's strings,
+ * because the processor can then wait for several pieces' memory at once. */
+static bool add_pieces(TrieDraft *draft, const PieceList *list, bool first_spellings) {
+    for (size_t i = 0; i < list->count; i++) {
+        const Piece piece = list->items[i];
+        const bool is_first = !i || list->items[i - 1].id != piece.id;
+        if (is_first != first_spellings) continue;
+        if (!or_no_memory(trie_add(draft, piece.chars, piece.length, piece.id + 1))) return false;
+    }
+    return true;
+}
+
+/* The tags must have been loaded. */
 static bool load_pieces(Matcher *matcher, PyObject *pieces, PyObject *not_pieces, PyObject *markers,
                         size_t max_piece) {
     Engine *engine = &matcher->engine;
@@ -132,22 +150,22 @@ static bool load_pieces(Matcher *matcher, PyObject *pieces, PyObject *not_pieces
     size_t count = (size_t)(PyDict_Size(pieces) + PyDict_Size(markers));
     uint32_t *text = calloc(count + MAX_KEY, max_piece * sizeof *text); /* with room to read a piece that is too long */
     PieceList list = {calloc(count + 1, sizeof(Piece)), 0, text};
-    engine->first = calloc(END_OF_TEXT + 1, sizeof *engine->first);
-    bool ok = or_no_memory(text && list.items && engine->first && trie_reserve(&draft, count + count / 8)) &&
+    bool ok = or_no_memory(text && list.items && trie_reserve(&draft, count + count / 8)) &&
               list_pieces(matcher, pieces, not_pieces, max_piece, &list) &&
               list_pieces(matcher, markers, not_pieces, max_piece, &list);
-    /* This is much quicker in a loop of its own, where the processor can wait for several pieces' memory at once. */
-    for (const Piece *piece = list.items; ok && piece < list.items + list.count; piece++)
-        ok = or_no_memory(trie_add(&draft, piece->chars, piece->length, piece->id + 1));
-    ok = finish(&draft, &engine->pieces, ok) &&
-         or_no_memory(winners_build(&engine->winners, list.items, list.count, &engine->pieces, engine->longest_wins));
+    ok = ok && add_pieces(&draft, &list, true);
+    const uint32_t common_nodes = draft.count;
+    ok = ok && add_pieces(&draft, &list, false);
     free(list.items);
     free(text);
-    if (!ok) return false;
+    ok = ok && or_no_memory(machine_build(&engine->machine, &draft, common_nodes, &engine->tags, engine->longest_wins));
+    if (!finish(&draft, &engine->pieces, ok)) return false;
     uint32_t root = engine->pieces.root.children;
     for (size_t at = 0; root && at <= UINT32_MAX >> (root & 31); at++) {
         Slot slot = engine->pieces.slots[(root >> 5) + at];
-        if (slot.label) engine->first[slot.label - 1] = slot.node;
+        if (!slot.label) continue;
+        engine->first[slot.label - 1].value |= slot.node.value;
+        engine->first[slot.label - 1].children = slot.node.children;
     }
     return true;
 }
@@ -161,9 +179,14 @@ static bool add_tags(Matcher *matcher, TrieDraft *draft, PyObject *tags, uint32_
             !or_no_memory(trie_add(draft, chars, length, (id + 1) | flag)))
             return false;
         matcher->engine.first[chars[0]].value |= STARTS_TAG;
-        winners_avoid(&matcher->engine.winners, chars[0]);
     }
     return true;
+}
+
+static bool load_tags(Matcher *matcher, PyObject *tags, PyObject *controls) {
+    TrieDraft draft = {0};
+    bool ok = add_tags(matcher, &draft, tags, 0) && add_tags(matcher, &draft, controls, IS_CONTROL);
+    return finish(&draft, &matcher->engine.tags, ok);
 }
 
 static bool load_decoded(Matcher *matcher, PyObject *decoded) {
@@ -199,17 +222,16 @@ bool matcher_load(Matcher *matcher, PyObject *tables) {
     if (max_piece < 1 || max_piece > MAX_KEY) return refuse("max_piece");
     engine->longest_wins = longest_wins;
     engine->tags_end_pieces = tags_end_pieces;
-    if (!load_decoded(matcher, decoded) || !load_rewrites(engine, rewrites) ||
+    engine->first = calloc(END_OF_TEXT + 1, sizeof *engine->first);
+    if (!or_no_memory(engine->first != NULL) || !load_decoded(matcher, decoded) || !load_rewrites(engine, rewrites) ||
+        !load_tags(matcher, tags, controls) ||
         !load_pieces(matcher, pieces, not_pieces, markers, (size_t)max_piece))
         return false;
     if (PyList_Size(byte_ids) != 255) return refuse("byte_ids");
     for (Py_ssize_t value = 0; value < 255; value++) {
         if (!read_number(PyList_GetItem(byte_ids, value), matcher->size, &engine->byte_ids[value])) return false;
     }
-    if (!read_ranges(fallbacks, matcher->size, &engine->fallbacks)) return false;
-    TrieDraft draft = {0};
-    bool ok = add_tags(matcher, &draft, tags, 0) && add_tags(matcher, &draft, controls, IS_CONTROL);
-    return finish(&draft, &engine->tags, ok);
+    return read_ranges(fallbacks, matcher->size, &engine->fallbacks);
 }
 
 void matcher_clear(Matcher *matcher) {
@@ -221,7 +243,7 @@ void matcher_clear(Matcher *matcher) {
     free(engine->first);
     free(engine->pieces.slots);
     free(engine->tags.slots);
-    winners_free(&engine->winners);
+    machine_free(&engine->machine);
     for (size_t id = 0; id < matcher->size; id++) Py_XDECREF(matcher->integers[id]);
     free(matcher->integers);
     free(matcher->decoded);

@@ -112,13 +112,7 @@ static void close_up(Text *text, size_t from) {
 static size_t next_set(const uint64_t *bits, size_t at, size_t length) {
     for (; at < length; at = at / 64 * 64 + 64) {
         uint64_t rest = bits[at / 64] >> at % 64;
-        if (!rest) continue;
-#ifdef __GNUC__
-        return at + (size_t)__builtin_ctzll(rest);
-#else
-        for (; !(rest & 1); rest >>= 1) at++;
-        break;
-#endif
+        if (rest) return at + lowest_bit(rest);
     }
     return at;
 }

@@ -99,55 +99,83 @@ static size_t fall_back(const Engine *engine, uint32_t c, uint32_t *out) {
     return size;
 }
 
-/* Go from winner to winner in a window that begins at `start`. Return where in it the table has no answer. */
-static inline size_t take_winners(const Window *window, size_t start, size_t at, Vector *ids, Vector *ends) {
-    uint32_t *out = ids->items + ids->count;
-    if (ends) {
-        for (; window->lengths[at]; at += window->lengths[at]) {
-            *out++ = window->ids[at];
-            ends->items[ends->count++] = (uint32_t)(start + at + window->lengths[at]);
-        }
-    } else {
-        for (; window->lengths[at]; at += window->lengths[at]) *out++ = window->ids[at];
-    }
-    ids->count = (size_t)(out - ids->items);
-    return at;
+/* One text being split. There is always room for one id per character left; only bytes need more. */
+typedef struct {
+    const Engine *engine;
+    const Text *text;
+    Options options;
+    Vector *ids, *ends;
+    size_t at; /* where the next token starts */
+} Splitting;
+
+static bool make_room(Splitting *splitting, size_t count) {
+    return vector_reserve(splitting->ids, count) && (!splitting->ends || vector_reserve(splitting->ends, count));
 }
 
-/* Each turn consumes at least one character, for walks of at most MAX_KEY steps. So time is linear in the text.
- * There is always room for one id per character left; only bytes need more, and they make room first. */
-Status engine_split(const Engine *engine, const Text *text, Options options, Vector *ids, Vector *ends) {
-    const uint32_t *chars = text->chars;
-    const size_t size = text->length;
-    if (!vector_reserve(ids, size) || (ends && !vector_reserve(ends, size))) return NO_MEMORY;
-
-    const bool has_table = engine->winners.letters && options.dropout <= 0;
-    Window window;
-    size_t start = 0, stop = 0; /* the positions that the window covers */
-
-    for (size_t at = 0; at < size;) {
-        if (has_table && at + 1 < size) { /* the last character has no two after it */
-            if (at >= stop) {
-                start = at;
-                stop = size - 1 - at < WINDOW ? size - 1 : at + WINDOW;
-                winners_find(&engine->winners, chars + start, stop - start, &window);
-            }
-            at = start + take_winners(&window, start, at - start, ids, ends);
-            if (at >= stop) continue;
-        }
-        Match match = choose(engine, chars + at, &options);
+/* Take tokens from the trie until one ends at or after `stop`. Each costs a walk of at most MAX_KEY steps. */
+static Status take_from_trie(Splitting *splitting, size_t stop) {
+    const uint32_t *chars = splitting->text->chars;
+    Vector *ids = splitting->ids, *ends = splitting->ends;
+    size_t at = splitting->at;
+    while (at < stop) {
+        Match match = choose(splitting->engine, chars + at, &splitting->options);
         size_t count = 1;
         if (match.length) {
             ids->items[ids->count] = match.id;
             at += match.length;
         } else {
             if (chars[at] >= 0xD800 && chars[at] <= 0xDFFF) return LONE_SURROGATE;
-            size_t room = size - at + 3;
-            if (!vector_reserve(ids, room) || (ends && !vector_reserve(ends, room))) return NO_MEMORY;
-            count = fall_back(engine, chars[at++], ids->items + ids->count);
+            if (!make_room(splitting, splitting->text->length - at + 3)) return NO_MEMORY;
+            count = fall_back(splitting->engine, chars[at++], ids->items + ids->count);
         }
         ids->count += count;
         for (; ends && count; count--) ends->items[ends->count++] = (uint32_t)at;
     }
+    splitting->at = at;
     return OK;
+}
+
+/* Take the machine's tokens from `token` on, and return the first of which it is unsure. */
+static const State *take_sure_tokens(Splitting *splitting, const State *token) {
+    Vector *ids = splitting->ids, *ends = splitting->ends;
+    uint32_t *out = ids->items + ids->count;
+    size_t at = splitting->at;
+    for (; state_id(*token) != UNSURE; token++) {
+        *out++ = state_id(*token);
+        at += state_length(*token);
+        if (ends) ends->items[ends->count++] = (uint32_t)at;
+    }
+    ids->count = (size_t)(out - ids->items);
+    splitting->at = at;
+    return token;
+}
+
+/* A lane's token is right if it starts where the last right one ended. The trie fills the gaps between those. */
+static Status take_from_lane(Splitting *splitting, const Lane *lane) {
+    size_t start = lane->start; /* of `token` */
+    for (const State *token = lane->tokens; token < lane->tokens_end; start += state_length(*token++)) {
+        Status status = take_from_trie(splitting, start);
+        if (status != OK) return status;
+        if (splitting->at == start) {
+            token = take_sure_tokens(splitting, token);
+            start = splitting->at;
+        }
+    }
+    return OK;
+}
+
+Status engine_split(const Engine *engine, const Text *text, Options options, Vector *ids, Vector *ends) {
+    Splitting splitting = {engine, text, options, ids, ends, 0};
+    if (!make_room(&splitting, text->length)) return NO_MEMORY;
+    if (options.dropout > 0) return take_from_trie(&splitting, text->length);
+
+    Status status = OK;
+    while (splitting.at < text->length && status == OK) {
+        const size_t stop = text->length - splitting.at < STRETCH ? text->length : splitting.at + STRETCH;
+        Run run;
+        machine_run(&engine->machine, text->chars, splitting.at, stop, &run);
+        for (size_t i = 0; i < run.lane_count && status == OK; i++) status = take_from_lane(&splitting, &run.lanes[i]);
+        if (status == OK) status = take_from_trie(&splitting, stop);
+    }
+    return status;
 }

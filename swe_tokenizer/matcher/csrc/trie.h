@@ -43,6 +43,17 @@ bool trie_add(TrieDraft *draft, const uint32_t *key, size_t length, uint32_t val
 bool trie_finish(const TrieDraft *draft, Trie *trie);
 void trie_free_draft(TrieDraft *draft);
 
+/* The number of the lowest bit that is set. There must be one. */
+static inline size_t lowest_bit(uint64_t bits) {
+#ifdef __GNUC__
+    return (size_t)__builtin_ctzll(bits);
+#else
+    size_t number = 0;
+    for (; !(bits & 1); bits >>= 1) number++;
+    return number;
+#endif
+}
+
 static inline uint32_t trie_hash(uint32_t label) { return label * 0x9E3779B1u; }
 
 /* The child of `node` for code point `c`, or an empty leaf. Tables are at most half full, so probing ends. */
