@@ -17,7 +17,7 @@ JAPANESE = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last 
 _HIRAGANA, _KATAKANA, _KANJI = "ぁ-ゖ", "ァ-ヺー", "一-鿿"
 _CROSSING = re.compile(
     f"[{_HIRAGANA}].|.[{_HIRAGANA}]"  # particles and endings, which a host joins to whatever stands beside them
-    f"|[{_KATAKANA}][^{_KATAKANA}]|[^ {_KATAKANA}][{_KATAKANA}]"
+    f"|[{_KATAKANA}][^{_KATAKANA}]|[^{_KATAKANA}][{_KATAKANA}]"
     f"|、[{_KANJI}]"
 )
 
@@ -29,9 +29,10 @@ def is_japanese(text: str) -> bool:
 def may_cross_words(text: str) -> bool:
     """Whether a token that is none of our pieces is likely to join the end of one word to the start of the next.
 
-    A run of katakana is seldom two words. A run of kanji may be a Chinese word, which the host should keep.
+    A run of katakana is seldom two words. A run of kanji may be a Chinese word, which the host should keep. A space at
+    the start belongs to the word, as it does in the host's English.
     """
-    return _CROSSING.search(text) is not None
+    return _CROSSING.search(text.removeprefix(" ")) is not None
 
 
 def block_of(char: str) -> list[str]:

@@ -12,6 +12,7 @@ import transformers
 from tokenizers import Tokenizer
 
 from ..basics.files import StrPath
+from ..basics.full_disk import naming_full_disk
 from ..basics.paths import check_local
 from ..saved.layout import MODEL_CONFIG_FILE, TOKENIZER_FILE
 from ..saved.lookup import load_source
@@ -49,7 +50,7 @@ def write_graft(
         raise ImportError("a model needs torch; install the finetune extra, or pass --tokenizer-only")
     encoder = load_source(vocab).encoder
 
-    with _new_folder(Path(output)) as folder:
+    with naming_full_disk(output), _new_folder(Path(output)) as folder:
         report("Reading the host's tokenizer")
         host = load_host(source)
         report("Grafting and checking")
@@ -63,13 +64,6 @@ def write_graft(
             after=_characters_per_token(grafted, texts or [SAMPLE]),
             is_sample=not texts,
         )
-        if not tokenizer_only:
-            report("Reading the host's model")
-            model = _load_model(source)
-            report("Starting the new embeddings")
-            transfer_embeddings(model, host, grafted)
-            report("Writing the model")
-            model.save_pretrained(folder)
         report("Writing the tokenizer")
         save_graft(grafted, folder)
         for name in _LICENCE_FILES:
@@ -77,6 +71,13 @@ def write_graft(
                 (folder / name).write_bytes(file.read_bytes())
         card = make_graft_card(summary, encoder, host_card=_file_of(source, "README.md"))
         (folder / "README.md").write_bytes(card.encode())
+        if not tokenizer_only:  # last, so that even the unfinished folder never holds a model without its tokenizer
+            report("Reading the host's model")
+            model = _load_model(source)
+            report("Starting the new embeddings")
+            transfer_embeddings(model, host, grafted)
+            report("Writing the model")
+            model.save_pretrained(folder)
     return summary
 
 

@@ -35,8 +35,12 @@ def graft_record(tokenizer: Any) -> GraftRecord | None:
     stored = getattr(tokenizer, "init_kwargs", {}).get(_RECORD_KEY)
     if stored is None:
         return None
-    if not isinstance(stored, dict) or stored.get("version") != _RECORD_VERSION:
-        raise GraftError(f"this tokenizer's {_RECORD_KEY} setting is damaged or from a later release; upgrade")
+    is_whole = isinstance(stored, dict) and stored.keys() >= set(GraftRecord._fields)
+    if not is_whole or stored.get("version") != _RECORD_VERSION:
+        raise GraftError(
+            f"the setting {_RECORD_KEY} in this tokenizer's {CONFIG_FILE} is damaged or from a later release; "
+            "restore the file, or upgrade swe-tokenizer"
+        )
     return GraftRecord(*(stored[field] for field in GraftRecord._fields))
 
 
@@ -92,7 +96,7 @@ def save_graft(tokenizer: Any, folder: StrPath) -> None:
         file.relative_to(folder).as_posix() for pattern in ("*", "*/*.jinja") for file in Path(folder).glob(pattern)
     ]
     stale: dict[str, str | None] = {name: None for name in earlier if is_foreign(name) or is_superseded(name)}
-    with staged_folder(folder, stale) as stage:
+    with staged_folder(folder, stale, last=CONFIG_FILE) as stage:
         tokenizer.save_pretrained(str(stage))
         if file := _sentencepiece_file(tokenizer):
             shutil.copyfile(file, stage / SENTENCEPIECE_FILE)
