@@ -1,12 +1,16 @@
 """How reading names what is wrong with its input."""
 
 import itertools
+import logging
 import os
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from ..basics.files import StrPath
 
 STDIN = "-"
+
+log = logging.getLogger(__name__)
 
 
 class BadInputError(ValueError):
@@ -41,6 +45,37 @@ def source_name(path: str) -> str:
 def bad_input(path: str, line: int | None, cause: object, unit: str = "line") -> BadInputError:
     name = source_name(path)
     return BadInputError(f"{name}, {unit} {line}: {cause}" if line else f"{name}: {cause}")
+
+
+class Notices:
+    """What a run says once, however many files it is true of. The workers of a run agree through a shared `folder`."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder
+        self._told: set[str] = set()
+
+    def guessed(self, path: str, encoding: str, excerpt: str) -> None:
+        """The excerpt lets the user see a wrong guess at a glance."""
+        if self._is_first(encoding):
+            log.warning(
+                "%s: guessed the encoding %s, which gives '%s'; if that is wrong, give the right one with --encoding. "
+                "Other files in %s are not listed",
+                source_name(path),
+                encoding,
+                shown(excerpt.splitlines()[0] if excerpt else ""),
+                encoding,
+            )
+
+    def _is_first(self, subject: str) -> bool:
+        if subject in self._told:
+            return False
+        self._told.add(subject)
+        try:
+            if self._folder:
+                (self._folder / f"told-{subject}").touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
 
 
 def no_such_field(kind: str, field: str, names: Iterable[str]) -> UnreadableError:

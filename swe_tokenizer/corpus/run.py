@@ -12,7 +12,7 @@ from ..basics.files import StrPath
 from ..basics.interrupts import interrupts_held
 from ..matcher.chunks import usable_cores
 from .cuts import Cuts
-from .faults import BadInputError, bad_input, refuse, shown
+from .faults import BadInputError, Notices, bad_input, refuse, shown
 from .formats import shards
 from .formats.ids import BatchEncoder
 from .formats.output import DEFAULT_COMBINE, Output
@@ -99,6 +99,7 @@ def encode_corpus(
     )
     target = Output(output, combine=combine, force=force)
     workspace = Workspace(target.path)
+    reading.notices = Notices(workspace.scratch)
 
     faults: list[BadInputError] = []
     report = faults.append if skip_bad else refuse

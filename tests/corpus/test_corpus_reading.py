@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from corpus_support import json_lines, write
+from corpus_support import json_lines, run, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -64,6 +64,17 @@ def test_japanese_after_megabytes_of_ascii(tmp_path, encoding):
         ("①の髙橋さんは㈱です", "cp932"),
         ("100円200円300円", "cp932"),
         ("こんにちは", "euc_jp"),
+        ("コーヒー\nテーブル\n", "cp932"),
+        ("和室は何畳ですか?", "cp932"),
+        ("ひらがなだけのおはなしです。\n", "cp932"),
+        ("吉田 翔太\n加藤 学", "euc_jp"),
+        ("ｽﾎﾟｰﾂ ﾆｭｰｽ\n", "euc_jp"),
+        ("ｽﾎﾟｰﾂ ﾆｭｰｽ\n", "cp932"),
+        ("齋藤 嶺 ｻｲﾄｳ", "cp932"),
+        ("\x1b[31mERROR\x1b[0m 接続に失敗", "cp932"),
+        ("\x1b[31mERROR\x1b[0m 接続に失敗", "euc_jp"),
+        ("\x1b[31mred\x1b(B\x1b[m", "ascii"),
+        ("①の件", "iso2022_jp_2004"),
         ("MZ世代の意識を調べた。", "cp932"),
         ("BMW and ID3\x1b[0m", "ascii"),
         ("ID3タグ", "utf-8"),
@@ -87,25 +98,64 @@ def test_the_wave_dash_follows_the_option(tmp_path):
     assert read(tmp_path / "a.txt", (TEXT + "〜").encode("shift_jis"), encoding="shift_jis") == [TEXT + "〜"]
 
 
+@pytest.mark.parametrize("encoding", ["cp932", "euc_jp", "iso2022_jp_ext"])
+@pytest.mark.parametrize("line", ["日本語の文章。" * 20_000, "日本語の文章。\n" * 20_000], ids=["one line", "many"])
+def test_the_sample_does_not_end_inside_a_character(tmp_path, monkeypatch, line, encoding):
+    monkeypatch.setattr(streams, "CHUNK", 10_001)
+    text = f"あa{line}"
+    assert read(tmp_path / "a.txt", text.encode(encoding)) == [text]
+    pipe_in(monkeypatch, text.encode(encoding))
+    assert list(read_lines("-")) == text.splitlines()
+
+
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("東京都港区\n", "euc_jp"),
-        ("ﾀﾅｶﾊﾅｺ\n", "cp932"),
+        ("ﾃﾞｰﾀ\n", "cp932"),
         ("안녕하세요 반갑습니다\n", "euc_kr"),
         ("今天天气很好，我们去公园。\n", "gbk"),
         ("今天天氣很好，我們去公園。\n", "big5"),
         ("Привет, как дела\n", "cp1251"),
         ("it’s John’s\n", "cp1252"),
         ("résumés naïves\n", "latin-1"),
-        ("ﾔﾏﾀﾞ ﾀﾛｳ\n", "cp932"),
-        ("ひらがなだけのおはなしです。\n", "cp932"),
+        ("\x1b$B$3\x1b(B", "utf-8"),
     ],
 )
-def test_doubt_names_the_option_that_settles_it(tmp_path, text, encoding):
-    with pytest.raises(ValueError, match=r"a\.txt, line 2: .*--encoding"):
-        read(tmp_path / "a.txt", f"title\n{text}".encode(encoding))
+def test_what_cannot_be_recognised_is_never_misread_in_silence_and_the_option_settles_it(
+    tmp_path, caplog, text, encoding
+):
+    try:
+        read(tmp_path / "a.txt", text.encode(encoding))
+        said = caplog.text
+    except ValueError as error:
+        said = str(error)
+    assert "a.txt" in said and "--encoding" in said
+    caplog.clear()
     assert read(tmp_path / "a.txt", text.encode(encoding), encoding=encoding) == [text]
+    assert not caplog.text
+
+
+def test_a_guess_is_told_once_for_each_encoding(tmp_path, caplog):
+    for name, encoding in zip("abcde", ["utf-8", "cp932", "cp932", "utf-16", "euc_jp"], strict=True):
+        write(tmp_path / f"{name}.txt", TEXT.encode(encoding))
+    assert list(read_texts(tmp_path)) == [TEXT] * 5
+    first, second = caplog.messages
+    assert "b.txt: guessed the encoding cp932, which gives '今日は日曜焼き肉定食をたべる。'" in first
+    assert "e.txt: guessed the encoding euc_jp" in second
+
+
+def test_workers_tell_a_guess_once_between_them(tmp_path, vocab_file):
+    for number in range(4):
+        write(tmp_path / "in" / f"{number}.txt", (TEXT * 40_000).encode("cp932"))
+    result = run("encode", tmp_path / "in", "-o", tmp_path / "a.bin", "--vocab", vocab_file, "--workers=2")
+    assert (result.returncode, result.stderr.count("guessed the encoding cp932")) == (0, 1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_is_obeyed_where_it_is_valid_utf8_by_chance(tmp_path, encoding):
+    data = "山田太郎".encode("utf-16-le")
+    assert not data.decode().isascii()
+    assert read(tmp_path / "a.txt", data, encoding=encoding) == [data.decode(encoding)]
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
@@ -306,7 +356,7 @@ def test_lines_are_given_while_the_pipe_is_open_and_nothing_heavy_is_imported(en
     )
     guard = "import faulthandler; faulthandler.dump_traceback_later(60, exit=True)\n"
     with subprocess.Popen(
-        [sys.executable, "-c", guard + script, "chardet" * (encoding == "utf-8")],
+        [sys.executable, "-c", guard + script, "charset_normalizer" * (encoding == "utf-8")],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
     ) as child:

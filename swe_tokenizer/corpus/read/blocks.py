@@ -4,11 +4,12 @@ The cuts depend only on the content, not on its encoding, line ends or compressi
 it arrives. That is what lets workers share a file and a second run find the same shards.
 """
 
+import dataclasses
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
-from ..faults import BadInputError, UnreadableError, bad_input
+from ..faults import BadInputError, Notices, UnreadableError, bad_input
 from ..input_formats import INPUT_FORMATS
 from .charsets import codec_name
 
@@ -34,6 +35,7 @@ class Reading:
     """A larger one comes in parts. Otherwise it is refused."""
     prompt: bool = False
     """Give lines from a pipe as they arrive; the cuts then depend on timing."""
+    notices: Notices = dataclasses.field(default_factory=Notices)
 
     def __post_init__(self) -> None:
         if self.encoding is not None:

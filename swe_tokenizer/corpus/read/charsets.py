@@ -1,23 +1,21 @@
-"""Turn a text file's bytes into UTF-8. chardet names the encoding, and Python's codec decodes it."""
+"""Turn a text file's bytes into UTF-8. charset-normalizer names the encoding, and Python's codec decodes it."""
 
 import codecs
 import contextlib
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..faults import UnreadableError
 from .streams import peek
 
 SAMPLE = 1 << 16
 
-_SELF_DECLARED = ["utf-8", "utf-16", "utf-32", "iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext"]
-# chardet's name, and the codec to read with. euc_jis_2004 would misread IBM's 髙, which euc_jp refuses.
-_JAPANESE = {"cp932": "cp932", "euc_jis_2004": "euc_jp"}
-# These compete only so that text in them is refused. Without them, Korean would pass for EUC-JP.
-_FOREIGN = ["cp949", "gb18030", "big5hkscs", "cp1251", "cp1252"]
 _ALIASES = {"windows-31j": "cp932", "x-sjis": "cp932", "cp51932": "euc_jp", "utf-8-sig": "utf-8"}
-_BEYOND_ASCII = re.compile(rb"[\0\x1b\x80-\xff]")
+_BOM = re.compile(rb"(?P<utf8>\xef\xbb\xbf)|(?P<utf32>\xff\xfe\0\0|\0\0\xfe\xff)|(?P<utf16>\xff\xfe|\xfe\xff)")
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\0\0\xfe|\x1b\$|\x1b\([IJ]")  # or UTF-32's BOM, or ISO-2022-JP's escapes
+_SPACE = re.compile(rb"\s")  # A sample must not end inside a character, and no second byte is a space.
+_ISO_2022_JP = ["iso2022_jp_ext", "iso2022_jp_2004", "iso2022_jp_2"]
 
 
 def codec_name(encoding: str) -> str:
@@ -31,54 +29,61 @@ def codec_name(encoding: str) -> str:
 
 
 class Transcoder:
-    """Turns one stream into UTF-8, which is not yet validated. `encoding` is the one in use.
+    """Turns one stream into UTF-8, which is not yet validated. `encoding` is the one in use."""
 
-    A file that shows its own encoding overrules the `given` one, so one value serves a mixed folder.
-    """
-
-    def __init__(self, given: str | None, *, prompt: bool) -> None:
+    def __init__(self, given: str | None, on_guess: Callable[[str, str], None], *, prompt: bool) -> None:
         self.encoding = given or "utf-8"
-        self._given = given
-        self._may_guess = given is None or given in _JAPANESE.values()
-        self._prompt = prompt
+        self._given, self._on_guess, self._prompt = given, on_guess, prompt
+        self._may_guess = given is None or given.startswith(("cp932", "shift_jis", "euc_j"))
 
     def __call__(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        if self._may_guess:
-            # Every candidate reads ASCII alike, so the sample starts where that ends.
-            for chunk in chunks:
-                if (not chunk.isascii() or b"\x1b" in chunk or b"\0" in chunk) and (
-                    match := _BEYOND_ASCII.search(chunk)
-                ):
-                    yield chunk[: match.start()]
-                    chunks = itertools.chain([chunk[match.start() :]], chunks)
-                    break
-                yield chunk
-        head, chunks = peek(chunks, lambda head: len(head) >= SAMPLE or (self._prompt and b"\n" in head))
-        if head:
-            self.encoding = self._detect(head[:SAMPLE])
+        head, start = b"", 0
+        for chunk in chunks if self._may_guess else ():  # ASCII tells nothing, so the sample starts where it ends.
+            head += chunk
+            if (not head.isascii() or b"\x1b" in head) and (match := _BEYOND_ASCII.search(head)):
+                start = match.start()
+                break
+            if b"\x1b" not in head[-2:]:
+                yield head
+                head = b""
+        head, chunks = peek(itertools.chain([head], chunks), lambda head: self._holds_sample(head, start))
+        space = _SPACE.search(head, start + SAMPLE)
+        self.encoding = self._encoding_of(head[start : space.start() if space else None])
         yield from chunks if self.encoding == "utf-8" else _decoded(chunks, self.encoding)
 
-    def _detect(self, sample: bytes) -> str:
-        if not sample.isascii() and _is_utf8(sample):
-            return "utf-8"  # chardet takes longer to start than most commands take to run.
-        import chardet
+    def _holds_sample(self, head: bytes, start: int) -> bool:
+        ends_line = head.endswith((b"\n", b"\n\0"))
+        return (self._prompt and ends_line) or bool(_SPACE.search(head, start + SAMPLE)) or len(head) > 256 * SAMPLE
 
-        candidates = [*_SELF_DECLARED, *_JAPANESE, *_FOREIGN] if self._may_guess else _SELF_DECLARED
-        result = chardet.detect(sample, include_encodings=candidates, no_match_encoding="utf-8", compat_names=False)
-        found = result["encoding"]
-        if found is None and self._given is None and not sample.isascii():
+    def _encoding_of(self, sample: bytes) -> str:
+        """A BOM or valid UTF-8 overrules a given legacy encoding, so that one value serves a mixed folder."""
+        if mark := _BOM.match(sample):
+            return codec_name(str(mark.lastgroup))
+        with contextlib.suppress(UnicodeDecodeError):
+            if not codecs.getincrementaldecoder("utf-8")().decode(sample[:SAMPLE]).isascii():
+                return self.encoding if self.encoding.startswith(("utf-16", "utf-32")) else "utf-8"
+        guess = _guess(sample, self._given) if self._may_guess and _BEYOND_ASCII.match(sample) else None
+        if not (guess or self._given) and b"\0" in sample:
             raise UnreadableError("this is binary data, not text; leave it out or, if it is text, give its --encoding")
-        if found in (None, "utf-8", *_FOREIGN) or (self._given and result["confidence"] < chardet.MINIMUM_THRESHOLD):
-            return self.encoding
-        return _JAPANESE.get(str(found), str(found))
+        if guess and guess != self._given:
+            self._on_guess(guess, sample[:48].decode(guess, "ignore"))
+        return guess or self.encoding
 
 
-def _is_utf8(sample: bytes) -> bool:
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(sample, final=len(sample) < SAMPLE)
-    except UnicodeDecodeError:
-        return False
-    return True
+def _guess(sample: bytes, given: str | None) -> str | None:
+    """The Japanese encoding of `sample`, if any. Only a reading with hiragana is evidence against the `given` one."""
+    from charset_normalizer import from_bytes
+
+    names = _ISO_2022_JP if sample.isascii() else ["euc_jp", "cp932", "euc_jis_2004", given or "cp932"]
+    # By its default threshold, the library would take half-width kana and coloured logs for noise.
+    matches = from_bytes(sample, cp_isolation=names, threshold=10, preemptive_behaviour=False)
+    plausible = [match for match in matches if not given or "Hiragana" in match.alphabets]
+    found = [name for match in plausible for name in match.could_be_from_charset]
+    if sample.isascii():
+        return next((name for name in names if name in found), names[0])
+    # EUC-JP is often valid Shift_JIS, where its half-width kana look like kanji. The reverse is rare.
+    best = next((name for name in (given, "euc_jp", *found) if name in found), None)
+    return "euc_jp" if best == "euc_jis_2004" != given else best  # euc_jis_2004 would misread IBM's 髙.
 
 
 def _decoded(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:

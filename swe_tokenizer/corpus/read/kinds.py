@@ -6,6 +6,7 @@ import json
 import logging
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from ..faults import BadInputError, bad_input, source_name
 from . import blocks, records, spreadsheets, streams
@@ -49,7 +50,7 @@ def cut(source: Source, reading: Reading, advance: Advance = lambda size: None) 
                 rows = columns.rows(path, format, reading.field, len(head), advance)
             yield from blocks.cut_rows(rows, path)
         else:
-            transcoder = Transcoder(reading.encoding, prompt=prompt)
+            transcoder = Transcoder(reading.encoding, partial(reading.notices.guessed, path), prompt=prompt)
             for part in _cut_text(transcoder(chunks), path, format, reading, prompt=prompt):
                 yield part if isinstance(part, BadInputError) else part._replace(encoding=transcoder.encoding)
 
