@@ -17,13 +17,14 @@ from .basics.checks import as_id_list, check_dropout, check_text, checked_ids
 from .basics.collector import collector_paused
 from .basics.files import StrPath
 from .basics.lazy import lazy_attribute
-from .matcher import make_matcher
+from .matcher import make_matcher, split_at_stretches
 from .matcher.building import build_rewrites, build_tables, decoded_bytes, marker, needs_literal_tags
 from .matcher.chunks import CHUNK_CHARACTERS, batch_parts, line_chunks, map_parts
 from .matcher.packs import Packer
 from .matcher.rewriting import Rewriter
 from .matcher.seeds import stream_seed, stream_seeds
 from .matcher.streaming import DecodeStream, bytes_of
+from .matcher.stretches import alphabet_table, clean_stretches
 from .matcher.tables import Options
 from .rules.edits import Draft, Span
 from .vocabulary import Vocabulary, catalog
@@ -332,7 +333,19 @@ class SWEEncoder:
             draft = Draft(*self._matcher.rewrite_with_starts(text))
         else:
             draft = Draft(self._matcher.rewrite(text))
-        return self._vocabulary.rules.clean(draft, self._written_cleaning_tags.__getitem__) if clean else draft
+        return self._clean(draft) if clean else draft
+
+    def _clean(self, draft: Draft) -> Draft:
+        rule_set, write = self._vocabulary.rules, self._written_cleaning_tags.__getitem__
+        parts = split_at_stretches(draft.text, self._cleaning_alphabet)
+        if draft.starts is None:
+            return Draft(clean_stretches(parts, lambda text: rule_set.clean(Draft(text), write).text))
+        has_stretches = len(parts) > 1
+        return rule_set.clean(draft, write) if has_stretches else draft  # offsets are simplest to follow in the whole
+
+    @lazy_attribute
+    def _cleaning_alphabet(self) -> bytes:
+        return alphabet_table(self._vocabulary.rules.cleaning_alphabet)
 
     @lazy_attribute
     def _written_cleaning_tags(self) -> dict[str, str]:

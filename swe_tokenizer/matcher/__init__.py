@@ -8,16 +8,17 @@ from typing import Literal
 from .filling import fill_in_python as fill
 from .python import PythonMatcher
 from .sieve import sift_in_python as sift
+from .stretches import split_in_python as split_at_stretches
 from .tables import Matcher, Tables
 
-__all__ = ["BACKEND", "fill", "make_matcher", "sift"]
+__all__ = ["BACKEND", "fill", "make_matcher", "sift", "split_at_stretches"]
 
 BACKEND: Literal["native", "python"] = "python"
 _import_error: ImportError | None = None
 
 if os.environ.get("SWE_TOKENIZER_BACKEND") != "python":
     try:
-        from ._native import NativeMatcher, fill, sift
+        from ._native import NativeMatcher, fill, sift, split_at_stretches
 
         BACKEND = "native"
     except ImportError as error:

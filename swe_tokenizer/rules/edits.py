@@ -43,13 +43,20 @@ class Draft(NamedTuple):
         return self.replace(spans_of(re.compile(re.escape(old)), self.text), new)
 
 
-def spans_from(starts: re.Pattern[str], pattern: re.Pattern[str], text: str) -> Iterator[Span]:
-    """`spans_of`, trying `pattern` only where `starts` matches: `re` skips ahead quickly only to a leading class."""
-    done = 0
-    for start in starts.finditer(text):
-        if start.start() >= done and (match := pattern.match(text, start.start())):
-            yield match.span()
-            done = match.end()
+def finder_from(start: str, pattern: re.Pattern[str]) -> Finder:
+    """`spans_of`, trying `pattern` only where `start` matches, which takes one character.
+
+    `re` skips ahead quickly only to a leading class. So the search takes that character, and then steps back over it.
+    """
+    search = re.compile(f"{start}(?<=(?=({pattern.pattern})).)").search
+
+    def find(text: str) -> Iterator[Span]:
+        done = 0
+        while match := search(text, done):
+            yield match.span(1)
+            done = match.end(1)
+
+    return find
 
 
 def spans_of(pattern: re.Pattern[str], text: str) -> Iterator[Span]:

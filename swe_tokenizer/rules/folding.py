@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection, Mapping
 
+from .cleaning import alphabets
 from .edits import Finder
 from .rule_set import Rows, RuleSet
 from .tags import SYMBOL_FALLBACKS, WHITESPACE_REWRITES, can_overlap, runs_into
@@ -22,6 +23,7 @@ class FoldingRules(RuleSet):
     selectors = SELECTORS
     selector_bases = KANJI
     cleaning_tags = ("<URL>", "<EMAIL>", "<DATE>", "<PRICE>", "<TEL>", "<BLOCK>")
+    cleaning_alphabet = alphabets.FOLDING
     max_piece = 3
     longest_wins = False
     fallbacks = ((*BLOCK_RANGE, "<BLOCK>"), *SYMBOL_FALLBACKS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from .cleaning import alphabets
 from .edits import Finder
 from .rule_set import RuleSet
 from .tags import CLEANING_TAGS, SYMBOL_FALLBACKS, WHITESPACE_REWRITES
@@ -11,6 +12,7 @@ class PublishedRules(RuleSet):
     rewrites = WHITESPACE_REWRITES | {"\u3000": "<SP>", "\u2014": "ー", "\u2212": "ー"}
     keys_in_order = True
     reads_typed_tags = True
+    cleaning_alphabet = alphabets.PUBLISHED
 
     def cleaning_finders(self) -> Mapping[str, Finder]:
         from .cleaning.published import finders
@@ -23,6 +25,7 @@ class V1Rules(PublishedRules):
     description = "the original V1"
     cleaning_tags = tuple(tag for tag in CLEANING_TAGS if tag != "<BLOCK>")
     narrowing = {0x3000: 0x20} | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+    cleaning_alphabet = alphabets.PUBLISHED.needing(map(chr, narrowing))
     has_variants = False
     max_piece = 2
     longest_wins = True

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NoReturn, Protocol
 
+from .cleaning.alphabets import Alphabet
 from .edits import Draft, Finder
 from .tags import BYTE_TAGS, TAG_TEXTS, is_tag
 from .unicode import Ranges
@@ -45,6 +46,7 @@ class RuleSet(ABC):
     selector_bases: Ranges = ()
     keys_in_order = False  # emoji keys go one by one, as written; otherwise they are folded, and the longest wins
     cleaning_tags: Sequence[str] = ()  # in the order of their rewrites
+    cleaning_alphabet = Alphabet()
     narrowing: Mapping[int, int] = {}  # what cleaning does first
     more_date_tails = ""  # further endings of a date, in the original author's pattern
     transformers_prices = False  # prices are found as transformers' SWE classes find them

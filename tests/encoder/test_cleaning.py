@@ -5,7 +5,8 @@ import reference
 
 from support import TINY_EMOJI, make_encoder, tiny_rows
 from swe_tokenizer import SWEEncoder_ja
-from swe_tokenizer.rules.cleaning import folding
+from swe_tokenizer.matcher import split_at_stretches, stretches
+from swe_tokenizer.rules.cleaning import alphabets, folding, prices, published
 from swe_tokenizer.rules.edits import Draft
 from swe_tokenizer.vocabulary import Vocabulary
 
@@ -52,6 +53,48 @@ def test_folding_shortcuts_miss_nothing():
             seen |= {tag} if count else set()
         assert vocabulary.rules.clean(Draft(text)).text == expected, text
     assert seen == set(folding.PATTERNS)
+
+
+LONGEST_NUMBER = "1" * 16 + ",000" * 5 + ".1234"
+CLEANED = [
+    *["03-1234-5678", "（03）1234－5678", "09012345678", "+81-3-1234-5678", "https://a.jp/b?c", "a.b@a.jp", "─┐"],
+    *["明治元年1月", "大正2年１月3日（火）", "昭和3年4月(水)", "平成元年5月", "令和1年1月", "㍼3年4月", "2024／1／2"],
+    *["12月3日㈫", "2٣٣٣年1月2日", "1\U0001d7ce円", "￥1，000．5", "¥3百", "2兆1億3千万ユーロ(税抜)", "5ドル（税込）"],
+    *["千万円", "ドル", "ユーロ", "<BLOCK><BLOCK>", "百千".join([LONGEST_NUMBER] * 4) + "百万円"],
+]
+
+
+@pytest.mark.parametrize(
+    ("rule_set", "compat"), [("v1", None), ("v2", None), ("v2", "gpt_neox_japanese"), ("bundled", None)]
+)
+def test_cleaning_the_stretches_equals_cleaning_the_whole(rule_set, compat):
+    rules, rng = Vocabulary(tiny_rows(rule_set), compat).rules, random.Random(rule_set)
+    table = stretches.alphabet_table(rules.cleaning_alphabet)
+    in_patterns = "".join(pattern.pattern for pattern in folding.PATTERNS.values())
+    neighbours = [*sorted(set(in_patterns)), *"あ。 \n\u3000Ａ＠フ\ud800\U00010030\U00013002"]
+    texts = [text for middle in CLEANED for char in neighbours for text in (char + middle, middle + char)]
+    texts += ["".join(rng.choice(rng.choice([CLEANED, neighbours])) for _ in range(6)) for _ in range(1000)]
+    for text in texts:
+        parts = split_at_stretches(text, table)
+        assert parts == stretches.split_in_python(text, table)
+        in_stretches = stretches.clean_stretches(parts, lambda text: rules.clean(Draft(text)).text)
+        assert in_stretches == rules.clean(Draft(text)).text, text
+
+
+@pytest.mark.parametrize(
+    ("alphabet", "patterns"),
+    [
+        (alphabets.FOLDING, [pattern.pattern for pattern in folding.PATTERNS.values()]),
+        (alphabets.PUBLISHED, [published.YEAR, published.date_body(""), prices.UNITS.pattern]),
+    ],
+)
+def test_an_alphabet_has_every_character_of_its_patterns(alphabet, patterns):
+    assert set("".join(patterns)) <= set(alphabet.needed + alphabet.others)
+    assert not stretches.alphabet_table(alphabet)[ord(stretches.SEPARATOR)]
+
+
+def test_the_longest_price_is_found():
+    assert cleaned(CLEANED[-1], "bundled") == "<PRICE>"
 
 
 def test_compat_equals_the_price_pattern_of_transformers():

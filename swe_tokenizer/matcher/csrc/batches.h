@@ -13,6 +13,9 @@ PyObject *sift(PyObject *module, PyObject *const *args, Py_ssize_t count);  /* s
 PyObject *pack(PyObject *matcher, PyObject *const *args, Py_ssize_t count); /* packs.py */
 PyObject *fill(PyObject *module, PyObject *const *args, Py_ssize_t count);  /* filling.py */
 
+/* With cleaning, this comes before packing. stretches.py explains it. */
+PyObject *split_at_stretches(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
 /* Return a new reference to an int, or to a tuple of two that the cycle collector need not visit. */
 PyObject *shared_int(size_t value);
 PyObject *shared_span(size_t start, size_t end);

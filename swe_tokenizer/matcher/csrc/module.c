@@ -138,12 +138,18 @@ static PyObject *start_list(const Text *text) {
     return list;
 }
 
-static PyObject *rewritten_text(PyObject *self, PyObject *text, Job *job) {
+/* The decoder calls an error handler for every marker, so it is used only where wchar_t is narrow, as on Windows. */
+static PyObject *to_string(const Text *text) {
+    const Py_ssize_t length = (Py_ssize_t)text->length;
+    if (sizeof(wchar_t) == sizeof(uint32_t)) return PyUnicode_FromWideChar((const wchar_t *)text->chars, length);
     int byte_order = PY_LITTLE_ENDIAN ? -1 : 1; /* stated, so that a leading U+FEFF is not eaten as a BOM */
+    return PyUnicode_DecodeUTF32((char *)text->chars, length * (Py_ssize_t)sizeof(uint32_t), "surrogatepass", &byte_order);
+}
+
+static PyObject *rewritten_text(PyObject *self, PyObject *text, Job *job) {
     job->options.rewrite = true;
     if (!job_read_text(job, text) || !job_rewrite(job, &((Matcher *)self)->engine)) return NULL;
-    Py_ssize_t size = (Py_ssize_t)(job->texts->length * sizeof(uint32_t));
-    return PyUnicode_DecodeUTF32((char *)job->chars, size, "surrogatepass", &byte_order);
+    return to_string(job->texts);
 }
 
 static PyObject *rewrite(PyObject *self, PyObject *text) {
@@ -248,6 +254,7 @@ static PyType_Spec spec = {
 
 static PyMethodDef functions[] = {
     {"sift", FAST_CALL(sift), NULL},
+    {"split_at_stretches", FAST_CALL(split_at_stretches), NULL},
     {"fill", FAST_CALL(fill), NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -5,9 +5,8 @@ share. Every repeat that can fail is bounded, which keeps the search linear.
 """
 
 import re
-from functools import partial
 
-from ..edits import Finder, spans_from
+from ..edits import Finder, finder_from
 from ..unicode import BLOCK_RANGE, character_class
 
 _D = "[0-9０-９]"
@@ -49,14 +48,16 @@ PATTERNS = {
     "<BLOCK>": re.compile(character_class((BLOCK_RANGE,)) + "+"),
 }
 
+_REST_OF_AMOUNT = "[0-9０-９,，.．百千万億兆]{0,200}+"  # the longest amount has 172 characters
+
 # Every place where each pattern could start, in a form that Python finds several times more quickly.
 _STARTS = {
-    "<URL>": re.compile("[fh](?=t)"),
-    "<EMAIL>": re.compile("[0-9A-Za-z](?<![-+.0-9A-Z_a-z].)(?=[-+.0-9A-Z_a-z]{0,63}@)"),
-    "<DATE>": re.compile("[0-9０-９明大昭平令㍻-㍾㋿](?=.{0,3}[-/／－年月])"),
-    "<PRICE>": re.compile(f"[0-9０-９¥￥](?<!{_D}{_D})"),
-    "<TEL>": re.compile(f"[0０+(（](?<!{_D}.)(?={_D})"),
-    "<BLOCK>": re.compile(character_class((BLOCK_RANGE,))),
+    "<URL>": "[fh](?=t)",
+    "<EMAIL>": "[0-9A-Za-z](?<![-+.0-9A-Z_a-z].)(?=[-+.0-9A-Z_a-z]{0,63}@)",
+    "<DATE>": f"[0-9０-９明大昭平令㍻-㍾㋿](?<!{_D}{_D})(?=.{{0,3}}[-/／－年月])",
+    "<PRICE>": f"[0-9０-９¥￥](?<!{_D}{_D})(?:(?<=[¥￥])|(?={_REST_OF_AMOUNT}[円ドユ]))",
+    "<TEL>": f"[0０+(（](?<!{_D}.)(?={_D})",
+    "<BLOCK>": character_class((BLOCK_RANGE,)),
 }
 
-FINDERS: dict[str, Finder] = {tag: partial(spans_from, _STARTS[tag], pattern) for tag, pattern in PATTERNS.items()}
+FINDERS: dict[str, Finder] = {tag: finder_from(_STARTS[tag], pattern) for tag, pattern in PATTERNS.items()}

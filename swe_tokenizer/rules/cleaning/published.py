@@ -5,7 +5,7 @@ import string
 from collections.abc import Iterator
 from functools import cache, partial
 
-from ..edits import Finder, Span, spans_from, spans_of
+from ..edits import Finder, Span, finder_from, spans_of
 from ..unicode import BLOCK_RANGE, DIGITS, character_class
 from . import prices
 
@@ -13,8 +13,8 @@ DIGIT = character_class(DIGITS)
 
 URL = re.compile(r"(?:https?|ftp)://[!#-/0-;=?-Z_a-z~]+")
 TEL = re.compile(r"\(?[0-9]{2,4}[-()]?[0-9]{2,4}[-)]?[0-9]{3,4}")
-TEL_START = re.compile("[(0-9](?=[0-9])")
-BLOCKS_START = re.compile(f"[<{character_class((BLOCK_RANGE,))[1:]}")
+_TEL_START = "[(0-9](?=[0-9])"
+_BLOCKS_START = f"[<{character_class((BLOCK_RANGE,))[1:]}"
 BLOCKS = re.compile(f"(?:{character_class((BLOCK_RANGE,))}+|<BLOCK>)+")
 
 MAILBOX_CHARACTERS = string.ascii_letters + string.digits + "._+"
@@ -40,10 +40,10 @@ def finders(more_date_tails: str, *, transformers_prices: bool) -> dict[str, Fin
     return {
         "<URL>": partial(spans_of, URL),
         "<EMAIL>": find_emails,
-        "<TEL>": partial(spans_from, TEL_START, TEL),
+        "<TEL>": finder_from(_TEL_START, TEL),
         "<DATE>": partial(find_dates, re.compile(date_body(more_date_tails))),
         "<PRICE>": partial(prices.find_prices, price_start),
-        "<BLOCK>": partial(spans_from, BLOCKS_START, BLOCKS),
+        "<BLOCK>": finder_from(_BLOCKS_START, BLOCKS),
     }
 
 
