@@ -47,6 +47,11 @@ def bad_input(path: str, line: int | None, cause: object, unit: str = "line") ->
     return BadInputError(f"{name}, {unit} {line}: {cause}" if line else f"{name}: {cause}")
 
 
+def warn(path: str, remark: str) -> None:
+    """Say something about a file that can be read. `remark` goes on from its name."""
+    log.warning("%s %s", source_name(path), remark)
+
+
 class Notices:
     """What a run says once, however many files it is true of. The workers of a run agree through a shared `folder`."""
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..saved import load_encoder
+from ..saved import load_source
 from ..saved.layout import CONFIG_FILE, EMOJI_FILE, MODEL_CONFIG_FILE, TOKENIZER_FILE, VOCAB_FILE
 from ..vocabulary import catalog
 from .output import is_vocabulary_file
@@ -19,14 +19,14 @@ def load_any_tokenizer(source: str, emoji: str | None = None) -> Any:
     """Load one of ours, a sentencepiece model, a tokenizer.json, or a Hugging Face folder or repository."""
     path = Path(source)
     if source in _NAMED:
-        return load_encoder(source)
+        return load_source(source)
     if path.is_file() and path.suffix in _SENTENCEPIECE_SUFFIXES:
         return _load_sentencepiece(path)
     if path.is_file() and path.suffix == ".json":
         return _load_tokenizer_json(path)
     if _is_other_folder(path) or (not path.exists() and _HUB_NAME.fullmatch(source)):
         return _load_with_transformers(source)
-    return load_encoder(source, emoji)
+    return load_source(source, emoji)
 
 
 def _is_other_folder(path: Path) -> bool:

@@ -56,6 +56,15 @@ FORMS = {
     "one column": table([["text"], *zip(TEXTS)]),
     "one column with a title": table([["調査"], [], ["text"], *zip(TEXTS)], delimiter=";"),
     "joined files": table(ROWS[:2]) + "\ufeff" + table([ROWS[0], *ROWS[2:]]),
+    "joined in another order": table(ROWS[:2]) + "\ufeff" + table(row[::-1][1:] for row in [ROWS[0], *ROWS[2:]]),
+    "joined with more columns": table(ROWS[:3])
+    + table([["TEXT", "date", "id", "label"], [TEXTS[2], "4/1", 3, "良い"]]),
+    "joined with an index": table([["", "text"], [0, TEXTS[0]], ["", "text"], *enumerate(TEXTS[1:])]),
+    "long title": table([["前書き。\n" * 10_000], *ROWS]),
+    "many notes": table([["# 調査の注意", "", ""]] * 5000 + ROWS),
+    "many empty rows": table([["", "", ""]] * 20_000 + ROWS),
+    "many columns": table([*(f"設問{number}" for number in range(10_000)), *row] for row in ROWS[:1])
+    + table([*[""] * 10_000, *row] for row in ROWS[1:]),
     "trailing cells left out": table([ROWS[0], *(row[:2] for row in ROWS[1:])]),
     "CR line ends": table(ROWS).replace("\r\n", "\n").replace("\n", "\r"),
 }
@@ -64,6 +73,10 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_untidy_tables(tmp_path, form):
     assert read(tmp_path / "a.csv", FORMS[form]) == TEXTS
+
+
+def test_a_cell_that_holds_the_fields_name_is_not_a_header(tmp_path):
+    assert read(tmp_path / "a.csv", ",kind,text\n0,text,\n1,text,あ\n2,word,text\n") == ["あ", "text"]
 
 
 def test_one_column_keeps_its_bare_commas(tmp_path):
@@ -138,6 +151,53 @@ def test_a_folder_saved_by_datasets(tmp_path, caplog):
     write(tmp_path / "train" / "state.json", "[" * 100_000)
     with pytest.raises(ValueError, match=r"state\.json: this does not list"):
         list(read_texts(tmp_path))
+
+
+@pytest.mark.parametrize("format", ["ARROW1", "stream"])
+def test_arrow_that_is_cut_or_joined_never_gives_a_part_in_silence(tmp_path, format):
+    pa = require_module("pyarrow")
+
+    def arrow_bytes(texts):
+        data, file = pa.table({"text": pa.array(texts, pa.string_view())}), io.BytesIO()
+        with (pa.ipc.new_stream if format == "stream" else pa.ipc.new_file)(file, data.schema) as writer:
+            writer.write_table(data, 1)
+        return file.getvalue()
+
+    whole = arrow_bytes(TEXTS)
+    assert read(tmp_path / "a.arrow", whole) == TEXTS
+    for size in range(4, len(whole), 4):
+        with pytest.raises(ValueError, match="not a whole Arrow file"):
+            read(tmp_path / "a.arrow", whole[:size])
+    if format == "stream":
+        assert read(tmp_path / "a.arrow", whole + arrow_bytes(["続き"])) == [*TEXTS, "続き"]
+    else:
+        with pytest.raises(ValueError, match="name joined files one by one"):
+            read(tmp_path / "a.arrow", whole + whole)
+
+
+def test_arrow_whose_start_is_not_a_stream_as_polars_writes_it(tmp_path):
+    pa = require_module("pyarrow")
+    data, file = pa.table({"text": TEXTS}), io.BytesIO()
+    with pa.ipc.new_file(file, data.schema) as writer:
+        writer.write_table(data)
+    written = file.getvalue()
+    assert read(tmp_path / "a.arrow", written[:8] + b"\4" + bytes(7) + written[16:]) == TEXTS
+
+
+def test_the_folder_of_load_dataset_is_read_without_its_caches(tmp_path, caplog):
+    datasets = require_module("datasets")
+    for split in ("test", "train"):
+        rows = datasets.Dataset.from_generator(
+            lambda: ({"text": text} for text in TEXTS), split=split, cache_dir=tmp_path / split
+        )
+        rows.map(lambda row: {"text": "cached"})
+    (cache,) = (tmp_path / "train").rglob("cache-*.arrow")
+    assert list(read_texts(cache.parent)) == TEXTS
+    assert not caplog.text
+    assert list(read_texts(tmp_path / "train")) == TEXTS
+    next((tmp_path / "test").rglob("*-test.arrow")).rename(cache.with_name("generator-test-00000-of-00001.arrow"))
+    assert list(read_texts(cache.parent)) == TEXTS * 2
+    assert "has the splits generator-test, generator-train" in caplog.text
 
 
 def test_a_folders_tables_are_read_unless_they_stand_beside_a_corpus(tmp_path, caplog):

@@ -18,31 +18,22 @@ _JSON = "extension<arrow.json>"  # how `datasets` stores objects whose keys diff
 _LISTS = (pa.list_(pa.null()).id, pa.large_list(pa.null()).id, pa.list_(pa.null(), 1).id)
 
 
-def rows(path: str, format: str, field: str, counted: int, advance: Advance) -> Iterator[Row]:
+def stored_batches(path: str, format: str, field: str, counted: int, advance: Advance) -> Iterator[Any]:
     """Of a file on disk. `advance` hears of the bytes after the first `counted`."""
-
-    def batches() -> Iterator[Any]:
-        done = counted
-        with open(path, "rb") as file:
-            for batch in _batches(file, format, field):
-                advance(max(file.tell() - done, 0))
-                done = max(file.tell(), done)
-                yield batch
-            advance(file.tell() - done)
-
-    return _rows(batches(), path, format, field)
+    with open(path, "rb") as file:
+        for batch in _batches(file, format, field):
+            advance(max(file.tell() - counted, 0))
+            counted = max(file.tell(), counted)
+            yield batch
+        advance(file.tell() - counted)
 
 
-def copied_rows(chunks: Iterator[bytes], path: str, format: str, field: str) -> Iterator[Row]:
+def copied_batches(chunks: Iterator[bytes], format: str, field: str) -> Iterator[Any]:
     """Of a pipe or a compressed file, which is copied first: most such files are read from their end."""
-
-    def batches() -> Iterator[Any]:
-        with naming_full_disk(tempfile.gettempdir(), "make room, or set TMPDIR"), tempfile.TemporaryFile() as file:
-            file.writelines(chunks)
-            file.seek(0)
-            yield from _batches(file, format, field)
-
-    return _rows(batches(), path, format, field)
+    with naming_full_disk(tempfile.gettempdir(), "make room, or set TMPDIR"), tempfile.TemporaryFile() as file:
+        file.writelines(chunks)
+        file.seek(0)
+        yield from _batches(file, format, field)
 
 
 def _batches(file: Any, format: str, field: str) -> Iterator[Any]:
@@ -138,7 +129,7 @@ def _values(batch: Any, field: str) -> Iterator[Any]:
     return ({top: _as_json(value.as_py(), column.type)} for value in column)
 
 
-def _rows(batches: Iterator[Any], path: str, format: str, field: str) -> Iterator[Row]:
+def rows(batches: Iterator[Any], path: str, format: str, field: str) -> Iterator[Row]:
     number = 0
     try:
         for batch in batches:
@@ -155,7 +146,7 @@ def _rows(batches: Iterator[Any], path: str, format: str, field: str) -> Iterato
     except FullDiskError:
         raise
     except (pa.ArrowException, OSError, ValueError, OverflowError, MemoryError, RecursionError) as error:
-        cause = f"this is not a whole {format.title()} file ({shown(str(error).strip()[:200])})"
+        cause = f"this is not a whole {format.title()} file ({shown(str(error).strip().partition('. ')[0][:200])})"
         yield bad_input(path, number + 1, f"{cause}; fetch it again, or name joined files one by one", "row")
 
 

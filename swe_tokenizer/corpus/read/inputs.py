@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import stat
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from ...basics.files import StrPath, read_text
 from ...basics.paths import is_url
-from ..faults import STDIN, Report, bad_input, refuse, shown
+from ..faults import STDIN, Report, bad_input, refuse, shown, warn
 
 Inputs = StrPath | Iterable[StrPath]
 
@@ -30,6 +31,7 @@ FORMAT_OF_SUFFIX = {
 # Beside a corpus, a table or a .json file is its index or its labels, not more of its text.
 # In a saved dataset that the user named, a text file is its licence or a note.
 _NAMED_DATASET, _CORPORA, _TABLES, _BARE_JSON = range(4)
+_DATASET_FILE = re.compile(r"^state\.json$|\.arrow$")
 
 log = logging.getLogger(__name__)
 
@@ -109,14 +111,14 @@ def _files_in(folder: str, report: Report, ignore: Callable[[str], bool], *, txt
         except OSError as error:
             report(bad_input(path, None, f"cannot list this folder: {error.strerror}"))
             return
-        names = {entry.name for entry in entries}
-        if not txt_only and names >= {"state.json", "dataset_info.json"}:
-            ranks.update(dict.fromkeys(_dataset_files(path, report), _NAMED_DATASET if is_dataset else _TABLES))
+        names = [entry.name for entry in entries]
+        if not txt_only and "dataset_info.json" in names and any(map(_DATASET_FILE.search, names)):
+            ranks.update(dict.fromkeys(_dataset_files(path, names, report), _NAMED_DATASET if is_dataset else _TABLES))
             entries = [entry for entry in entries if not entry.name.endswith((".arrow", ".json"))]
         elif not txt_only and "dataset_dict.json" in names:
             entries = [entry for entry in entries if entry.name != "dataset_dict.json"]
             if len(splits := [shown(entry.name) for entry in entries if entry.is_dir()]) > 1:
-                log.warning("%s has the splits %s; to read only one, name its folder", shown(path), ", ".join(splits))
+                warn(path, f"has the splits {', '.join(splits)}; to read only one, name its folder")
         for entry in entries:
             # macOS leaves a binary "._name" beside each file that it copies to another system.
             if entry.name.startswith("._" if txt_only else ".") or ignore(entry.path):
@@ -136,12 +138,8 @@ def _files_in(folder: str, report: Report, ignore: Callable[[str], bool], *, txt
         advice = f"; to read files such as {shown(others[0])}, name them" if others else ""
         report(bad_input(folder, None, f"this folder has no {kinds} file{tables}{advice}"))
     elif others:
-        log.warning(
-            "%s: left out %d other file(s) or linked folder(s), such as %s; name them to read them",
-            shown(folder),
-            len(others),
-            shown(others[0]),
-        )
+        left_out = f"left out {len(others)} other file(s) or linked folder(s), such as {shown(others[0])}"
+        log.warning("%s: %s; name them to read them", shown(folder), left_out)
     return taken
 
 
@@ -157,9 +155,14 @@ def _rank(name: str, *, txt_only: bool) -> int | None:
     return _TABLES if format in ("csv", "tsv", "arrow") else _CORPORA
 
 
-def _dataset_files(folder: str, report: Report) -> list[str]:
-    """The files that hold the rows of a folder saved by `datasets`. Its other .arrow files are caches."""
+def _dataset_files(folder: str, names: list[str], report: Report) -> list[str]:
+    """The files that hold the rows of a folder of `datasets`. Its other .arrow files are what `map` left."""
     state = os.path.join(folder, "state.json")
+    if "state.json" not in names:  # `save_to_disk` writes that, and `load_dataset` does not.
+        names = [name for name in names if name.endswith(".arrow") and not name.startswith(("cache-", "."))]
+        if len(splits := {re.sub(r"(-\d+-of-\d+)?\.arrow$", "", name) for name in names}) > 1:
+            warn(folder, f"has the splits {shown(', '.join(sorted(splits)))}; to read only one, name its files")
+        return [os.path.join(folder, name) for name in names]
     try:
         names = [file["filename"] for file in json.loads(read_text(state, "state file"))["_data_files"]]
         return [os.path.join(folder, os.path.basename(name)) for name in names]

@@ -2,13 +2,13 @@
 
 import codecs
 import contextlib
+import itertools
 import json
-import logging
 import re
 from collections.abc import Iterator
 from functools import partial
 
-from ..faults import BadInputError, bad_input, source_name
+from ..faults import BadInputError, bad_input, warn
 from . import blocks, records, spreadsheets, streams
 from .blocks import Part, Reading
 from .charsets import SAMPLE, Transcoder
@@ -23,8 +23,6 @@ _JSON_OBJECT = re.compile(rb"\s*(?:\[\s*)?\{\s*" + _JSON_STRING + rb"\s*:.")
 _JSON_STRINGS = re.compile(rb"\s*\[\s*" + _JSON_STRING + rb'\s*(?:,\s*"|\]\s*\Z)')
 _ACROSS_LINES = re.compile(rb'\s*(?:\[\s*["{\[\]]|\{[ \t]*\n\s*")')
 _ARRAY_THEN_RECORD = re.compile(rb"\s*\[.*\][ \t]*\n\s*(?:\[\s*)?\{")  # JSON Lines that starts with an array
-
-log = logging.getLogger(__name__)
 
 
 def cut(source: Source, reading: Reading, advance: Advance = lambda size: None) -> Iterator[Part]:
@@ -45,10 +43,10 @@ def cut(source: Source, reading: Reading, advance: Advance = lambda size: None) 
             from . import columns
 
             if compressed or source.size is None:
-                rows = columns.copied_rows(chunks, path, format, reading.field)
+                batches = columns.copied_batches(chunks, format, reading.field)
             else:
-                rows = columns.rows(path, format, reading.field, len(head), advance)
-            yield from blocks.cut_rows(rows, path)
+                batches = columns.stored_batches(path, format, reading.field, len(head), advance)
+            yield from blocks.cut_rows(columns.rows(batches, path, format, reading.field), path)
         else:
             transcoder = Transcoder(reading.encoding, partial(reading.notices.guessed, path), prompt=prompt)
             for part in _cut_text(transcoder(chunks), path, format, reading, prompt=prompt):
@@ -60,8 +58,9 @@ def _cut_text(
 ) -> Iterator[Part]:
     head, chunks = streams.peek(chunks, lambda head: len(head) >= SAMPLE or (prompt and b"\n" in head))
     if head.startswith(codecs.BOM_UTF8):
-        chunks = _without_mark(chunks)
-    sample = _line_feeds(head[:SAMPLE].removeprefix(codecs.BOM_UTF8))
+        head = next(chunks).removeprefix(codecs.BOM_UTF8)
+        chunks = itertools.chain([head], chunks)
+    sample = _line_feeds(head[:SAMPLE])
     if format is None:
         format = _format_by_content(sample, path, reading)
     elif format == "text" and not reading.input_format:
@@ -71,15 +70,12 @@ def _cut_text(
 
     if format in ("json", "jsonl") and _ACROSS_LINES.match(sample) and not _ARRAY_THEN_RECORD.match(sample):
         return blocks.cut_rows(records.streamed_rows(chunks, path, reading.field), path)
+    if format in ("csv", "tsv"):  # Long notes may stand above the header.
+        sample, chunks = streams.peek(chunks, lambda head: len(head) >= blocks.MAX_DOCUMENT_SIZE)
     parts = blocks.cut_lines(chunks, path, "jsonl" if format == "json" else format, reading, prompt=prompt)
-    if format in ("csv", "tsv") and (sample.strip() or len(head) >= SAMPLE):
-        return blocks.cut_rows(spreadsheets.rows(parts, sample, path, reading.field), path)
+    if format in ("csv", "tsv") and (sample.strip() or len(sample) >= SAMPLE):
+        return blocks.cut_rows(spreadsheets.rows(parts, sample[: blocks.MAX_DOCUMENT_SIZE], path, reading.field), path)
     return parts
-
-
-def _without_mark(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    yield next(chunks).removeprefix(codecs.BOM_UTF8)
-    yield from chunks
 
 
 def _line_feeds(data: bytes) -> bytes:
@@ -110,9 +106,7 @@ def _format_by_content(sample: bytes, path: str, reading: Reading) -> str:
     if not extension(path) and spreadsheets.is_table(sample, None if field_chosen else reading.field):
         return "csv"
     if field_chosen:
-        log.warning(
-            "%s is read as text, so --field is not used; for a table, give --input-format csv", source_name(path)
-        )
+        warn(path, "is read as text, so --field is not used; for a table, give --input-format csv")
     else:
         _warn_of_records(sample, path, reading.field)
     return "text"
@@ -122,8 +116,6 @@ def _warn_of_records(sample: bytes, path: str, field: str) -> None:
     # Excel names tab-separated files *.txt. With a field chosen, a table that lacks it is worth a warning too.
     any_table = field != Reading.field and b"\t" in sample[:1024]
     if _JSON_OBJECT.match(sample):
-        log.warning("%s looks like JSON but is read as text; for its records, name it *.jsonl", source_name(path))
+        warn(path, "looks like JSON but is read as text; for its records, name it *.jsonl")
     elif spreadsheets.is_table(sample, None if any_table else field):
-        log.warning(
-            "%s looks like a table but is read as text; for its rows, give --input-format csv", source_name(path)
-        )
+        warn(path, "looks like a table but is read as text; for its rows, give --input-format csv")

@@ -1,7 +1,9 @@
 """One column of a CSV or TSV file, as spreadsheets save them. Python's csv module does the parsing."""
 
 import csv
+import io
 import itertools
+import re
 import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -41,14 +43,15 @@ class _Header(NamedTuple):
         is_markdown = self.delimiter == "|" and not self.names[0].strip()
         return self.agreement >= 0.75 and self.line <= 5 and _width(self.names) > 1 and not is_markdown
 
-    def columns(self, field: str) -> list[int]:
-        """The columns named `field`, or else those named so in another case or width, or with spaces around."""
-        exact = [at for at, name in enumerate(self.names) if name == field]
-        return exact or [at for at, name in enumerate(self.names) if _plain(name) == _plain(field)]
-
 
 def _plain(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().strip(' \t\n"\ufeff')
+
+
+def _columns(names: list[str], field: str) -> list[int]:
+    """The columns named `field`, or else those named so in another case or width, or with spaces around."""
+    exact = [at for at, name in enumerate(names) if name == field]
+    return exact or [at for at, name in enumerate(names) if _plain(name) == _plain(field)]
 
 
 def _width(cells: list[str]) -> int:
@@ -64,14 +67,13 @@ def _filled(cells: list[str]) -> int:
     return 1 + sum(bool(cell.strip()) for cell in cells[1:])
 
 
-def _possible_headers(sample: bytes) -> list[_Header]:
+def _possible_headers(sample: bytes, *, past_notes: bool = False) -> list[_Header]:
     """The rows near the top with only titles above them, likeliest first. A title fills fewer cells than the header."""
-    lines = [line.decode(errors="replace") for line in sample.splitlines(keepends=True)]
     headers = []
     for delimiter in _DELIMITERS + _ONE_COLUMN:
-        reader = csv.reader(lines, delimiter=delimiter)
-        numbered = ((reader.line_num, cells) for cells in reader if _width(cells))
-        top = list(itertools.islice(numbered, _HEADER_ROWS))
+        reader = csv.reader((line.decode(errors="replace") for line in io.BytesIO(sample)), delimiter=delimiter)
+        rows = itertools.dropwhile(lambda cells: past_notes and _filled(cells) == 1, filter(_width, reader))
+        top = [(reader.line_num, cells) for cells in itertools.islice(rows, _HEADER_ROWS)]
         title_size = 0
         for at, (line, cells) in enumerate(top):
             if delimiter == _ONE_COLUMN or (len(cells) > 1 and _filled(cells) > title_size):
@@ -81,7 +83,7 @@ def _possible_headers(sample: bytes) -> list[_Header]:
             if _filled(cells) > 1:
                 title_size = max(title_size, _filled(cells))
     # Below the header of a real table, a line that holds just the field's name is part of some cell.
-    table_line = min((header.line for header in headers if header.fits), default=len(lines))
+    table_line = min((header.line for header in headers if header.fits), default=len(sample))
     headers = [header for header in headers if header.fits or header.line <= table_line]
     return sorted(headers, key=lambda header: (not header.fits, header.may_be_title, header.line, -len(header.names)))
 
@@ -90,50 +92,23 @@ def is_table(sample: bytes, field: str | None = None) -> bool:
     """Whether text that is not named as a table plainly is one, with the column `field` if that is given."""
     if field and _plain(field) not in _plain(sample[:1024].decode(errors="replace")):
         return False
-    headers = (header for header in _possible_headers(sample) if field is None or header.columns(field))
-    return any(header.is_plain for header in headers)
+    return any(header.is_plain and (not field or _columns(header.names, field)) for header in _possible_headers(sample))
 
 
-def _find_header(sample: bytes, field: str) -> tuple[_Header, int]:
+def _find_header(sample: bytes, field: str) -> _Header:
     headers = _possible_headers(sample)
-    for header in headers:
-        columns = header.columns(field)
-        if len(columns) > 1:
-            raise UnreadableError(f"the header has {len(columns)} columns named {field!r}; rename all but one")
-        if columns:
-            return header, columns[0]
+    if not any(_columns(header.names, field) for header in headers):
+        headers += [header for header in _possible_headers(sample, past_notes=True) if header.fits]
+    if naming := [header for header in headers if _columns(header.names, field)]:
+        # A short table that was joined before a wider one is not its title.
+        is_header = _Column(naming[0].names, field).is_header
+        return min([naming[0], *(other for other in naming if is_header(other.names))], key=lambda header: header.line)
     # A table with one column has no header that fits; its first row is then the likeliest.
-    fitting = [header for header in headers if header.fits]
-    likeliest = max(fitting, key=lambda header: _filled(header.names)) if fitting else next(iter(headers), None)
+    likeliest = max(headers, key=lambda header: header.fits * _filled(header.names), default=None)
     names = likeliest.names if likeliest else []
     if "\ufffd" in "".join(names) or b"\0" in sample:
         checked_text(sample, "text")
     raise no_such_field("column", field, map(repr, filter(None, names)))
-
-
-class _Lines:
-    """Gives a file's lines to the csv module, and counts them."""
-
-    def __init__(self, parts: Iterator[Part], path: str) -> None:
-        self._parts = parts
-        self._path = path
-        self.number = 0
-        self.row_line = 1
-        self._row_size = 0
-
-    def start_row(self) -> None:
-        self.row_line, self._row_size = self.number + 1, 0
-
-    def __iter__(self) -> Iterator[str]:
-        for part in self._parts:
-            if isinstance(part, BadInputError):
-                raise part
-            for line in part.values[0].splitlines(keepends=True):
-                self.number += 1
-                self._row_size += len(line)
-                if self._row_size > blocks.MAX_DOCUMENT_SIZE:
-                    raise bad_input(self._path, self.row_line, f"{blocks.too_long()}, or close its quotation mark")
-                yield line.decode(errors="surrogateescape")
 
 
 def rows(parts: Iterator[Part], sample: bytes, path: str, field: str) -> Iterator[Row]:
@@ -141,25 +116,35 @@ def rows(parts: Iterator[Part], sample: bytes, path: str, field: str) -> Iterato
     # The module's limit is shared by the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), blocks.MAX_DOCUMENT_SIZE))
     try:
-        header, column = _find_header(sample, field)
+        header = _find_header(sample, field)
+        column = _Column(header.names, field)
     except UnreadableError as error:
         yield bad_input(path, None, error)
         return
-    lines = _Lines(parts, path)
+    row_line = row_size = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal row_size
+        for part in parts:
+            if isinstance(part, BadInputError):
+                raise part
+            for line in part.values[0].splitlines(keepends=True):
+                if (row_size := row_size + len(line)) > blocks.MAX_DOCUMENT_SIZE:
+                    raise bad_input(path, row_line, f"{blocks.too_long()}, or close its quotation mark")
+                yield line.decode(errors="surrogateescape")
+
     spaced = len(header.names) > 1 and all(name.startswith(" ") for name in header.names[1:])
-    text = iter(lines)
-    reader = csv.reader(text, delimiter=header.delimiter, skipinitialspace=spaced, strict=True)
-    names = list(map(_plain, header.names))
+    below_header = itertools.islice(lines(), header.line, None)
+    reader = csv.reader(below_header, delimiter=header.delimiter, skipinitialspace=spaced, strict=True)
     found = False
     while True:
+        row_line, row_size = header.line + reader.line_num + 1, 0
         try:
-            while lines.number < header.line:
-                next(text)
-            lines.start_row()
-            cells = next(reader)
-            if cell := _cell(cells, column, names):
+            if column.is_header(cells := next(reader)):
+                column = _Column(cells, field)
+            elif text := column.text(cells):
                 found = True
-                yield cell
+                yield text
         except StopIteration:
             break
         except BadInputError as error:
@@ -167,31 +152,37 @@ def rows(parts: Iterator[Part], sample: bytes, path: str, field: str) -> Iterato
             return
         except csv.Error as error:
             remedy = 'put a cell that has a " between quotation marks, and write each " in it twice'
-            yield bad_input(path, lines.row_line, f"broken quoting ({shown(str(error))}); {remedy}")
+            yield bad_input(path, row_line, f"broken quoting ({shown(str(error))}); {remedy}")
         except UnreadableError as error:
-            yield bad_input(path, lines.row_line, error)
+            yield bad_input(path, row_line, error)
     if not found:
         yield bad_input(path, None, f"column {field!r} has no text; choose another with --field")
 
 
-def _cell(cells: list[str], column: int, names: list[str]) -> bytes | None:
-    """A row's text, or None if that is blank or the row is the header again, as joined files have it."""
-    width = _width(cells)
-    if width > len(names):
-        raise UnreadableError(
-            f"this row has {width} cells and the header {len(names)}; put a text that has the delimiter in quotes"
-        )
-    if width and len(cells) <= column:
-        raise UnreadableError(f"this row ends after {len(cells)} of the header's {len(names)} cells; mend or delete it")
-    if width <= column or not cells[column].strip():
-        return None
-    if (
-        len(names) > 1
-        and len(cells[column]) < 100
-        and _plain(cells[0]) == names[0]
-        and list(map(_plain, cells)) == names
-    ):
-        return None
-    data = cells[column].encode(errors="surrogateescape")
-    checked_text(data, "text")
-    return data
+class _Column:
+    """The place of `field` under a header."""
+
+    def __init__(self, names: list[str], field: str) -> None:
+        self._at, *others = _columns(names, field)
+        if others:
+            raise UnreadableError(f"the header has {len(others) + 1} columns named {field!r}; rename all but one")
+        self._field, self._names = _plain(field), list(map(_plain, names))
+        self._mention = re.compile(f"{re.escape(field)}|{re.escape(names[self._at])}", re.IGNORECASE)  # for speed
+
+    def is_header(self, cells: list[str]) -> bool:
+        """Whether a row starts a table that was joined on: it names the field, and another of this table's columns."""
+        if not self._mention.search("".join(cells)) or self._field not in (names := list(map(_plain, cells))):
+            return False
+        return len(set(names) & set(self._names) - {""}) > 1 or (len(names) > 1 and names == self._names)
+
+    def text(self, cells: list[str]) -> bytes | None:
+        width, size = _width(cells), len(self._names)
+        if width > size:
+            raise UnreadableError(f"this row has {width} cells and the header {size}; quote a text with the delimiter")
+        if width and len(cells) <= self._at:
+            raise UnreadableError(f"this row ends after {len(cells)} of the header's {size} cells; mend or delete it")
+        if width <= self._at or not cells[self._at].strip():
+            return None
+        data = cells[self._at].encode(errors="surrogateescape")
+        checked_text(data, "text")
+        return data
