@@ -12,6 +12,7 @@ from .pieces import Piece
 
 Decode = Callable[[list[int]], str]
 
+_LONGEST_CHARACTER = 4  # in bytes, and so in ids
 _WINDOW = 400  # how many characters difflib is given at once; its time grows with the square of this
 
 
@@ -68,9 +69,12 @@ def _decoded_ends(decoded: str, groups: list[list[int]], decode: Decode) -> list
     """Where each group's text ends in `decoded`. One that stops inside a character ends where the one before did."""
     stream = StepwiseDecoder(decode)
     ends = []
-    at = end = 0
+    at = end = silent_steps = 0
     for ids in groups:
         added = stream.step(ids)
+        silent_steps = 0 if added or stream.held else silent_steps + 1
+        if silent_steps > _LONGEST_CHARACTER:  # a run of stripped spaces, all of which each step would decode again
+            stream, silent_steps = StepwiseDecoder(decode), 0
         while decoded[at : at + 1].isspace() and not decoded.startswith(added, at):  # some decoders strip their text
             at += 1
         at += len(added)

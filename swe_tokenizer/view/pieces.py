@@ -32,7 +32,7 @@ class Piece(NamedTuple):
         if self.text == self.decoded:
             return None
         change = self._narrowed(lambda char: True)
-        if change.original.strip() and change.decoded.strip():  # a replaced flag or kaomoji is to be seen whole
+        if change.decoded.strip():  # a replaced flag or kaomoji is to be seen whole, and so is <unk>
             return self._narrowed(lambda char: char.isalnum() or char.isspace())
         return change
 

@@ -18,14 +18,17 @@ EXAMPLES = {
     "コード / Code": 'def greet(name):\n    # 挨拶を返す\n    return f"こんにちは、{name}さん"',
     "英語 / English": "The quick brown fox jumps over the lazy dog at the café.",
 }
-_FIRST_TEXT = "髙橋さんは慶應の学食で焼き肉定食を食べました👍"
+_FIRST_TEXT = "髙橋さんは慶應大学で、日本語の言語モデルを研究しています👍"
 _INTRODUCTION = """\
 # swe-tokenizer
 文章を入力すると、トークンへの分かれ方を比べられます。 / Type some text to see how each tokenizer cuts it.
 """
 _LEGEND = """\
 ×3: トークン3個分 / three tokens
-␣ ⬚ ⇥ ↵: 空白、全角空白、タブ、改行 / space, full-width space, tab, line end
+␣: 空白 / space
+⬚: 全角空白 / full-width space
+⇥: タブ / tab
+↵: 改行 / line end
 """
 
 
@@ -71,8 +74,7 @@ def _build(tokenizers: Mapping[str, Measured], chosen: list[str]) -> Any:
                 result = gr.HTML(show(_FIRST_TEXT, chosen, 0.0), apply_default_css=False)
             with gr.Column(scale=2):
                 names = gr.CheckboxGroup(list(tokenizers), value=chosen, label="トークナイザー / Tokenizers")
-                only_ours = "SWEの語彙のみ / SWE vocabularies only"
-                dropout = gr.Slider(0, 1, value=0, step=0.05, label="ドロップアウト / Dropout", info=only_ours)
+                dropout = gr.Slider(0, 1, value=0, step=0.05, label="ドロップアウト（SWEのみ） / Dropout (SWE only)")
                 gr.Markdown(_LEGEND, line_breaks=True)
         changes = [text.change, names.change, dropout.change]
         gr.on(changes, show, [text, names, dropout], result, trigger_mode="always_last", show_progress="hidden")

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from .pieces import Piece, Tokenized
@@ -24,7 +25,8 @@ class Glyph(NamedTuple):
 def glyphs(text: str) -> Iterator[Glyph]:
     """One for each character. A joiner or a variation selector needs no sign while it has a character to act on."""
     is_attached = False
-    for char in text:
+    for previous, char in pairwise(" " + text):
+        would_compose = len(unicodedata.normalize("NFC", previous + char)) == 1  # か with a mark looks just like が
         is_selector = "VARIATION SELECTOR" in unicodedata.name(char, "")
         category = unicodedata.category(char)
         if char in _SIGNS:
@@ -33,7 +35,7 @@ def glyphs(text: str) -> Iterator[Glyph]:
             glyph = Glyph(char, is_sign=False)
         elif is_selector or category in ("Cc", "Cf", "Cs", "Zs", "Zl", "Zp") or char == "\ufffd":
             glyph = Glyph(f"⟨U+{ord(char):04X}⟩", is_sign=True)
-        elif category.startswith("M") and not is_attached:
+        elif category.startswith("M") and (would_compose or not is_attached):
             glyph = Glyph(f"◌{char}", is_sign=True)
         else:
             glyph = Glyph(char, is_sign=False)
