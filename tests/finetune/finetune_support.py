@@ -1,9 +1,14 @@
 """Small tokenizers like those of pretrained models, and small models to go with them."""
 
+from functools import cache
+
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from transformers import AutoConfig, PreTrainedTokenizerFast
 
-from support import require_module
+from support import require_module, tiny_rows
+from swe_tokenizer import SWEEncoder
+from swe_tokenizer.hf import graft_tokenizer
+from swe_tokenizer.vocabulary import Vocabulary
 
 torch = require_module("torch")
 
@@ -41,6 +46,22 @@ def sentencepiece(pieces=(*"、今日", "今日", "▁今日")):
     backend.pre_tokenizer = pre_tokenizers.Metaspace()
     backend.decoder = decoders.Sequence([decoders.ByteFallback(), decoders.Metaspace()])
     return wrap(backend, unk_token="<unk>", bos_token="<s>", eos_token="</s>")
+
+
+def byte_fallback():
+    """Like Llama 2's, and unlike `sentencepiece` by merges, so that it can take a graft."""
+    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{value:02X}>" for value in range(256)), *"▁ab今日", "ab"]
+    backend = Tokenizer(models.BPE(numbered(tokens), [("a", "b")], unk_token="<unk>", byte_fallback=True))
+    backend.normalizer = normalizers.Replace(" ", "▁")
+    backend.decoder = decoders.Sequence([decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()])
+    return wrap(backend, unk_token="<unk>", bos_token="<s>", eos_token="</s>")
+
+
+@cache
+def grafted_pair(make_host):
+    """A host and its graft. Change neither."""
+    host = make_host()
+    return host, graft_tokenizer(host, SWEEncoder(Vocabulary(tiny_rows("lossless"))))
 
 
 def build(auto_class, model_type, old, **settings):

@@ -11,6 +11,7 @@ from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, transfer_embeddings
 from swe_tokenizer.rules import lossless
 
 torch = require_module("torch")
+pytestmark = pytest.mark.filterwarnings("ignore:new_tokenizer lacks added tokens")
 
 
 @pytest.fixture
@@ -168,7 +169,7 @@ def test_from_the_class_of_transformers_that_miscounts_its_rows(tiny_files, gpt2
         assert torch.equal(rows(model)[gpt2_style.get_vocab()[token]], before[ids[token]]), token
 
 
-@pytest.mark.parametrize(("count", "remedy"), [(258, "trained with"), (2000, "trained with"), (None, "already fits")])
+@pytest.mark.parametrize(("count", "remedy"), [(256, "trained with"), (2000, "trained with"), (None, "already fits")])
 def test_an_embedding_count_that_does_not_fit_leaves_the_model_whole(gpt2_style, count, remedy):
     old = byte_level() if count else SWETokenizer.from_bundled("sce")
     model = build(AutoModelForCausalLM, "gpt2", gpt2_style, vocab_size=count or len(gpt2_style))
@@ -178,6 +179,18 @@ def test_an_embedding_count_that_does_not_fit_leaves_the_model_whole(gpt2_style,
     ):
         transfer_embeddings(model, old, gpt2_style)
     assert torch.equal(rows(model), before)
+
+
+@pytest.mark.parametrize("extra_rows", [1100, -1])
+def test_rows_may_be_spare_or_missing_for_an_added_token(gpt2_style, extra_rows):
+    old = byte_level()
+    gpt2_style.add_tokens(["<turn>"], special_tokens=True)  # the old tokenizer's last id
+    model = build(AutoModelForCausalLM, "phi", old, vocab_size=len(old) + extra_rows)
+    old_ids, new_ids = old.encode("a b<eos>"), gpt2_style.encode("a b<|endoftext|>")
+    before = model(torch.tensor([old_ids])).logits[0]
+    after = transfer_embeddings(model, old, gpt2_style)(torch.tensor([new_ids])).logits[0]
+    torch.testing.assert_close(after[:, new_ids], before[:, old_ids])
+    assert after.shape[1] == len(gpt2_style) and after.isfinite().all()
 
 
 def test_other_bad_input(tiny_files, gpt2_style, monkeypatch):

@@ -14,7 +14,9 @@ from transformers import PreTrainedTokenizerBase
 from ...basics.interrupts import interrupts_held
 from ..base import SWETokenizerBase
 from .alignment import Cut, cut, read_passages
-from .embeddings import Model, check_transfer, replace_embeddings
+from .chat import carry_chat_template
+from .checks import check_arguments, check_switch
+from .embeddings import Model, replace_embeddings
 from .parts import find_pieces, prefer_whole_tokens
 
 DEFAULT_STEPS = 500
@@ -59,8 +61,9 @@ def adapt_embeddings(
     After an error or Ctrl-C the model is whole, and a note on the exception says which tokenizer it goes with.
     """
     budget = _Budget(steps, minutes)
-    check_transfer(model, old_tokenizer, new_tokenizer)
-    from . import distillation, layers, starting  # these import torch, which check_transfer has found
+    check_arguments(model, old_tokenizer, new_tokenizer)
+    check_switch(model, old_tokenizer, new_tokenizer)
+    from . import distillation, layers, starting, tables  # these import torch
 
     target: Any = model
     layers.split_layers(target)
@@ -72,12 +75,13 @@ def adapt_embeddings(
             tqdm(desc="Adapting", total=1.0, bar_format=_BAR, disable=not progress) as bar,
         ):
             new_cuts, old_cuts = _cut_both(passages, new_tokenizer, old_tokenizer, target)
-            parts = prefer_whole_tokens(find_pieces(old_tokenizer, new_tokenizer), old_tokenizer, new_tokenizer)
             is_decoder = layers.is_decoder(target, old_cuts[0])
+            carry_chat_template(target, old_tokenizer, new_tokenizer)
+            parts = prefer_whole_tokens(find_pieces(old_tokenizer, new_tokenizer), old_tokenizer, new_tokenizer)
             teacher = layers.copy_lower_part(target)
             with interrupts_held():
                 state = _HALF_CHANGED
-                replace_embeddings(target, old_tokenizer, new_tokenizer, parts)
+                replace_embeddings(target, tables.find_tables(target), old_tokenizer, new_tokenizer, parts)
                 state = _TRANSFERRED
 
             rows, old_rows = target.get_input_embeddings().weight, teacher.get_input_embeddings().weight

@@ -2,13 +2,13 @@
 
 import copy
 import unicodedata
-import warnings
 from typing import Any
 
 from transformers import PreTrainedTokenizerBase
 
 from ... import rules
 from ..base import SWETokenizerBase
+from .chat import template_tokens
 
 # An id of the old tokenizer, or the name of something that it has no token for, such as an unknown character.
 Piece = int | str
@@ -155,12 +155,6 @@ def _kept(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> dict[int, list
     if any(new_ids[token] != id_ for token, id_ in old_ids.items() if token not in added):
         return {}
     unknown = new_tokenizer.unk_token_id  # what a token that is gone converts to
-    if gone := [token for token in added if new_ids[token] in (None, unknown) and token != new_tokenizer.unk_token]:
-        warnings.warn(
-            f"new_tokenizer lacks added tokens of old_tokenizer, such as {gone[0]!r}, so their embeddings are dropped; "
-            "to keep them, add the tokens to new_tokenizer before the transfer",
-            stacklevel=4,
-        )
     return {new_ids[token]: [id_] for token, id_ in old_ids.items() if new_ids[token] not in (None, unknown)}
 
 
@@ -169,8 +163,11 @@ def _by_role(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> dict[int, l
 
     GPT-2 has one token for the start and the end. Were both of ours copies of it, they would tie in every prediction,
     and generation would choose the one that does not stop it. So only the first to claim a token is a plain copy.
+    The tokens of a chat template claim first, and by name.
     """
-    pieces: dict[int, list[Piece]] = {}
+    old_added, new_added = old_tokenizer.get_added_vocab(), new_tokenizer.get_added_vocab()
+    in_both_templates = template_tokens(new_tokenizer) & template_tokens(old_tokenizer)
+    pieces: dict[int, list[Piece]] = {new_added[token]: [old_added[token]] for token in in_both_templates}
     for role in _ROLES[new_tokenizer.style]:
         id_ = getattr(new_tokenizer, f"{role}_token_id")
         old_ids = (getattr(old_tokenizer, f"{name}_token_id", None) for name in (role, *_STAND_INS.get(role, ())))
