@@ -11,7 +11,7 @@ from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM, 
 
 from support import require_module
 from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, adapt_embeddings, transfer_embeddings
-from swe_tokenizer.hf.transfer import alignment
+from swe_tokenizer.hf.transfer import alignment, embeddings
 
 torch = require_module("torch")
 starting = require_module("swe_tokenizer.hf.transfer.starting")
@@ -269,7 +269,7 @@ def press_ctrl_c_at(monkeypatch, owner, name, call):
     ("owner", "name", "call", "state"),
     [
         (torch.nn.utils.rnn, "pad_sequence", 1, "unchanged, and still goes with old_tokenizer"),
-        (transformers.PreTrainedModel, "resize_token_embeddings", 1, "goes with new_tokenizer.* 0 steps"),
+        (embeddings, "_move_padding", 1, "goes with new_tokenizer.* 0 steps"),
         (torch.Tensor, "backward", 4, "goes with new_tokenizer.* 3 steps"),
     ],
 )
