@@ -17,6 +17,7 @@ _SHORT_MARKS = characters(((0x300, 0x36F), (0x483, 0x489), (0x590, 0x7FF)))  # e
 _NAME_KEY, _CHARSMAP_KEY = b"\x0a", b"\x12"  # in protobuf's wire format: fields 1 and 2, each with a length
 # A comment to the other engines. JavaScript fails on it, and shows it in the error.
 NOT_FOR_JS = "(?#This file is not for JavaScript. See: swe-tokenizer convert --target js)"
+AS_ANCHOR = ""  # as the tag of a match: whichever tag its first character gets later, when it stands alone
 
 
 def replace(pattern: str, content: str) -> Component:
@@ -111,7 +112,13 @@ class TagWriter(NamedTuple):
         return replace(rf"(?={start}\K)(?:{pattern})(?!{escape(self.joint)})", self.joint + tag[1:] + self.closing)
 
     def anchors_to_brackets(self) -> Component:
-        return replace(f"{ANY}(?={escape(self.joint)})", self.opening + "<")
+        """Leave only the anchors of AS_ANCHOR, after whose joint the tag closes at once."""
+        not_closed = f"(?!{escape(self.closing)})" if self.closing else ""
+        return replace(f"{ANY}(?={escape(self.joint)}{not_closed})", self.opening + "<")
+
+    def stretch(self) -> Component:
+        """Stretch the tag that such an anchor has become over the rest of its match, which is now a second closing."""
+        return replace_text(">" + self.closing * 2, ">" + self.closing)
 
     def settle(self) -> list[Component]:
         return [self.anchors_to_brackets(), replace_text(self.joint, "")] if self.joint else []

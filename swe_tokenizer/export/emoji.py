@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import combinations
 
 from ..rules import can_overlap
-from .components import Component, TagWriter
+from .components import AS_ANCHOR, Component, TagWriter
 from .errors import ExportError
 from .patterns import any_of, longest_of
 
@@ -40,6 +40,18 @@ def emoji_passes(tags: Mapping[str, str], writer: TagWriter, *, in_order: bool) 
         writer.over(longest_of(keys), tag, start=any_of(key[0] for key in keys))
         for tag, keys in _schedule(longer, in_order=in_order)
     ]
+
+
+def shared_emoji_passes(tags: Mapping[str, str], writer: TagWriter) -> list[Component]:
+    """As `emoji_passes` under the folding rules, but with fewer passes, since each one copies the whole text.
+
+    Most keys have the tag of their first character, as 👍🏽 has that of 👍. These share one pass, whatever their class.
+    """
+    shared = {key: AS_ANCHOR if tags.get(key[0]) == tag else tag for key, tag in tags.items()}
+    try:
+        return emoji_passes(shared, writer, in_order=False)
+    except ExportError:  # Parting the keys of a class can make a circle that the whole class does not have.
+        return emoji_passes(tags, writer, in_order=False)
 
 
 def check_apart_from_tags(keys: Collection[str], written_tags: Iterable[str]) -> None:

@@ -23,10 +23,10 @@ from .components import (
 )
 from .construction import Construction, ExportOptions
 from .decoding import tag_decoders
-from .emoji import check_apart_from_tags, emoji_passes, single_keys
+from .emoji import check_apart_from_tags, emoji_passes, shared_emoji_passes, single_keys
 from .errors import ExportError
 from .fences import Fence, close_words_found_in_tags, rename
-from .patterns import ANY, any_of, characters, longest_of, none_of, rare
+from .patterns import ANY, characters, escape, longest_of, longest_or, none_of, rare
 from .pieces import PIECE_FENCE, cut_then_rename, symbol_tags, winning_spellings
 
 # Unknown characters of the first kind all give <U2000U2BFF>, and of the second <KIGOU>.
@@ -58,28 +58,34 @@ def folding_construction(encoder: SWEEncoder, options: ExportOptions) -> Constru
     else:
         steps += _fold_and_compose(vocabulary.folds, rewrites.compositions, guard, known)
     steps.append(replace(f"{rare(characters(SELECTORS))}(?<={_KANJI}{ANY}){character_class(SELECTORS)}*", ""))
-    steps += emoji_passes(keys, writer, in_order=False)
-    steps.append(writer.over(r"\r\n", "<BR>"))
-    steps += [] if for_js else [writer.anchors_to_brackets()]
+    rewritten = {**vocabulary.rules.rewrites, "\r\n": "<BR>", **keys}
+    if for_js:
+        steps += emoji_passes(rewritten, writer, in_order=False)
+    else:
+        steps += [*shared_emoji_passes(rewritten, writer), writer.anchors_to_brackets()]
 
-    singles = {**vocabulary.rules.rewrites, **single_keys(keys)}
+    singles = single_keys(rewritten)
     symbols = {char: tag for char, tag in symbol_tags(vocabulary).items() if char not in marks}
     tags = sorted({*keys.values(), *singles.values(), *symbols.values(), *(CLEANING_TAGS if clean else ())})
     check_apart_from_tags(keys, map(writer.written, tags))
     tokens = {spelling: token for spelling, token in winning_spellings(vocabulary).items() if spelling == token}
     compounds = [spelling for spelling in tokens if len(spelling) > 1]
     entangled = next((compound for compound in compounds if not symbols.keys().isdisjoint(compound)), None)
+    # Spaces are written last, because their tags would make English more than twice as long for each later pass.
+    spaces = replace_text(" ", writer.written(singles.pop(" ")))
+    stretch = [] if for_js else [writer.stretch()]
     if not clean and not entangled:
-        steps += write(symbols | singles)
+        steps += write(symbols | singles) + stretch
     else:
-        steps += write(singles) + (folding_cleaning(writer) if clean else [])
+        steps += write(singles) + stretch + (folding_cleaning(writer) if clean else [])
         steps += [] if entangled else write(symbols)
 
     renamed = options.renamed(vocabulary, filter(vocabulary.token_ids.__contains__, tags))
     if not entangled:
-        fence, pre_tokenizer = Fence(opening, closing), _split(compounds, writer)
+        fence, pre_tokenizer = Fence(opening, closing), _split(compounds, writer, for_js=for_js)
         if lettered := [tag for tag in tags if tag not in renamed]:
             steps.append(close_words_found_in_tags(lettered, compounds, fence, for_js=for_js))
+        steps.append(spaces)
     elif for_js:
         raise ExportError(
             f"{entangled!r} holds a symbol that has no row of its own, which JavaScript cannot rewrite only where it "
@@ -89,7 +95,7 @@ def folding_construction(encoder: SWEEncoder, options: ExportOptions) -> Constru
         # Whether such a symbol becomes a tag depends on where the pieces fall, so the cutting must come first.
         fence = PIECE_FENCE
         cutting, pre_tokenizer = cut_then_rename(symbols | tokens | {writer.written(tag): tag for tag in tags})
-        steps += cutting
+        steps += [spaces, *cutting]
     steps += rename(renamed, fence)
     return Construction(steps, pre_tokenizer, tag_decoders(encoder, options, fence), fence.marks)
 
@@ -137,8 +143,9 @@ def _compose_by_target(compositions: Mapping[str, str], guard: str) -> list[Comp
     return [*passes, replace_text(guard, "")]
 
 
-def _split(compounds: list[str], writer: TagWriter) -> Component:
+def _split(compounds: list[str], writer: TagWriter, *, for_js: bool) -> Component:
     """Keep each tag, longest compound or other character as a piece, and drop the marks between them."""
     unmarked = none_of(writer.opening + writer.closing)
-    tag = f"(?<={any_of(writer.opening)}){unmarked}+"
-    return split([tag, *([longest_of(compounds)] if compounds else []), unmarked])
+    opening = escape(writer.opening)
+    opened = f"(?<={opening})" if for_js else rf"{opening}\K"  # the same, but quicker
+    return split([f"{opened}{unmarked}+", f"(?={unmarked}){longest_or(compounds, ANY)}"])

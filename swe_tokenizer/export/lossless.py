@@ -12,7 +12,7 @@ from .components import replace, replace_text, split
 from .construction import Construction, ExportOptions
 from .decoding import check_texts
 from .errors import ExportError
-from .patterns import longest_of
+from .patterns import longest_or
 from .pieces import winning_spellings
 
 _TYPED_SIGN = "".join(" " + BYTE_TOKENS[byte] for byte in SPACE_SIGN.encode())
@@ -25,8 +25,7 @@ def lossless_construction(encoder: SWEEncoder, options: ExportOptions) -> Constr
         replace(f"(?<!{SPACE_SIGN}) ", SPACE_SIGN),  # every space but those that the first step wrote
         replace_text(SPACE_SIGN + " ", _TYPED_SIGN),
     ]
-    compounds = [token for token in winning_spellings(encoder.vocabulary).values() if len(token) > 1]
-    pieces = ["(?<= )<0x..>", *([longest_of(compounds)] if compounds else []), "[^ ]"]
+    pieces = ["(?<= )<0x..>", longest_or(winning_spellings(encoder.vocabulary).values(), "[^ ]")]
     # The second decoder is for a word with a ▁ that the stock add_tokens added, and so normalized.
     decoders = [replace_text(SPACE_SIGN, " "), replace_text(_TYPED_SIGN, SPACE_SIGN)]
     marks = (SPACE_SIGN, _TYPED_SIGN)

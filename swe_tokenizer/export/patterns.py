@@ -64,26 +64,52 @@ def longest_of(strings: Iterable[str], *, between: str = "") -> str:
     return _trie(strings, escape(between))
 
 
+def longest_or(strings: Iterable[str], otherwise: str) -> str:
+    """Match the longest of the strings, or else the one character that `otherwise` matches.
+
+    This is the pattern that runs for every token. Each range of first characters ends in `otherwise`, so the engine
+    never has to back out of the tree.
+    """
+
+    def choose(branches: list[_Branch]) -> str:
+        if len(branches) <= 2 * _LEAF_SIZE:
+            return either([*_commonest_first(branches), otherwise])
+        *lower, highest = _ranges(branches)
+        ranges = [rf"(?=[\x{{0}}-{group[-1].start.translate(_CLASS_ESCAPES)}]){choose(group)}" for group in lower]
+        return either([*ranges, choose(highest)])
+
+    tails_of = _tails_by_start(string for string in strings if len(string) > 1)
+    return choose([_Branch(start, f"{escape(start)}(?:{_rest(tails)})?", len(tails)) for start, tails in tails_of])
+
+
 def rare(chars: Iterable[str]) -> str:
     """Match one of the characters, like `any_of`, in a form that Oniguruma can skip ahead to."""
     return _dispatch([_Branch(char, escape(char), 1) for char in sorted(set(chars))])
 
 
-def _trie(strings: Iterable[str], between: str) -> str:
+def _tails_by_start(strings: Iterable[str]) -> list[tuple[str, list[str]]]:
     tails_of = defaultdict(list)
     for string in strings:
         tails_of[string[0]].append(string[1:])
+    return sorted(tails_of.items())
+
+
+def _trie(strings: Iterable[str], between: str) -> str:
     branches, ends = [], ""
-    for start, tails in sorted(tails_of.items()):
+    for start, tails in _tails_by_start(strings):
         longer = list(filter(None, tails))
         if not longer:
             ends += start
             continue
-        # Most tails are one character, and a class of them needs no further level.
-        rest = between + (_unmerged_class(longer) if max(map(len, longer)) == 1 else _trie(longer, between))
+        rest = _rest(longer, between)
         pattern = escape(start) + (rest if len(longer) == len(tails) else f"(?:{rest})?")
         branches.append(_Branch(start, pattern, len(tails)))
     return either(([_dispatch(branches)] if branches else []) + ([_unmerged_class(ends)] if ends else []))
+
+
+def _rest(tails: list[str], between: str = "") -> str:
+    # Most tails are one character, and a class of them needs no further level.
+    return between + (_unmerged_class(tails) if max(map(len, tails)) == 1 else _trie(tails, between))
 
 
 def _unmerged_class(chars: Collection[str]) -> str:
@@ -94,17 +120,25 @@ def _unmerged_class(chars: Collection[str]) -> str:
 def _dispatch(branches: list[_Branch]) -> str:
     """Choose among sorted branches by a tree of ranges, because a backtracking engine tries alternatives one by one.
 
-    A character that starts many strings is likely to be common, so the ranges share out strings, not characters.
     Each branch begins with a literal, which lets Oniguruma skip text that holds none of their first bytes.
     """
     if len(branches) <= _LEAF_SIZE:
-        return either(branch.pattern for branch in sorted(branches, key=lambda branch: -branch.size))
+        return either(_commonest_first(branches))
+    return either(_within_range(group) + _dispatch(group) for group in _ranges(branches))
+
+
+def _commonest_first(branches: list[_Branch]) -> list[str]:
+    return [branch.pattern for branch in sorted(branches, key=lambda branch: -branch.size)]
+
+
+def _ranges(branches: list[_Branch]) -> list[list[_Branch]]:
+    """A character that starts many strings is likely to be common, so the ranges share out strings, not characters."""
     total, seen = sum(branch.size for branch in branches), 0
     groups: dict[int, list[_Branch]] = defaultdict(list)
     for branch in branches:
         groups[(2 * seen + branch.size) * _FAN_OUT // (2 * total)].append(branch)
         seen += branch.size
-    return either(_within_range(group) + _dispatch(group) for group in groups.values())
+    return list(groups.values())
 
 
 def _within_range(branches: list[_Branch]) -> str:

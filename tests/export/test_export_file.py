@@ -58,6 +58,22 @@ def test_added_tokens_follow_the_rows_and_decode_as_themselves(rule_set):
     assert tokenizer.encode(" SP ").tokens == ["<SP>", "SP", "<SP>"]
 
 
+@pytest.mark.parametrize(
+    ("keys", "text", "sources"),
+    [
+        ({"😀🏽": "<|emoji1|>", "😀🏽🏽": "<|emoji2|>"}, "😀🏽😀🏽🏽😀", ["😀🏽", "😀🏽🏽", "😀"]),
+        ({"©": "<|emoji2|>", "©\ufe0f": "<|emoji2|>"}, "©\ufe0f©", ["©\ufe0f", "©"]),
+        # The first key could share a pass and the second could not, yet each must beat the other.
+        ({"😀👨": "<|emoji1|>", "👨😀": "<|emoji1|>"}, "😀👨😀は👨😀👨😀", ["😀👨", "😀", "は", "👨😀", "👨😀"]),
+    ],
+)
+def test_keys_with_the_class_of_their_first_character(keys, text, sources):
+    encoder = tiny("bundled", keys=keys)
+    found = load(encoder).encode(text)
+    assert found.ids == encoder.encode(text)
+    assert [text[start:end] for start, end in found.offsets] == sources
+
+
 def test_control_tokens_are_special_and_tags_are_not():
     tokenizer = load(tiny("v2"))
     assert tokenizer.decode(tokenizer.encode("あ 😁é<|endoftext|>").ids, skip_special_tokens=True) == "あ 😀é"
