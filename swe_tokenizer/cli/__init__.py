@@ -10,6 +10,7 @@ from importlib import import_module
 import click
 
 from .. import __version__
+from ..basics.full_disk import name_standard_output
 from .common import printable
 
 _COMMANDS = (
@@ -73,6 +74,7 @@ def main() -> None:
         # A locale that cannot write Japanese must not turn the output into an error or into question marks.
         if isinstance(stream, io.TextIOWrapper) and not (stream.isatty() and "あ".encode(stream.encoding, "ignore")):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    name_standard_output()
     warnings.formatwarning = _format_warning
     # No command does linear algebra, and NumPy's idle threads would spin on the workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

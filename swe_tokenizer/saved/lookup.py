@@ -1,6 +1,6 @@
 """What `--vocab` means: a bundled or published name, a vocabulary file, or a saved folder."""
 
-import warnings
+import re
 from pathlib import Path
 
 from ..basics.files import StrPath
@@ -8,6 +8,10 @@ from ..encoder import SWEEncoder
 from ..vocabulary import Vocabulary, catalog
 from .folder import SavedFolder
 from .layout import EMOJI_FILE, VOCAB_FILE
+
+SENTENCEPIECE_SUFFIXES = (".model", ".spm")
+
+_JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"[^"\n]+"\s*:')
 
 
 def is_folder(source: StrPath) -> bool:
@@ -25,6 +29,8 @@ def locate(source: StrPath, emoji: StrPath | None = None) -> tuple[Path, Path]:
     elif path.is_dir():
         vocab_file, emoji_file = path / VOCAB_FILE, path / EMOJI_FILE
     elif path.exists():
+        if path.is_file():  # A pipe can be read only once.
+            _refuse_other_kinds(path)
         vocab_file, emoji_file = path, path.with_name(EMOJI_FILE)
         if emoji is None and not emoji_file.exists() and Vocabulary.read(path).rules.uses_emoji_table:
             raise FileNotFoundError(f"{emoji_file}: no emoji file beside the vocabulary; name one with --emoji")
@@ -43,14 +49,25 @@ def load_source(source: StrPath, emoji: StrPath | None = None) -> SavedFolder:
     return SavedFolder(SWEEncoder.from_files(*locate(source, emoji)))
 
 
-def load_encoder(source: StrPath, emoji: StrPath | None = None, *, cleaning: bool = False) -> SWEEncoder:
-    """Return the bare encoder, with a warning if a saved folder's tokenizer would give other ids than it will."""
-    saved = load_source(source, emoji)
-    ordinary = [token.content for token in saved.added_tokens().by_content.values() if not token.special]
-    if ordinary:
-        warnings.warn(f"{source} has added tokens, such as {ordinary[0]!r}, which are not applied here", stacklevel=2)
-    if saved.cleans and not cleaning:
-        warnings.warn(f"{source} is set to clean text, but the text is not cleaned here without --clean", stacklevel=2)
-    if saved.lowercases:
-        warnings.warn(f"{source} is set to put text in lower case, which is not done here", stacklevel=2)
-    return saved.encoder
+def load_encoder(source: StrPath, emoji: StrPath | None = None) -> SWEEncoder:
+    """Return the bare encoder, without the added tokens and the settings that a saved folder may have."""
+    return load_source(source, emoji).encoder
+
+
+def _refuse_other_kinds(path: Path) -> None:
+    """Name a file that is often taken for a vocabulary. Read as one, it would fail on some detail."""
+    with path.open("rb") as file:
+        head = file.read(256)
+    if _JSON_OBJECT.match(head):
+        kind = "a Hugging Face tokenizer's JSON file" if path.name.startswith("tokenizer") else "a JSON file"
+    elif head.startswith(b"GGUF"):
+        kind = "a GGUF file"
+    elif path.suffix in SENTENCEPIECE_SUFFIXES and head.startswith(b"\n"):
+        kind = "a sentencepiece model"
+    else:
+        return
+    raise ValueError(
+        f"{path} is {kind}, not an SWE vocabulary. If it belongs to a tokenizer that this package saved, give that "
+        f"folder, such as {path.parent}. Otherwise give a {VOCAB_FILE}, or a name such as {catalog.DEFAULT}; "
+        "`tokenize` and `evaluate` also take other people's tokenizers"
+    )

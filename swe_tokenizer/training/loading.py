@@ -6,11 +6,11 @@ from typing import Any
 
 from ..saved import load_source
 from ..saved.layout import CONFIG_FILE, EMOJI_FILE, MODEL_CONFIG_FILE, TOKENIZER_FILE, VOCAB_FILE
+from ..saved.lookup import SENTENCEPIECE_SUFFIXES
 from ..vocabulary import catalog
 from .output import is_vocabulary_file
 
 _NAMED = catalog.BUNDLED + catalog.PUBLISHED
-_SENTENCEPIECE_SUFFIXES = (".model", ".spm")
 # "owner/name" or "name", unless it is more likely a slip for one of our names or for a file.
 _HUB_NAME = re.compile(r"(?!swe-|ja-)(\w[\w.-]*/)?\w[\w.-]*(?<!\.txt)(?<!\.json)(?<!\.model)", re.ASCII)
 
@@ -20,7 +20,7 @@ def load_any_tokenizer(source: str, emoji: str | None = None) -> Any:
     path = Path(source)
     if source in _NAMED:
         return load_source(source)
-    if path.is_file() and path.suffix in _SENTENCEPIECE_SUFFIXES:
+    if path.is_file() and path.suffix in SENTENCEPIECE_SUFFIXES:
         return _load_sentencepiece(path)
     if path.is_file() and path.suffix == ".json":
         return _load_tokenizer_json(path)

@@ -9,7 +9,6 @@ from tokenizers import Tokenizer, decoders, models, normalizers
 
 from support import make_encoder, tiny_rows
 from swe_tokenizer.cli import group
-from swe_tokenizer.saved import load_encoder
 from swe_tokenizer.view import compare
 
 ENCODER = make_encoder(tiny_rows())
@@ -57,9 +56,6 @@ def test_a_saved_folder_keeps_its_added_tokens_and_cleaning(tiny_files, tmp_path
     among_others = CliRunner().invoke(group, ["tokenize", "--ids", "--vocab", str(tmp_path), "--vocab", "sce", text])
     assert among_others.stdout.startswith(f"{tmp_path}\t{' '.join(ids)}\n")
     assert CliRunner().invoke(group, ["decode", "--vocab", str(tmp_path), *ids]).stdout == "新語[MASK]<PRICE>\n"
-    with pytest.warns(UserWarning, match="not applied|not cleaned") as caught:
-        load_encoder(tmp_path)
-    assert len(caught) == 2
 
 
 def test_json_is_one_safe_line(run):

@@ -116,6 +116,25 @@ def test_decode_needs_the_same_tokenizer(tmp_path, source, folder, tokenizer):
         read_corpus(tmp_path / "a.bin", other)
 
 
+def test_evaluate_counts_the_tokenizers_ids(source, folder, tokenizer):
+    result = command("evaluate", source, "--vocab", folder, "--json")
+    count = sum(len(tokenizer.encode(text, add_special_tokens=False)) for text in TEXTS)
+    assert (json.loads(result.stdout)["tokens"], result.stderr) == (count, "")
+
+
+def test_a_file_that_is_taken_for_a_vocabulary_is_named_for_what_it_is(tmp_path, source, folder):
+    for file, kind in [
+        (folder / "tokenizer.json", "a Hugging Face tokenizer's JSON file"),
+        (folder / "tokenizer_config.json", "a Hugging Face tokenizer's JSON file"),
+        (write(tmp_path / "vocab.json", '\ufeff{\r\n  "a": 0}'), "a JSON file"),
+        (write(tmp_path / "a.gguf", b"GGUF\3\0\0\0"), "a GGUF file"),
+        (write(tmp_path / "spiece.model", b"\n\x0e\n\5<unk>\x15\0"), "a sentencepiece model"),
+    ]:
+        said = command("encode", source, "-o", tmp_path / "a.bin", "--vocab", file).stderr
+        assert f"{file} is {kind}, not an SWE vocabulary" in said
+        assert f"give that folder, such as {file.parent}" in said
+
+
 def test_a_corpus_of_the_bare_vocabulary_opens_with_the_folder(tmp_path, source, folder, tokenizer):
     assert encode_corpus(source, tmp_path / "a.bin", tokenizer.swe_encoder)["version"] == 1
     with_folder, bare = (command("decode", tmp_path / "a.bin", "--vocab", v) for v in (folder, folder / "vocab.txt"))

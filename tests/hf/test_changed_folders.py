@@ -95,8 +95,7 @@ def test_the_vocabulary_is_recovered_after_the_stock_class_saves_elsewhere(cls, 
     stock = saved_again_by_the_stock_class(tmp_path / "ours", tmp_path / "new")
     ours = cls.from_pretrained(tmp_path / "new")
     assert (ours.encode(TEXT + ",慶應😁"), len(ours)) == (stock.encode(TEXT + ",慶應😁"), len(tok) + 2)
-    with pytest.warns(UserWarning, match="has added tokens"):
-        assert load_encoder(tmp_path / "new").checksum == tok.swe_encoder.checksum
+    assert load_encoder(tmp_path / "new").checksum == tok.swe_encoder.checksum
     ours.save_pretrained(tmp_path / "new")
     assert (tmp_path / "new/vocab.txt").read_bytes() == (tmp_path / "ours/vocab.txt").read_bytes()
 

@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoTokenizer, GPTNeoXJapaneseTokenizer
 from support import TINY_EMOJI, conformance_cases, published_files, tiny_rows, write_tiny_files
 from swe_tokenizer import SWETokenizer, SWETokenizerFast
 from swe_tokenizer.export import ExportError
-from swe_tokenizer.saved import load_encoder
+from swe_tokenizer.saved import load_encoder, load_source
 
 TEXT = "ますもも SP,慶應 é😀 100円 <x>[MASK]<|endoftext|>"
 
@@ -113,8 +113,7 @@ def test_lower_case_stays_ignored_in_a_folder_of_format_1(make, cls, tmp_path):
     edit_config(tmp_path, do_lower_case=True)
     assert cls.from_pretrained(tmp_path).tokenize("A") == ["A"]
     make(do_lower_case=True).save_pretrained(tmp_path)
-    with pytest.warns(UserWarning, match="lower case, which is not done here"):
-        load_encoder(tmp_path)
+    assert load_source(tmp_path).lowercases
 
 
 def test_saving_needs_no_source_files_and_keeps_no_call_state(cls, tmp_path):

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...basics.files import StrPath
+from ...basics.full_disk import full_disk_code, naming_full_disk
 from ...encoder import SWEEncoder
 from ..errors import ExportError
 from .metadata import TokenizerSettings, tokenizer_metadata
@@ -79,6 +80,8 @@ def write_model(
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
         if done.returncode or not file.is_file():
             said = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
+            if full_disk_code(said[-1]):
+                raise OSError(said[-1])
             raise ExportError(
                 f"{converter} failed on {model.folder}, so nothing was written: {said[-1]:.300}\n"
                 "If the model loads in transformers, update llama.cpp and install what its converter requires"
@@ -89,7 +92,7 @@ def write_model(
 def _staged(output: Path) -> Iterator[Path]:
     """Yield a path, in a folder of its own, that becomes `output` only if the block finishes."""
     output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".gguf-", dir=output.parent) as folder:
+    with naming_full_disk(output), tempfile.TemporaryDirectory(prefix=".gguf-", dir=output.parent) as folder:
         file = Path(folder, "staged.gguf").resolve()
         yield file
         os.replace(file, output)

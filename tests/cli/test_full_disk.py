@@ -1,0 +1,75 @@
+"""A command that runs out of room names what it could not write. A limit on file sizes stands in for the disk."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from support import require_module, write_tiny_files
+from swe_tokenizer.basics.full_disk import FullDiskError, naming_full_disk
+from swe_tokenizer.cli import group
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and /dev/full")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # Under the limit, an import would leave half a .pyc file.
+    write_tiny_files(tmp_path, "lossless")
+    (tmp_path / "a.txt").write_text("今日は心電図をとる。\n" * 500, "utf-8")
+    return tmp_path
+
+
+def without_room(call):
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        return call()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize(
+    ("command", "package"),
+    [
+        ("encode a.txt --vocab vocab.txt --workers 1 -o out.bin", "numpy"),
+        ("train a.txt --extend swe-8k --size 8002 -o out", "numpy"),
+        ("tokenize 今日は --vocab vocab.txt --html out.html", "jinja2"),
+        ("convert --vocab vocab.txt -o out", "transformers"),
+        ("gguf --vocab swe-lossless-16k -o out.gguf", "gguf"),
+    ],
+    ids=lambda value: value.split()[0],
+)
+def test_the_output_is_named_and_nothing_is_left(folder, command, package):
+    require_module(package)
+    before = set(os.listdir())
+    result = without_room(lambda: CliRunner().invoke(group, command, catch_exceptions=False))
+    assert f"Error: {command.split()[-1]}: File too large; make room" in result.stderr
+    assert set(os.listdir()) == before
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_standard_output_is_named(folder, unbuffered):
+    command = [sys.executable, "-m", "swe_tokenizer", "decode", "--vocab", "vocab.txt", "300"]
+    with open("/dev/full", "wb") as full:
+        environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, env=environment, timeout=60)
+    assert result.stderr == b"Error: standard output: No space left on device; make room, and try again\n"
+    assert result.returncode == 1
+
+
+def test_the_errors_of_libraries_that_write_for_us_are_understood(folder):
+    numpy, tokenizers = require_module("numpy"), require_module("tokenizers")
+    save_file = require_module("safetensors.numpy").save_file
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel({str(n): n for n in range(999)}, "0"))
+    array = numpy.zeros(9999)
+    for write in (lambda: array.tofile("a"), lambda: save_file({"a": array}, "a"), lambda: tokenizer.save("a")):
+        with pytest.raises(FullDiskError, match="'model'"), naming_full_disk("model"):
+            without_room(write)
+    with pytest.raises(FileNotFoundError), naming_full_disk("model"):
+        array.tofile("no/such/folder")
