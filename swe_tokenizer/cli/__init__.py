@@ -12,7 +12,9 @@ import click
 from .. import __version__
 from ..basics.full_disk import name_standard_output
 from .common import printable
+from .windows import with_paths_expanded
 
+_ON_WINDOWS = os.name == "nt"
 _COMMANDS = (
     "tokenize",
     "playground",
@@ -36,7 +38,7 @@ class _LazyGroup(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         command: click.Command = import_module(f".{cmd_name}", __name__).command
-        return command
+        return with_paths_expanded(command) if _ON_WINDOWS else command
 
     def invoke(self, ctx: click.Context) -> None:
         try:
@@ -81,6 +83,6 @@ def main() -> None:
     # No command needs torch, but transformers would advise that it is missing.
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     try:
-        group(prog_name="swe-tokenizer")
+        group(prog_name="swe-tokenizer", windows_expand_args=False)
     finally:
         gc.freeze()  # or the interpreter would search the whole vocabulary for cycles on its way out

@@ -14,7 +14,9 @@ from swe_tokenizer import SWETokenizer, SWETokenizerFast
 from swe_tokenizer.hf import SWEStreamer, graft_tokenizer
 
 ENCODERS = {name: make_encoder(tiny_rows(name)) for name in ("v1", "v2", "bundled", "extended", "lossless")}
-ENCODERS |= {compat: make_encoder(tiny_rows("v2"), compat=compat) for compat in ("gpt_neox_japanese", "gptsan_japanese")}
+ENCODERS |= {
+    compat: make_encoder(tiny_rows("v2"), compat=compat) for compat in ("gpt_neox_japanese", "gptsan_japanese")
+}
 # Where UTF-8's rules change: overlong forms, surrogates and the end of Unicode.
 EDGE_BYTES = [0x41, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC0, 0xC2, 0xE0, 0xE3, 0xED, 0xF0, 0xF4, 0xF5]
 
