@@ -75,7 +75,7 @@ def test_the_pieces_hold_the_text_the_ids_and_all_that_changes(kinds, text):
         ("byte fallback", "です t안", [("です", 2), (" t", 1), ("안", 3)]),
         ("word piece", "Cafés 今", [("Café", 1), ("s", 1), (" 今", 1)]),
         ("word piece", " ", [(" ", 0)]),
-        ("sentencepiece", "the 안", [("the", 1), (" ", 1), ("안", 3)]),
+        ("sentencepiece", "t 안", [("t", 2), (" ", 1), ("안", 3)]),
         ("bytes without offsets", "a é日", [("a", 1), (" ", 1), ("é", 2), ("日", 3)]),
         ("stripping without offsets", "今日慶應です", [("今日", 1), ("慶應", 1), ("です", 1)]),
     ],
