@@ -79,6 +79,11 @@ def test_a_cell_that_holds_the_fields_name_is_not_a_header(tmp_path):
     assert read(tmp_path / "a.csv", ",kind,text\n0,text,\n1,text,あ\n2,word,text\n") == ["あ", "text"]
 
 
+def test_a_note_below_a_table_that_starts_with_its_text_is_pointed_out(tmp_path, caplog):
+    assert read(tmp_path / "a.csv", "text,id\nあ,1\n以上\n出典\n") == ["あ", "以上", "出典"]
+    assert [message.partition("a.csv ")[2][:25] for message in caplog.messages] == ["has a lone cell in line 3"]
+
+
 def test_one_column_keeps_its_bare_commas(tmp_path):
     assert read(tmp_path / "a.csv", "text\nyes, text, no\nb\n") == ["yes, text, no", "b"]
 

@@ -38,6 +38,7 @@ ENCODER = SWEEncoder.from_files(V1 / "vocab.txt", V1 / "emoji.json")
 RECORDS = (V1 / "expected.jsonl").read_text("utf-8")
 IDS = [json.loads(line)["ids"] for line in RECORDS.splitlines()]
 NAMES = ["a.txt", "a.jsonl", "a", "a.parquet"]
+FIELDS = ["text", "meta.text", "chat.content"]
 ENCODINGS = [None, None, None, "cp932", "shift_jis", "euc_jp", "utf-16", "utf-32", "iso2022_jp", "utf-7", "gb18030"]
 # The sizes of a block, of a read and of the sample that tells a format. Only JSON needs no more than its start.
 SIZES = {name: [(1 << 20, 1 << 20, 1 << 16), (64, 1 << 20, 1 << 16)] for name in [*NAMES, "a.csv", "a.arrow"]}
@@ -57,7 +58,7 @@ def fuzz_text(data):
 
 
 def fuzz_table(name, data):
-    field, content = ["text", "meta.text"][data[0] % 2], data[2:]
+    field, content = FIELDS[data[0] % len(FIELDS)], data[2:]
     texts = check_reading(name, content, field=field)
     if name == "a.json" and content.startswith(b"[") and content.isascii() and b"\x1a" not in content:
         try:
@@ -66,9 +67,19 @@ def fuzz_table(name, data):
             assert texts is None
         else:
             if texts is not None and field == "text":
-                assert texts == [item if isinstance(item, str) else item["text"] for item in items]
+                assert texts == list(strings_in(items))
             if items and all(isinstance(item, str) and item.isascii() for item in items):
                 assert texts == items
+
+
+def strings_in(value):
+    if isinstance(value, dict):
+        yield from strings_in(value.get("text"))
+    elif isinstance(value, list):
+        for item in value:
+            yield from strings_in(item)
+    elif value is not None:
+        yield value
 
 
 def check_reading(name, content, **options):
@@ -139,7 +150,8 @@ def text_seeds():
 
 
 def table_seeds(kind):
-    rows = [{"id": 1.5, "text": text, "meta": {"text": text}} for text in ["今日は", 'a,"b"\nc;', "x"]]
+    texts = ["今日は", 'a,"b"\nc;', "x"]
+    rows = [{"id": 1.5, "text": text, "meta": {"text": text}, "chat": [{"content": text}] * 2} for text in texts]
     if kind == "json":
         contents = [
             json.dumps(value, indent=indent).encode() for value in (rows, ["a", "b\n"], rows[0]) for indent in (None, 1)
@@ -149,17 +161,19 @@ def table_seeds(kind):
         for delimiter in ",;\t":
             file = io.StringIO()
             table = [["題"], [], ["id", "Text", "meta.text"], *([1, row["text"], "x"] for row in rows)]
-            csv.writer(file, delimiter=delimiter).writerows(table)
+            csv.writer(file, delimiter=delimiter).writerows(table + [row[::-1] for row in table[2:4]])
             contents += [file.getvalue().encode(encoding) for encoding in ("utf-8", "cp932", "utf-16")]
     else:
         pa, contents = parquet.pa, []
         plain = pa.Table.from_pylist(rows)
         for type_ in (pa.string(), pa.large_string(), pa.string_view(), pa.dictionary(pa.int32(), pa.string())):
             table = plain.set_column(1, "text", pa.array(plain["text"].to_pylist(), type_))
-            with pa.ipc.new_stream(file := io.BytesIO(), table.schema) as writer:
-                writer.write_table(table, 2)
-            contents.append(file.getvalue())
-    return [bytes([field, 0]) + content for field in (0, 1) for content in contents]
+            for new in (pa.ipc.new_stream, pa.ipc.new_file):
+                with new(file := io.BytesIO(), table.schema) as writer:
+                    writer.write_table(table, 2)
+                contents.append(file.getvalue())
+        contents += [content * 2 for content in contents[:2]]
+    return [bytes([field, 0]) + content for field in range(len(FIELDS)) for content in contents]
 
 
 def stored_seeds():

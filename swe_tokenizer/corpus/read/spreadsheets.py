@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..faults import BadInputError, UnreadableError, bad_input, no_such_field, shown
+from ..faults import BadInputError, UnreadableError, bad_input, no_such_field, shown, warn
 from . import blocks
 from .blocks import Part, Row
 from .charsets import checked_text
@@ -136,7 +136,7 @@ def rows(parts: Iterator[Part], sample: bytes, path: str, field: str) -> Iterato
     spaced = len(header.names) > 1 and all(name.startswith(" ") for name in header.names[1:])
     below_header = itertools.islice(lines(), header.line, None)
     reader = csv.reader(below_header, delimiter=header.delimiter, skipinitialspace=spaced, strict=True)
-    found = False
+    found = warned = False
     while True:
         row_line, row_size = header.line + reader.line_num + 1, 0
         try:
@@ -144,6 +144,9 @@ def rows(parts: Iterator[Part], sample: bytes, path: str, field: str) -> Iterato
                 column = _Column(cells, field)
             elif text := column.text(cells):
                 found = True
+                if len(cells) == 1 < len(column.names) and not warned:
+                    warn(path, f"has a lone cell in line {row_line}, which is read as text; delete it if it is a note")
+                    warned = True
                 yield text
         except StopIteration:
             break
@@ -166,17 +169,17 @@ class _Column:
         self._at, *others = _columns(names, field)
         if others:
             raise UnreadableError(f"the header has {len(others) + 1} columns named {field!r}; rename all but one")
-        self._field, self._names = _plain(field), list(map(_plain, names))
+        self._field, self.names = _plain(field), list(map(_plain, names))
         self._mention = re.compile(f"{re.escape(field)}|{re.escape(names[self._at])}", re.IGNORECASE)  # for speed
 
     def is_header(self, cells: list[str]) -> bool:
         """Whether a row starts a table that was joined on: it names the field, and another of this table's columns."""
         if not self._mention.search("".join(cells)) or self._field not in (names := list(map(_plain, cells))):
             return False
-        return len(set(names) & set(self._names) - {""}) > 1 or (len(names) > 1 and names == self._names)
+        return len(set(names) & set(self.names) - {""}) > 1 or (len(names) > 1 and names == self.names)
 
     def text(self, cells: list[str]) -> bytes | None:
-        width, size = _width(cells), len(self._names)
+        width, size = _width(cells), len(self.names)
         if width > size:
             raise UnreadableError(f"this row has {width} cells and the header {size}; quote a text with the delimiter")
         if width and len(cells) <= self._at:
