@@ -50,6 +50,16 @@ class SWEEncoder:
     - `seed`: makes dropout a function of this number and the text alone. Without it each text draws from the
       `random` module, which `transformers.set_seed` and PyTorch's data loaders seed.
     - `split_special_tokens`: read a typed control token, such as `<|endoftext|>`, as ordinary text.
+
+    Use an encoder where you need only ids, since it imports no transformers. For a model's inputs, with padding and
+    added tokens, use `SWETokenizer`.
+
+    >>> encoder = SWEEncoder.bundled("swe-lossless-16k")
+    >>> ids = encoder.encode("今日は晴れです")
+    >>> [encoder.decode([id_]) for id_ in ids]
+    ['今日', 'は', '晴れ', 'です']
+    >>> encoder.decode(ids)
+    '今日は晴れです'
     """
 
     def __init__(self, vocabulary: Vocabulary, emoji: EmojiTable | None = None) -> None:
@@ -84,6 +94,11 @@ class SWEEncoder:
         """Load a vocabulary and its emoji table, by default emoji.json beside it. A lossless one reads no such table.
 
         `compat="gpt_neox_japanese"` or `"gptsan_japanese"` gives the ids of that class of transformers.
+
+        >>> rows = SWEEncoder.bundled("swe-lossless-16k").vocabulary.text
+        >>> _ = Path("vocab.txt").write_text(rows, encoding="utf-8")
+        >>> SWEEncoder.from_files("vocab.txt")
+        <SWEEncoder: 16000 ids, lossless rules>
         """
         vocabulary = Vocabulary.read(vocab_file, compat)
         if not vocabulary.rules.uses_emoji_table:
@@ -93,7 +108,13 @@ class SWEEncoder:
 
     @classmethod
     def bundled(cls, name: str = catalog.DEFAULT) -> Self:
-        """Load a vocabulary that comes with the package, such as swe-32k, swe-8k or swe-lossless-32k."""
+        """Load a vocabulary that comes with the package, such as swe-32k, swe-8k or swe-lossless-32k.
+
+        Choose a lossless one for a model that writes text. The others fold variants, which suits one that reads.
+
+        >>> SWEEncoder.bundled("swe-8k")
+        <SWEEncoder: 8000 ids, folding rules>
+        """
         return cls.from_files(*catalog.bundled_files(name))
 
     @classmethod
@@ -146,7 +167,34 @@ class SWEEncoder:
         seed: int | None = None,
         split_special_tokens: bool = False,
     ) -> list[int]:
-        """Return the ids of `text`. See the class for the options and for what is lost."""
+        """Return the ids of `text`. Any text has some: a character with no piece becomes bytes or a tag.
+
+        Unless the vocabulary is lossless, different texts can have the same ids:
+
+        >>> encoder = SWEEncoder.bundled("swe-8k")
+        >>> encoder.encode("慶應のｶﾞｲﾄﾞ") == encoder.encode("慶応のガイド")
+        True
+
+        A typed control token gives its id. That lets whoever wrote the text end a document or a turn, so pass
+        `split_special_tokens=True` for text that you do not trust:
+
+        >>> encoder.encode("<|endoftext|>") == [encoder.vocabulary.ids["<|endoftext|>"]]
+        True
+        >>> len(encoder.encode("<|endoftext|>", split_special_tokens=True)) > 1
+        True
+
+        Cleaning throws away what a model could only learn by heart:
+
+        >>> encoder.decode(encoder.encode("4月1日から1,200円です", clean=True))
+        '<DATE>から<PRICE>です'
+
+        Dropout shows a model other ways to cut the same text, for training only:
+
+        >>> [encoder.decode([id_]) for id_ in encoder.encode("今日の天気")]
+        ['今日', 'の', '天気']
+        >>> [encoder.decode([id_]) for id_ in encoder.encode("今日の天気", dropout=1.0, seed=0)]
+        ['今', '日', 'の', '天', '気']
+        """
         stream = stream_seed(text, dropout, seed)
         try:
             if clean or dropout or split_special_tokens or self._literal_rewriter:
@@ -166,7 +214,12 @@ class SWEEncoder:
         seed: int | None = None,
         split_special_tokens: bool = False,
     ) -> "NDArray[np.int32]":
-        """Like `encode`, as an int32 array: the quickest and smallest form for a long text."""
+        """Like `encode`, as an int32 array: the quickest and smallest form for a long text.
+
+        >>> ids = SWEEncoder.bundled("swe-lossless-16k").encode_to_numpy("今日は晴れです" * 1000)
+        >>> ids.shape, ids.dtype.name
+        ((4000,), 'int32')
+        """
         import numpy as np
 
         stream = stream_seed(text, dropout, seed)
@@ -196,7 +249,13 @@ class SWEEncoder:
     ) -> tuple[list[int], list[Span]]:
         """Return the ids, and for each the (start, end) in `text` of all the characters that it came from.
 
-        The byte ids of one character share that character's span.
+        The spans carry labels between text and tokens, even where folding has changed the number of characters. The
+        byte ids of one character share that character's span.
+
+        >>> text = "ｶﾞｽと안"
+        >>> ids, spans = SWEEncoder.bundled("swe-8k").encode_with_offsets(text)
+        >>> [text[start:end] for start, end in spans]
+        ['ｶﾞｽ', 'と', '안', '안', '안']
         """
         stream = stream_seed(text, dropout, seed)
         check_text(text)
@@ -218,7 +277,12 @@ class SWEEncoder:
         split_special_tokens: bool = False,
         num_threads: int | None = None,
     ) -> list[list[int]]:
-        """Return what `encode` gives for each text. A large batch uses `num_threads`, by default every core."""
+        """Return what `encode` gives for each text. A large batch uses `num_threads`, by default every core.
+
+        >>> encoder = SWEEncoder.bundled("swe-lossless-16k")
+        >>> [len(ids) for ids in encoder.encode_batch(["今日は晴れです", "", "今日"])]
+        [4, 0, 1]
+        """
         if isinstance(texts, str | bytes):
             raise TypeError(f"encode_batch takes a list of texts, not the one {type(texts).__name__} {texts!r:.60}")
         if num_threads is not None and operator.index(num_threads) < 1:
@@ -244,6 +308,12 @@ class SWEEncoder:
         """Return the text of `ids`, with U+FFFD for invalid bytes.
 
         Unless the vocabulary is lossless, it has standard spellings, and one emoji for each class.
+
+        >>> folding, lossless = SWEEncoder.bundled("swe-8k"), SWEEncoder.bundled("swe-lossless-16k")
+        >>> folding.decode(folding.encode("慶應のｶﾞｲﾄﾞ😂"))
+        '慶応のガイド😀'
+        >>> lossless.decode(lossless.encode("慶應のｶﾞｲﾄﾞ😂"))
+        '慶應のｶﾞｲﾄﾞ😂'
         """
         listed = ids if type(ids) is list else as_id_list(ids)
         try:
@@ -280,7 +350,13 @@ class SWEEncoder:
         return decoded_bytes(self._vocabulary, self._emoji)
 
     def normalize(self, text: str) -> str:
-        """Return `text` with its characters as they are matched: under the folding rules, folded and composed."""
+        """Return `text` with its characters as they are matched: under the folding rules, folded and composed.
+
+        Apply it to an expected answer before you compare that with decoded text.
+
+        >>> SWEEncoder.bundled("swe-8k").normalize("慶應のｶﾞｲﾄﾞ")
+        '慶応のガイド'
+        """
         check_text(text)
         return self._character_rewriter.map_characters(Draft(text)).text
 
