@@ -1,18 +1,21 @@
-"""Measure `swe-tokenizer encode`, as a whole command, beside transformers' SubWordJapaneseTokenizer.
+"""Measure `swe-tokenizer encode`, as a whole command, with its start and its last write to disk.
 
-    python benchmarks/corpus.py CORPUS --vocab ja-swe32kfix
+    python benchmarks/corpus.py CORPUS
 
-With --beside CHECKOUT, another built checkout of this project is timed in the same rounds.
+Each round also times fastokens in memory, on the large sample of speed.py. With --beside CHECKOUT, another built
+checkout of this project is timed instead. The times are by the clock, so use an idle machine.
 
-CORPUS is a folder of JSON Lines files, compressed or not. They are first unpacked into a temporary folder, which
-needs room for twenty times the text. Linux or macOS.
+CORPUS is a folder of .jsonl.xz files. They are first unpacked into a temporary folder, which needs
+room for twenty times the text. Linux or macOS.
 """
 
 import argparse
 import csv
 import itertools
 import json
+import lzma
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -20,11 +23,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from texts import read_large_sample
+
 from swe_tokenizer.corpus import read_texts
-from swe_tokenizer.saved import locate
 
 ROOT = Path(__file__).resolve().parent.parent
-SAMPLE_STEP = 40
 
 # A child's peak starts from its parent's size, so a small process launches the command and reports for it.
 LAUNCHER = """
@@ -38,19 +41,14 @@ sys.exit(os.waitstatus_to_exitcode(status))
 
 
 def unpack(corpus, folder):
-    """Write the corpus as plain JSON Lines. Returns an even sample of its lines."""
+    """Write the corpus as plain JSON Lines."""
+    sources = sorted(corpus.glob("*.jsonl.xz"))
+    if not sources:
+        sys.exit(f"{corpus} has no .jsonl.xz files")
     (folder / "jsonl").mkdir()
-    sample, count = [], 0
-    for number, source in enumerate(sorted(corpus.glob("*.jsonl*"))):
-        with (folder / "jsonl" / f"{number:04}.jsonl").open("wb") as file:
-            for text in read_texts(source):
-                line = json.dumps({"text": text}, ensure_ascii=False).encode() + b"\n"
-                file.write(line)
-                if (count := count + 1) % SAMPLE_STEP == 0:
-                    sample.append(line)
-    if not sample:
-        sys.exit(f"{corpus} has fewer than {SAMPLE_STEP} documents in .jsonl files")
-    return sample
+    for source in sources:
+        with lzma.open(source) as packed, (folder / "jsonl" / source.stem).open("wb") as plain:
+            shutil.copyfileobj(packed, plain)
 
 
 def encode(inputs, output, vocab, workers, checkout=ROOT):
@@ -66,33 +64,34 @@ def encode(inputs, output, vocab, workers, checkout=ROOT):
     return tuple(map(float, result.stdout.split()))
 
 
-def incumbent(vocab):
-    """A function from JSON lines to its MB/s on them, not counting start-up or ids."""
-    from transformers import GPTNeoXJapaneseTokenizer
+def fastokens_speed(documents):
+    """Its MB/s on one thread, with GPT-2's vocabulary, not counting its start or any reading and writing."""
+    os.environ |= {"RAYON_NUM_THREADS": "1", "FASTOKENS_BPE_THREADS": "1"}
+    import fastokens
+    from huggingface_hub import hf_hub_download
 
-    tokenizer = GPTNeoXJapaneseTokenizer(*map(str, locate(vocab))).subword_tokenizer
-
-    def measure(lines):
-        texts = [json.loads(line)["text"] for line in lines]
-        start = time.perf_counter()
-        for text in texts:
-            tokenizer.tokenize(text)
-        return sum(map(len, lines)) / 1e6 / (time.perf_counter() - start)
-
-    return measure
+    tokenizer = fastokens.Tokenizer.from_file(hf_hub_download("openai-community/gpt2", "tokenizer.json"))
+    start = time.perf_counter()
+    for document in documents:
+        tokenizer.encode_batch_flat([document])
+    seconds = time.perf_counter() - start
+    return sum(len(document.encode()) for document in documents) / 1e6 / seconds
 
 
-def speed(folder, sample, vocab, rounds):
-    megabytes = sum(file.stat().st_size for file in (folder / "jsonl").iterdir()) / 1e6
-    theirs, results = incumbent(vocab), []
-    print(f"{megabytes:.0f} MB of JSON Lines to .bin, in MB/s (theirs on every {SAMPLE_STEP}th document)")
+def speed(folder, sample, vocab, rounds, copies):
+    inputs, output = [folder / "jsonl"] * copies, folder / "out" / "a.bin"
+    megabytes = copies * sum(file.stat().st_size for file in inputs[0].iterdir()) / 1e6
+    print(f"\n{megabytes:.0f} MB of JSON Lines to .bin, in MB/s. The last row has the medians.\n")
+    print("| fastokens | One worker | Two workers | One against fastokens | Two against one | Load |")
+    print("|--:|--:|--:|--:|--:|--:|")
+    line = "| {:.0f} | {:.0f} | {:.0f} | {:.2f} | {:.2f} | {:.1f} |"
+    rows = []
     for _ in range(rounds):
-        ours = [megabytes / encode([folder / "jsonl"], folder / "out" / "a.bin", vocab, n)[0] for n in (1, 2)]
-        results.append(row := (theirs(sample), *ours))
-        print("  theirs {:.2f}, one worker {:.1f}, two workers {:.1f}; load {:.1f}".format(*row, os.getloadavg()[0]))
-    slow, one, two = (statistics.median(column) for column in zip(*results, strict=True))
-    print(f"  medians: {slow:.2f}, {one:.1f}, {two:.1f}")
-    print(f"  one worker is {one / slow:.0f}x SubWordJapaneseTokenizer; two workers are {two / one:.2f}x one")
+        theirs = fastokens_speed(sample)
+        one, two = (megabytes / encode(inputs, output, vocab, workers)[0] for workers in (1, 2))
+        rows.append((theirs, one, two, one / theirs, two / one, os.getloadavg()[0]))
+        print(line.format(*rows[-1]), flush=True)
+    print(line.format(*map(statistics.median, zip(*rows, strict=True))))
 
 
 def side_by_side(folder, vocab, rounds, other):
@@ -151,21 +150,24 @@ def memory(folder, vocab, formats, kinds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--vocab", default="ja-swe32kfix", help="as for swe-tokenizer (default: %(default)s)")
-    parser.add_argument("--rounds", type=int, default=3, help="of the speed test; 0 leaves it out")
+    parser.add_argument("--vocab", default="swe-lossless-32k", help="as for swe-tokenizer (default: %(default)s)")
+    parser.add_argument("--rounds", type=int, default=5, help="of the speed test; 0 leaves it out")
+    parser.add_argument("--copies", type=int, nargs="+", default=[1, 4], help="of the corpus, for each speed test")
     parser.add_argument("--formats", nargs="*", default=["bin"], help="for the memory test; none leaves it out")
     parser.add_argument("--inputs", nargs="+", default=["jsonl", *WRITERS], help="kinds of file for the memory test")
-    parser.add_argument("--beside", type=Path, metavar="CHECKOUT", help="compare with this, not with transformers")
+    parser.add_argument("--beside", type=Path, metavar="CHECKOUT", help="compare with this, not with fastokens")
     arguments = parser.parse_args()
     if os.path.exists(arguments.vocab):  # The command runs in its checkout.
         arguments.vocab = os.path.abspath(arguments.vocab)
     with tempfile.TemporaryDirectory() as scratch:
-        sample = unpack(arguments.corpus, Path(scratch))
+        unpack(arguments.corpus, Path(scratch))
         os.sync()  # or the first run would wait for these files to reach the disk
         if arguments.rounds and arguments.beside:
             side_by_side(Path(scratch), arguments.vocab, arguments.rounds, arguments.beside)
         elif arguments.rounds:
-            speed(Path(scratch), sample, arguments.vocab, arguments.rounds)
+            sample = read_large_sample(arguments.corpus)
+            for copies in arguments.copies:
+                speed(Path(scratch), sample, arguments.vocab, arguments.rounds, copies)
         if arguments.formats:
             memory(Path(scratch), arguments.vocab, arguments.formats, arguments.inputs)
 

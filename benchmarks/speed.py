@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 os.environ |= {"TOKENIZERS_PARALLELISM": "false", "RAYON_NUM_THREADS": "1", "FASTOKENS_BPE_THREADS": "1"}
@@ -32,7 +33,7 @@ from transformers import AutoTokenizer, GPTNeoXJapaneseTokenizer
 from swe_tokenizer import BACKEND, SWEEncoder, SWETokenizer, SWETokenizerFast
 
 OURS, THEIRS, INNER = "SWEEncoder, ja-swe32kfix", "GPTNeoXJapaneseTokenizer", "SubWordJapaneseTokenizer"
-BUNDLED = {f"SWEEncoder, {name}": name for name in ("swe-32k", "swe-lossless-32k")}
+BUNDLED = {f"SWEEncoder, {name}": name for name in ("swe-lossless-32k", "swe-lossless-64k", "swe-32k")}
 PEERS = ("fastokens, GPT-2", "gigatoken, GPT-2", "sentencepiece, XLM-R", "tiktoken, GPT-2")
 
 
@@ -86,15 +87,14 @@ def document_loaders(files):
     def load_tiktoken():
         return tiktoken.Encoding("gpt2", pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={}).encode_to_numpy
 
-    def load_ours(**options):
-        encoder = SWEEncoder.from_files(*files)
-        return lambda text: encoder.encode_to_numpy(text, **options)
+    def load_swe_32k(**options):
+        return partial(SWEEncoder.bundled("swe-32k").encode_to_numpy, **options)
 
     return {
         **{label: lambda name=name: SWEEncoder.bundled(name).encode_to_numpy for label, name in BUNDLED.items()},
-        OURS: load_ours,
-        f"{OURS}, dropout 0.1": lambda: load_ours(dropout=0.1),
-        f"{OURS}, cleaning": lambda: load_ours(clean=True),
+        "SWEEncoder, swe-32k, dropout 0.1": lambda: load_swe_32k(dropout=0.1),
+        "SWEEncoder, swe-32k, cleaning": lambda: load_swe_32k(clean=True),
+        OURS: lambda: SWEEncoder.from_files(*files).encode_to_numpy,
         **dict(zip(PEERS, (load_fastokens, load_gigatoken, load_sentencepiece, load_tiktoken), strict=True)),
         INNER: lambda: GPTNeoXJapaneseTokenizer(*files).subword_tokenizer.tokenize,
     }
@@ -118,7 +118,7 @@ def draw(speeds, path):
     from matplotlib import pyplot
 
     names = sorted([*BUNDLED, OURS, *PEERS], key=speeds.get)
-    figure, axes = pyplot.subplots(figsize=(8, 3.1), layout="constrained")
+    figure, axes = pyplot.subplots(figsize=(8, 3.4), layout="constrained")
     colours = ["#1f5fa8" if name.startswith("SWEEncoder") else "#9aa3ad" for name in names]
     bars = axes.barh(names, [speeds[name] for name in names], color=colours)
     axes.bar_label(bars, [f"{speeds[name]:.3g}" for name in names], padding=4)
