@@ -20,13 +20,14 @@ from .jobs import Job, JobEncoder, job_size, plan_jobs
 from .progress import progress_bar
 from .read import blocks
 from .read.blocks import Reading
-from .read.inputs import Inputs, Source, find_sources
+from .read.inputs import Inputs, Source, find_sources, named_format
 from .read.streams import Advance
 from .tokenizer import AnyTokenizer
 from .workers import run_in_order
 from .workspace import Workspace
 
 _JOB_LAYOUT = 3  # Raise it when the same files would be divided into other jobs, or read as other documents.
+_JSON_LAYOUT = (2, 1)  # The same for JSON with nothing skipped, so that a run begun by 0.2.0 resumes.
 
 log = logging.getLogger(__name__)
 
@@ -125,7 +126,7 @@ def encode_corpus(
         **{f"the option {key}": value for key, value in settings["options"].items()},
         **{f"the option {key}": value for key, value in target.options.items()},
         "the option txt_only": bool(txt_only),
-        "the shard layout": [_JOB_LAYOUT, blocks.BLOCK_SIZE, blocks.MAX_DOCUMENT_SIZE],
+        "the shard layout": _layout(sources, reading, skip_bad=skip_bad),
     }
     sizes = [source.size for source in sources if source.size is not None]
     total = sum(sizes) if len(sizes) == len(sources) else None
@@ -160,6 +161,13 @@ def _matcher(files: list[Path]) -> Callable[[str], bool]:
     names = {file.name for file in files}
     real = set(map(os.path.realpath, files))
     return lambda path: (os.path.basename(path) in names or os.path.islink(path)) and os.path.realpath(path) in real
+
+
+def _layout(sources: list[Source], reading: Reading, *, skip_bad: bool) -> list[int]:
+    """What decides, beside the inputs and the options, which documents each shard has."""
+    formats = {reading.input_format or named_format(source.path) for source in sources}
+    version = _JSON_LAYOUT if formats <= {"json", "jsonl"} and not skip_bad else (_JOB_LAYOUT,)
+    return [*version, blocks.BLOCK_SIZE, blocks.MAX_DOCUMENT_SIZE]
 
 
 def _digest(sources: list[Source], faults: list[BadInputError]) -> str:

@@ -42,6 +42,7 @@ def run_in_order(
     setup = (work if forks else _store(work, scratch / "work"), theirs)
     pool = futures.ProcessPoolExecutor(workers, context, _start_worker, setup)
     pending: deque[futures.Future[int]] = deque()
+    readers: dict[Path, futures.Future[int]] = {}  # each job file, and the last job to have been put in it
     children, started = set(), False
 
     def results(*, most_running: int) -> Iterable[int]:
@@ -57,8 +58,11 @@ def run_in_order(
 
     try:
         started = bool(_submit(pool, os.getpid).result())
-        for number, job in enumerate(jobs):
-            pending.append(_submit(pool, _do_job, _store(job, scratch / f"job{number}")))
+        for job in jobs:
+            free = (path for path, reader in readers.items() if reader.done())
+            path = next(free, scratch / f"job{len(readers)}")
+            readers[path] = _submit(pool, _do_job, _store(job, path))
+            pending.append(readers[path])
             children.update(multiprocessing.active_children())
             yield from results(most_running=workers + 1)
         yield from results(most_running=0)
@@ -91,7 +95,9 @@ def _submit(pool: futures.Executor, function: Callable[..., int], *arguments: ob
 
 
 def _store(value: object, path: Path) -> Path:
-    with path.open("wb") as file:
+    """Write over what the file holds, which costs half as much as filling a new one. A pickle marks its own end."""
+    path.touch()
+    with path.open("r+b") as file:
         pickle.dump(value, file)
     return path
 
@@ -116,6 +122,4 @@ def _exit_when_told_or_orphaned(pipe: Any) -> None:
 
 def _do_job(path: Path) -> int:
     work, advance = _worker
-    job = _load(path)
-    path.unlink()
-    return work(job, advance)
+    return work(_load(path), advance)

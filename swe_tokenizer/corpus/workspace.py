@@ -54,7 +54,8 @@ class Workspace:
         except (FileNotFoundError, ValueError, TypeError, RecursionError):
             raise self.refusal("its plan is lost") from None
         if changed := [key for key in plan | earlier if earlier.get(key) != plan.get(key)]:
-            raise self.refusal(f"{' and '.join(changed)} changed")
+            causes = [key for key in changed if key != "the shard layout"] or changed  # It follows from the others.
+            raise self.refusal(f"{' and '.join(causes)} changed")
 
     def refusal(self, cause: str) -> ValueError:
         return ValueError(

@@ -1,4 +1,6 @@
+import hashlib
 import io
+import json
 import os
 import signal
 import subprocess
@@ -106,6 +108,20 @@ def test_an_option_that_is_dropped_is_refused(tmp_path, encoder, watched):
         encode_corpus(source, tmp_path / "a.bin", encoder, workers=1, keep_line_ends=True)
     with pytest.raises(ValueError, match=": the option keep_line_ends changed"):
         encode_corpus(source, tmp_path / "a.bin", encoder, workers=1)
+
+
+def test_json_lines_leave_the_plan_and_shards_that_release_0_2_0_left(tmp_path, watched):
+    """So a run that it began can be resumed. The expected values are from that release."""
+    source = write(tmp_path / "a.jsonl", json_lines(TEXTS))
+    with pytest.raises(KeyboardInterrupt):
+        encode_corpus(source, tmp_path / "a.bin", SWEEncoder.bundled("swe-8k"), workers=1)
+    left = contents(tmp_path / ".a.bin.partial")
+    shards = b"".join(left[f"00000{number}.shard"] for number in range(3))
+    assert hashlib.sha256(shards).hexdigest().startswith("bbda60cac4770ac5")
+    plan = json.loads(left["plan.json"])
+    assert plan["the shard layout"] == [2, 1, 512, 32768]
+    options = [name.removeprefix("the option ") for name in plan if name.startswith("the option ")]
+    assert " ".join(options) == "clean dropout seed split_special_tokens field encoding input_format skip_bad txt_only"
 
 
 def test_an_unfinished_run_cannot_be_merged(tmp_path, interrupted):

@@ -67,7 +67,7 @@ CLEANED = [
 @pytest.mark.parametrize(
     ("rule_set", "compat"), [("v1", None), ("v2", None), ("v2", "gpt_neox_japanese"), ("bundled", None)]
 )
-def test_cleaning_the_stretches_equals_cleaning_the_whole(rule_set, compat):
+def test_c_and_python_find_stretches_that_clean_like_the_whole(rule_set, compat):
     rules, rng = Vocabulary(tiny_rows(rule_set), compat).rules, random.Random(rule_set)
     table = stretches.alphabet_table(rules.cleaning_alphabet)
     in_patterns = "".join(pattern.pattern for pattern in folding.PATTERNS.values())

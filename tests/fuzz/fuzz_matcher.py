@@ -10,17 +10,19 @@ import atheris
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from support import TINY_EMOJI, tiny_rows
-from swe_tokenizer.matcher import fill, filling
+from swe_tokenizer.matcher import fill, filling, split_at_stretches, stretches
 from swe_tokenizer.matcher._native import NativeMatcher
 from swe_tokenizer.matcher.building import build_tables
 from swe_tokenizer.matcher.python import PythonMatcher
 from swe_tokenizer.matcher.tables import Options
+from swe_tokenizer.rules.cleaning import alphabets
 from swe_tokenizer.rules.lossless import escape
 from swe_tokenizer.vocabulary import Vocabulary
 from swe_tokenizer.vocabulary.emoji import EmojiTable
 
 PARTS = [*"あかカｶﾞﾟ\u3099應慶𠮷\ufe00\U000e0100🇬🇧🇯🇵😀(^_)m<>[]|a1 \t—─¡\U0010ffff", "<SP>", "[MASK]", "<|endoftext|>"]
 IN_TEXT_ONLY = [*"\r\n\0", "\ud800", "\udfff"]
+ALPHABET = stretches.alphabet_table(alphabets.PUBLISHED)
 LAYOUT = filling.Layout(((7, 0), (filling.FIRST, 0)), ((filling.FIRST, 0), (8, 1), (filling.SECOND, 1)), 9, 0)
 COLUMNS = tuple((str(kind), kind) for kind in range(filling.PACK_INDEXES + 1))
 
@@ -71,6 +73,7 @@ def one_input(raw):
     for call in ("encode", "encode_int32", "encode_spans"):
         assert outcome(getattr(native, call), text, *options) == outcome(getattr(python, call), text, *options)
     assert outcome(native.rewrite_with_starts, text) == outcome(python.rewrite_with_starts, text)
+    assert split_at_stretches(text, ALPHABET) == stretches.split_in_python(text, ALPHABET)
     documents = [text, "", text[::-1]], options[0], [options[1]] * 3, 7, data.PickValueInList([2, 4])
     assert outcome(native.encode_documents, *documents) == outcome(python.encode_documents, *documents)
     packs = [
