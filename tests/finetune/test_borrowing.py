@@ -1,3 +1,5 @@
+import warnings
+
 import pytest
 from finetune_support import byte_level, sentencepiece, word_piece
 
@@ -8,6 +10,8 @@ TEXTS = ["アメリカの東京ホテルで New York のニュースを見た。
 WORDS = ["アメリカ", "ホテル", "ニュース", "New", "York", "Paris", "ステー", "ドイツ", "です"]
 BERT = [*WORDS, *"、。東京見金京猫のをたがa", "##ション", *(f"##{char}" for char in "のでにおある"), "##ニュース"]
 XLMR = [*WORDS, *"、。見金猫のをたがでにa", "▁New", "▁York", "▁Paris", "東京", "ション", "お金", "ある", "привет"]
+
+pytestmark = pytest.mark.filterwarnings("ignore:old_tokenizer spells Japanese in bytes")
 
 
 def pieces(encoder, text):
@@ -74,3 +78,19 @@ def test_bad_input_writes_nothing(tmp_path):
     with pytest.raises(FileExistsError, match="name a new file"):
         borrow_vocabulary(old, TEXTS, output)
     assert output.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("make_old", "warns"),
+    [
+        (byte_level, True),
+        (sentencepiece, True),  # with hardly a piece, like Llama 2's
+        (lambda: sentencepiece(XLMR), False),
+        (lambda: word_piece(BERT), False),
+    ],
+)
+def test_a_tokenizer_that_spells_in_bytes_is_pointed_to_the_graft(make_old, warns, tmp_path):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        borrow_vocabulary(make_old(), TEXTS, tmp_path / "vocab.txt")
+    assert any("graft_tokenizer" in str(each.message) for each in caught) == warns

@@ -4,6 +4,7 @@ import itertools
 import operator
 import os
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -23,6 +24,7 @@ LONGEST_PIECE = 16  # characters
 PRUNING_ROUNDS = 2
 JOINING_ROUNDS = 8  # at most
 MARGIN = 0.99  # of the old tokenizer's count of tokens, so that other text like this takes no more either
+MIN_WHOLE_SHARE = 0.9  # of the old tokens; if fewer are whole characters, it spells in bytes
 
 _ALWAYS = [*"\t\n\r", *map(chr, [*range(0x20, 0x7F), *range(0x3041, 0x3097), *range(0x30A1, 0x30FD)]), *"、。"]
 # Such a piece could be taken for a control token, a byte or the name of a space, or could run into a control token.
@@ -41,7 +43,8 @@ def borrow_vocabulary(
     runs of hiragana are joined until the texts take no more tokens than they did, as far as the rows allow.
 
     The first three million characters of `texts` are used. `output` is the file to write, which must not exist.
-    The same input gives the same rows.
+    The same input gives the same rows. A tokenizer that spells Japanese in bytes, as GPT-2's does, has hardly any
+    pieces to lend; a warning then points to `graft_tokenizer`.
     """
     check_old_tokenizer(old_tokenizer)
     if operator.index(size) < (smallest := len(lossless.FIXED_ROWS) + len(_ALWAYS)):
@@ -53,6 +56,12 @@ def borrow_vocabulary(
     old_cuts = cut(old_tokenizer, passages)
     old_spans = [_text_spans(each, passage) for each, passage in zip(old_cuts, passages, strict=True)]
     old_count = sum(len(each.ids) - old_tokenizer.num_special_tokens_to_add() for each in old_cuts)
+    if old_count > sum(map(len, passages)) and sum(map(len, old_spans)) < MIN_WHOLE_SHARE * old_count:
+        warnings.warn(
+            "old_tokenizer spells Japanese in bytes, so it has few pieces to lend, and this vocabulary gives Japanese "
+            "about one character at a time; graft_tokenizer adds real pieces, and keeps the model's English too",
+            stacklevel=2,
+        )
 
     characters = [*_ALWAYS, *_commonest_first("".join(passages))]
     used = _commonest_first(_used_pieces(passages, old_spans))
