@@ -76,6 +76,7 @@ def test_no_module_reaches_into_another_objects_private_members():
         and re.match("_[a-z]", node.attr)
         and node.attr not in allowed
         and ast.unparse(node.value) not in ("self", "cls", "super()")
+        and module != ("hf", "versions")  # it alone uses the protected names of transformers
     ]
     assert reaches == []
 

@@ -1,5 +1,6 @@
 """From texts to their tokens: added tokens are cut out, and the encoder packs the rest."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
@@ -77,7 +78,8 @@ class TextEncoder:
             if options.lowercase:
                 sequences = [rewrite_parts(sequence, _lowercased) for sequence in sequences]
             seeds = packer.draw_seeds(sequences) if options.dropout else None
-            return NativeTokens(self, sequences, seeds, packer.pack(sequences, seeds, with_places=options.with_places))
+            with_places = options.with_places and not options.lowercase
+            return NativeTokens(self, sequences, seeds, packer.pack(sequences, seeds, with_places=with_places))
         except (TypeError, ValueError):
             explain_bad_text(texts, are_words=options.are_words)
             raise
@@ -87,6 +89,17 @@ class TextEncoder:
         tokens = self.split([text])
         places = memoryview(tokens.places() if self._options.with_places else b"").cast("I")
         return memoryview(tokens.ids).cast("I").tolist(), list(zip(places[::3], places[1::3], strict=True))
+
+    def find_places(self, sequences: list[TextOrParts], seeds: list[int] | None) -> bytes:
+        """Pack the parts that `split` has packed again, for their places."""
+        _, places, _ = self.packer.pack(sequences, seeds, with_places=True)
+        assert places is not None
+        if self._options.lowercase and (rounded := list(map(_rounded_up, sequences))) != sequences:
+            _, with_ends, _ = self.packer.pack(rounded, seeds, with_places=True)
+            merged = array("I", places)
+            merged[1::3] = array("I", with_ends or b"")[1::3]
+            return merged.tobytes()
+        return places
 
     def _parts(self, text: Any) -> TextOrParts:
         scanner, options = self.added.scanner, self._options
@@ -119,8 +132,7 @@ class NativeTokens:
 
     def places(self) -> bytes:
         if self._places is None:
-            _, self._places, _ = self._encoder.packer.pack(self._sequences, self._seeds, with_places=True)
-        assert self._places is not None
+            self._places = self._encoder.find_places(self._sequences, self._seeds)
         return self._places
 
     def strings(self) -> list[str]:
@@ -147,6 +159,15 @@ def _lowercased(text: str) -> Draft:
     if len(lowered) == len(text):
         return Draft(lowered)
     return Draft(lowered, [*(at for at, char in enumerate(text) for _ in char.lower()), len(text)])
+
+
+def _rounded_up(sequence: TextOrParts) -> TextOrParts:
+    """Move a boundary inside what was one character to its end, for tokens' ends: [0, 0, 1] to [0, 1, 1]."""
+    parts = []
+    for text, id_, origin, word in parts_of(sequence):
+        ends = [origin[0], *(at + 1 for at in origin[:-1])] if isinstance(origin, list) else origin
+        parts.append((text, id_, ends, word))
+    return tuple(parts)
 
 
 def explain_bad_text(texts: Sequence[Any], *, are_words: bool) -> None:

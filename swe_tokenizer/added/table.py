@@ -38,7 +38,8 @@ class AddedTokens:
         return {name: value for name, value in vars(self).items() if name not in ("names", "scanner")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.token_strings = DEFAULT_TOKEN_STRINGS  # a pickle of release 0.1.0 has none, and has a `pattern`
+        vars(self).update({name: value for name, value in state.items() if name != "pattern"})
         self.scanner = Scanner()
         for entry in self.by_content.values():
             self.scanner.add(entry)

@@ -1,37 +1,37 @@
 """`backend_tokenizer`: the exported tokenizer.json, kept in step with the settings and watched for changes.
 
-Calls do not run on the backend unless a program has changed it. The `tokenizers` library tells nobody of a change and
-its class cannot be extended, so the backend is compared with what it was. That takes longer than a call, and is done
-only while a change is possible: after the backend has been lent, and for as long as anyone else holds it.
+Calls do not run on the backend unless a program has changed it, as in `backend_tokenizer.normalizer = Lowercase()`. The
+`tokenizers` library tells nobody of that, so `look` compares each part with what it was. That takes longer than a call,
+so the backend is *watched* only from when it is lent until a look finds that nobody holds it any more.
 
-Writing out the model takes milliseconds, and a pipeline borrows the backend for every sentence. So that is done only
-in the first few comparisons, by when a program has been set up, and whenever the model's kind, size, settings or a
-sample of its tokens have changed.
+Two parts are too large to compare at each look. The added tokens are compared after `add_tokens` has been called on
+the backend, and the model when it is another object or has another size or setting.
 """
 
 import json
+import os
 import sys
+import threading
+import weakref
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 from tokenizers import AddedToken, Tokenizer
 
 from ..added.table import Added, AddedTokens
-from .exported import exported_json
+
+# Held while tokens, settings or a backend change, and while they are read together. A call with a plan needs none.
+LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 _COMPONENTS = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 _MODEL_SETTINGS = (
-    "dropout",
-    "unk_token",
-    "fuse_unk",
-    "byte_fallback",
-    "ignore_merges",
-    "continuing_subword_prefix",
-    "end_of_word_suffix",
+    *("dropout", "unk_token", "fuse_unk", "byte_fallback", "ignore_merges"),
+    *("continuing_subword_prefix", "end_of_word_suffix"),
 )
 _OWN_REFERENCES = 2  # our attribute, and the argument of sys.getrefcount
-_MODEL_SAMPLES = 32
-_WHOLE_MODEL_COMPARISONS = 8
 
 
 class Settings(NamedTuple):
@@ -44,43 +44,57 @@ class Settings(NamedTuple):
 
 
 class Changes(NamedTuple):
-    """How a program has changed the backend. Each further change makes a new object."""
+    """How a program has changed the backend."""
 
     parts: frozenset[str] = frozenset()
     splits: bool = False  # texts give other tokens or offsets
     switches_case: bool = False  # a Lowercase has been put before our normalizer, or taken away again
 
+    @property
+    def decodes(self) -> bool:
+        return "decoder" in self.parts or "model" in self.parts
+
 
 class Backend:
+    """Callers hold `LOCK`, except to read an attribute."""
+
     def __init__(self, added: AddedTokens) -> None:
+        self.changes = Changes()
+        self.version = 0  # rises when what was worked out from the backend no longer holds
+        self.is_watched = False
+        self.may_have_new_tokens = False
         self._added = added
         self._tokenizer: Any = None
         self._settings: Settings | None = None
         self._unsent: dict[str, Added] = {}  # the library goes through all its tokens each time that one is added
         self._ours: dict[str, object] = {}  # the state of each part as we last left it
-        self._seen: dict[str, object] = {}  # and as `compare` last found it
-        self._comparisons = 0
-        self.changes = Changes()
-        # A change is possible while these two differ.
-        self.loans = 0
-        self.returned_loans = 0
+        self._seen: dict[str, object] = {}  # and as the last look found it
+        self._seen_model: Any = None
+        self._other_tokens: object = None  # the backend's added tokens, where they differ from the tokenizer's
+        self._listening: weakref.finalize[Any, Any] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """An unchanged backend is left out, so a pickle is small and does not depend on what was read before."""
-        changes = self.changes
-        if self.loans != self.returned_loans and self._settings:
-            self.current(self._settings)
-            changes = self._changes(self._states(self._tokenizer), self._settings)
-        if not changes.parts:
-            return vars(Backend(self._added))
-        return vars(self) | {"_seen": {}, "_comparisons": 0, "loans": 1, "returned_loans": 0}
+        kept = ("_added", "_tokenizer", "_settings", "_unsent", "_ours") if self.changes.parts else ("_added",)
+        return {name: getattr(self, name) for name in kept}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Backend.__init__(self, state["_added"])
+        if state.get("_tokenizer"):
+            self._settings, self._unsent, self._ours = state["_settings"], state["_unsent"], state["_ours"]
+            self._take(state["_tokenizer"])
+            self.watch()
 
     def current(self, settings: Settings) -> Any:
         """Return the backend, up to date, for use within this package."""
         if self._tokenizer is None:
-            self._build(settings)
-        if self._unsent:
-            self._send_tokens()
+            built = self._exported(settings)
+            built.encode_special_tokens = settings.split_special_tokens
+            self._take(built)
+            self._settings = settings._replace(post_processor=None)
+            self._ours = self._states(_COMPONENTS)
+            self._seen = dict(self._ours)
+        self._send_tokens()
         if settings != self._settings:
             self._follow(settings)
         return self._tokenizer
@@ -88,95 +102,99 @@ class Backend:
     def lend(self, settings: Settings) -> Any:
         """Return the backend to someone who may change it."""
         tokenizer = self.current(settings)
-        self.loans += 1
+        self.is_watched = True
         return tokenizer
 
     def replace(self, tokenizer: Tokenizer, settings: Settings) -> None:
-        self.current(settings)
-        if tokenizer is not self._tokenizer:
-            self._tokenizer = tokenizer
-            self._comparisons = 0
-            self.loans += 1
+        if tokenizer is not self.current(settings):
+            if self._listening:
+                self._listening()
+            self._tokenizer, self._listening = tokenizer, None  # it may have other owners, so it is left as it is
+            self.watch()
+
+    def watch(self) -> None:
+        """Make the next look a whole one, whatever has or has not been lent."""
+        self.is_watched = self.may_have_new_tokens = self._tokenizer is not None
 
     def add_tokens(self, tokens: Iterable[Added]) -> None:
+        """Pass on tokens that the tokenizer has added."""
         if self._tokenizer is not None:
             self._unsent |= {token.content: token for token in tokens}
             if self._is_held():
                 self._send_tokens()
+            if "added tokens" in self.changes.parts:  # the two lists may now agree
+                self.watch()
+
+    def add_for_program(self, method: str, tokens: list[Any]) -> Any:
+        """Do what a program has asked of the backend's own `add_tokens` or `add_special_tokens`."""
+        with LOCK:
+            self.watch()
+            return getattr(Tokenizer, method)(self._tokenizer, tokens)
 
     def take_new_tokens(self) -> list[Added]:
         """Give the tokens that a program has added to the backend their ids here too, and return them."""
-        if self._tokenizer.id_to_token(self._added.size) is None:
-            return []
+        self._send_tokens()
+        listed = sorted(self._tokenizer.get_added_tokens_decoder().items())
         taken = []
-        for id_, token in sorted(self._tokenizer.get_added_tokens_decoder().items()):
+        for id_, token in listed:
             if id_ == self._added.size and (entry := self._added.add(token, id_=id_)):
                 taken.append(entry)
+        found = {id_: token.__getstate__() for id_, token in listed}
+        ours = {id_: entry.flags for id_, entry in self._added.by_id.items()}
+        self._other_tokens = None if found == ours else found
+        self.may_have_new_tokens = not self._listening
         return taken
 
-    def decodes_differently(self) -> bool:
-        if self.loans == self.returned_loans:
-            return not self.changes.parts.isdisjoint(("decoder", "model"))
-        return "model" in self.changes.parts or _state(self._tokenizer.decoder) != self._ours["decoder"]
-
-    def compare(self, settings: Settings) -> None:
-        """Bring `changes` up to date."""
-        self.current(settings)  # first, because following a setting counts as a loan
-        loans = self.loans
+    def look(self, settings: Settings, *, is_for_decoding: bool) -> None:
+        """Bring `changes` up to date, after `take_new_tokens` if it is due."""
+        self.current(settings)
         is_held = self._is_held()
-        seen = self._seen
-        self._comparisons += 1
-        known_model = seen.get("model") if self._comparisons > _WHOLE_MODEL_COMPARISONS else None
-        states = self._states(self._tokenizer, known_model)
-        if states["model sample"] != seen.get("model sample"):
-            states = self._states(self._tokenizer)
-        if states != seen:
-            self.changes = self._changes(states, settings)
-            self._seen = states
-        if not is_held:
-            self.returned_loans = loans
+        states = self._states(("decoder",) if is_for_decoding and is_held else _COMPONENTS)
+        if states != self._seen:
+            self.changes, self._seen = self._changes(states, settings), states
+            self.version += 1
+        self.is_watched = is_held
 
     def _changes(self, states: dict[str, object], settings: Settings) -> Changes:
-        entries = {id_: (*entry[1:], False) for id_, entry in self._added.by_id.items()}
-        ours = self._ours | {"added tokens": entries}
-        parts = {"model" if name == "model sample" else name for name in states if states[name] != ours[name]}
+        ours = self._ours | {"added tokens": None}
+        parts = {name for name in (*_COMPONENTS, "model", "added tokens") if states[name] != ours[name]}
         lower, plain = (ours, states) if settings.lowercase else (states, ours)
         switches_case = "normalizer" in parts and _is_lowercase_before(lower["normalizer"], plain["normalizer"])
         processor = states["post_processor"]
-        trims = isinstance(processor, bytes) and b'"trim_offsets":true' in processor
-        splits = trims or not parts <= {"post_processor", "decoder"}
+        trims_offsets = isinstance(processor, bytes) and b'"trim_offsets":true' in processor
+        splits = trims_offsets or not parts <= {"post_processor", "decoder"}
         return Changes(frozenset(parts), splits, switches_case)
 
-    def _states(self, tokenizer: Any, known_model: object = None) -> dict[str, object]:
-        model, size = tokenizer.model, tokenizer.get_vocab_size(with_added_tokens=False)
-        states = {name: _state(getattr(tokenizer, name)) for name in _COMPONENTS}
-        settings = [getattr(model, name, None) for name in _MODEL_SETTINGS]
-        ids = *range(0, size, size // _MODEL_SAMPLES + 1), *self._added.encoder.vocabulary.control_ids.values()
-        sample = [model.id_to_token(id_) for id_ in ids]
-        states["model sample"] = type(model).__name__, size, settings, sample
-        states["added tokens"] = _added_state(tokenizer)
-        states["model"] = known_model or _state(model)
+    def _states(self, components: Iterable[str]) -> dict[str, object]:
+        states = self._seen | {name: _state(getattr(self._tokenizer, name)) for name in components}
+        states["added tokens"] = self._other_tokens
+        model, size = self._tokenizer.model, self._tokenizer.get_vocab_size(with_added_tokens=False)
+        outline = [size, *(getattr(model, name, None) for name in _MODEL_SETTINGS)]
+        if outline != states.get("model outline") or not _is_same_model(model, self._seen_model):
+            states |= {"model": _state(model), "model outline": outline}
+            self._seen_model = model
         return states
 
     def _is_held(self) -> bool:
         return not hasattr(sys, "getrefcount") or sys.getrefcount(self._tokenizer) > _OWN_REFERENCES
 
-    def _build(self, settings: Settings) -> None:
-        tokenizer = self._exported(settings)
-        tokenizer.encode_special_tokens = settings.split_special_tokens
-        states = self._states(tokenizer)
-        if self._tokenizer is None:  # unless another thread has been quicker
-            self._settings = settings._replace(post_processor=None)
-            self._ours, self._seen = states, dict(states)
-            self._tokenizer = tokenizer
-
-    def _exported(self, settings: Settings) -> Tokenizer:
-        content = exported_json(self._added, clean=settings.clean, lowercase=settings.lowercase)
-        return Tokenizer.from_str(json.dumps(content))
+    def _take(self, tokenizer: Tokenizer) -> None:
+        """Make it ours, and hear when it is given tokens. It refers to us weakly, or neither would ever be freed."""
+        self._tokenizer = tokenizer
+        for method in ("add_tokens", "add_special_tokens"):
+            setattr(tokenizer, method, partial(Backend.add_for_program, weakref.proxy(self), method))
+        self._listening = weakref.finalize(self, vars(tokenizer).clear)
 
     def _send_tokens(self) -> None:
-        unsent, self._unsent = self._unsent, {}
-        self._tokenizer.add_tokens([AddedToken(**token.flags) for token in unsent.values()])
+        if self._unsent:
+            Tokenizer.add_tokens(self._tokenizer, [AddedToken(**token.flags) for token in self._unsent.values()])
+            self._unsent = {}
+
+    def _exported(self, settings: Settings) -> Tokenizer:
+        from ..export.added import exported_json
+
+        content = exported_json(self._added, clean=settings.clean, lowercase=settings.lowercase)
+        return Tokenizer.from_str(json.dumps(content))
 
     def _follow(self, settings: Settings) -> None:
         """Set the parts that a changed setting decides. Those alone lose what a program has done to them."""
@@ -192,12 +210,12 @@ class Backend:
             self._set("post_processor", Tokenizer.from_str(json.dumps(shell)).post_processor)
         self._tokenizer.encode_special_tokens = settings.split_special_tokens
         self._settings = settings
+        if self.changes.parts:
+            self.changes = self._changes(self._seen, settings)
 
     def _set(self, name: str, component: object) -> None:
         setattr(self._tokenizer, name, component)
-        self._ours[name] = _state(component)
-        self._seen = self._seen | {name: object()}
-        self.loans += 1  # so that `changes` is worked out again
+        self._ours[name] = self._seen[name] = _state(component)
 
 
 def _state(component: Any) -> object:
@@ -207,11 +225,15 @@ def _state(component: Any) -> object:
         return object()
 
 
-def _added_state(tokenizer: Tokenizer) -> dict[int, tuple[Any, ...]]:
-    return {
-        id_: (token.content, token.special, token.lstrip, token.rstrip, token.single_word, token.normalized)
-        for id_, token in tokenizer.get_added_tokens_decoder().items()
-    }
+def _is_same_model(model: Any, other: Any) -> bool:
+    """The library wraps its model anew for each reader. So switch an idle setting, and see if both show it."""
+    if not all(hasattr(each, "fuse_unk") and each.unk_token is None for each in (model, other)):
+        return False
+    before = other.fuse_unk
+    model.fuse_unk = not model.fuse_unk
+    is_same: bool = other.fuse_unk != before
+    model.fuse_unk = not model.fuse_unk
+    return is_same
 
 
 def _is_lowercase_before(lower: object, plain: object) -> bool:

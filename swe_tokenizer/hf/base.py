@@ -1,60 +1,208 @@
-"""What SWETokenizer and SWETokenizerFast share: token strings, special tokens and decoding."""
+"""`SWETokenizerBase`: every public method of both tokenizer classes.
+
+It holds three things. `AddedTokens` has the encoder and every token's id, `Backend` has `backend_tokenizer`, and a
+`CallPlan` answers each kind of call. The two classes, its *faces*, only adapt it to a base class of transformers.
+"""
 
 # ruff: noqa: FBT001, FBT002 (these signatures are those of transformers)
 
-from collections.abc import Mapping
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum
 from itertools import filterfalse
-from typing import Any, Self
+from json import JSONDecodeError
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from .. import rules
-from ..basics.checks import as_id_list, check_text, checked_ids
+from ..added.table import Added, AddedTokens
+from ..basics.checks import as_id_list, check_dropout, check_text, checked_ids
+from ..basics.files import StrPath, check_not_notice, write_files
+from ..encoder import SWEEncoder
+from ..saved import layout
+from ..saved.folder import vocabulary_files
 from ..vocabulary import catalog
-from . import styles
-from .configured import ConfiguredTokenizer
+from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
+from . import old_pickles, styles, versions
+from .backend import LOCK, Backend, Changes, Settings
+from .calls.arguments import from_arguments, from_batch, from_example
+from .calls.options import make_plan
+from .calls.plan import CallPlan
+from .from_folder import from_folder, wishes_of_caller
+from .special_tokens import take_special_tokens
+from .to_folder import to_folder
+
+_MAX_PLANS = 64
+_UNCHANGING = (str, int, float, Enum, type(None))  # a plan is kept only under options of these types
+# The steps through which a Python tokenizer of transformers takes a call. Our calls go through none of them.
+_UNUSED_STEPS = (
+    *("prepare_for_tokenization", "tokenize", "_tokenize", "prepare_for_model", "truncate_sequences"),
+    *("build_inputs_with_special_tokens", "create_token_type_ids_from_sequences"),
+)
 
 
-class SWETokenizerBase(ConfiguredTokenizer):
+class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
+    # What transformers fetches from the Hub for us, beside the files that every tokenizer has.
+    vocab_files_names: ClassVar[dict[str, str]] = {
+        "vocab_file": layout.VOCAB_FILE,
+        "emoji_file": layout.EMOJI_FILE,
+        "model_config_file": layout.MODEL_CONFIG_FILE,
+    }
+    add_bos_token = False
+    add_eos_token = False
+    _makes_windows: ClassVar[bool]  # overflow is returned as a fast class of transformers returns it
+    _is_constructed = False
+    _memo: dict[Any, Any]  # what was worked out from the settings, such as plans; setting any attribute empties it
+
+    def __init__(
+        self,
+        vocab_file: StrPath,
+        emoji_file: StrPath | None = None,
+        *,
+        style: str = "gpt2",
+        do_clean_text: bool = False,
+        dropout: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        compat = kwargs.pop("compat", None)
+        encoder = kwargs.pop("_encoder", None) or SWEEncoder.from_files(vocab_file, emoji_file, compat=compat)
+        self._added = AddedTokens(encoder, kwargs.pop("token_strings", DEFAULT_TOKEN_STRINGS))
+        self._backend = Backend(self._added)
+        self._style = style
+        self.dropout = dropout
+        self.do_clean_text = do_clean_text
+        self._lowercases = bool(kwargs.pop("do_lower_case", False))
+        self.add_bos_token = bool(kwargs.pop("add_bos_token", False))
+        self.add_eos_token = bool(kwargs.pop("add_eos_token", False))
+        if style == "bert" and (self.add_bos_token or self.add_eos_token):
+            raise ValueError("add_bos_token and add_eos_token are for style='gpt2'; style='bert' adds [CLS] and [SEP]")
+        take_special_tokens(kwargs, self._added, style)
+        kwargs.setdefault("model_input_names", list(styles.MODEL_INPUTS[style]))
+
+        super().__init__(**self._arguments_of_face(), **kwargs)
+        for name in ("style", "compat", "token_strings", "dropout", "do_clean_text", "add_bos_token", "add_eos_token"):
+            self.init_kwargs[name] = getattr(self, name)
+        self.init_kwargs.update(vocab_file=str(vocab_file), emoji_file=None if emoji_file is None else str(emoji_file))
+        if self._lowercases:
+            self.init_kwargs["do_lower_case"] = True
+        self._is_constructed = True
+        self._note_tokens(self._added.by_content.values())
+        styles.frames(self)  # fails now, not at the first call, if the style lacks a token
+        self._watch_backend()
+        _warn_of_unused_overrides(type(self))
+
+    def _arguments_of_face(self) -> dict[str, Any]:
+        """What the face's base class needs beside the user's arguments."""
+        return {}
+
     @classmethod
     def from_bundled(cls, name: str = catalog.DEFAULT, **options: Any) -> Self:
         """Make a tokenizer on a vocabulary such as swe-32k or swe-lossless-32k. The options are the constructor's."""
         return cls(*catalog.bundled_files(name), **options)
 
-    @property
-    def emoji_token_ids(self) -> dict[str, int]:
-        """`{"<|emoji1|>": id, ...}`. These, like the byte and tag tokens, carry text and are not special."""
-        vocabulary = self.swe_encoder.vocabulary
-        tags = filter(rules.EMOJI_TAG.fullmatch, vocabulary.bracketed) if vocabulary.rules.uses_emoji_table else ()
-        return {tag: vocabulary.bracketed[tag] for tag in tags}
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        self.__dict__["_memo"] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The backend is looked at first, so that a copy and its original know of the same changes."""
+        self._watch_backend(wholly=True)
+        return {name: value for name, value in vars(self).items() if name != "_memo"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(old_pickles.upgraded(state), _memo={})
+
+    # Settings
 
     @property
-    def byte_token_ids(self) -> dict[int, int]:
-        """`{byte value: id}`. The published vocabularies have no byte 255, which UTF-8 never uses."""
-        return dict(self.swe_encoder.vocabulary.byte_ids)
+    def swe_encoder(self) -> SWEEncoder:
+        return self._added.encoder
+
+    @swe_encoder.setter
+    def swe_encoder(self, encoder: SWEEncoder) -> None:
+        raise AttributeError("a tokenizer's swe_encoder cannot be replaced; make a new tokenizer on that vocabulary")
 
     @property
-    def tag_token_ids(self) -> dict[str, int]:
-        """`{"<SP>": id, ...}`: the tags for whitespace, cleaning and rare symbols."""
-        vocabulary = self.swe_encoder.vocabulary
-        tags = filter(vocabulary.rules.is_tag, rules.TEXT_TAGS)
-        return {tag: vocabulary.ids[tag] for tag in tags if tag in vocabulary.ids}
-
-    # Token strings
+    def style(self) -> str:
+        return self._style
 
     @property
-    def vocab_size(self) -> int:
-        return self.swe_added.rows
-
-    def __len__(self) -> int:
-        return self.swe_added.size
-
-    def get_vocab(self) -> dict[str, int]:
-        """One string per id. `convert_tokens_to_ids` also takes the other spellings, and bytes as `<|byte65|>`."""
-        added = {token.content: token.id for token in self.swe_added.by_content.values()}
-        return self.swe_added.names.ids | added
+    def compat(self) -> str | None:
+        """The class of transformers whose ids this tokenizer keeps, if any."""
+        return self.swe_encoder.vocabulary.compat
 
     @property
-    def vocab(self) -> dict[str, int]:
-        return self.get_vocab()
+    def token_strings(self) -> str:
+        """How tokens are named: "tags" gives `<SP>`, and "text" the text that each decodes to."""
+        return self._added.token_strings
+
+    @property
+    def dropout(self) -> float:
+        return self._dropout
+
+    @dropout.setter
+    def dropout(self, dropout: float | None) -> None:
+        check_dropout(0.0 if dropout is None else dropout)
+        self._dropout = float(dropout or 0.0)
+
+    @property
+    def do_clean_text(self) -> bool:
+        return self._cleans
+
+    @do_clean_text.setter
+    def do_clean_text(self, clean: bool) -> None:
+        if clean:
+            self.swe_encoder.encode("", clean=True)  # a vocabulary that cannot clean says why
+        self._cleans = bool(clean)
+
+    @property
+    def do_lower_case(self) -> bool:
+        """Whether text is put in lower case, after added tokens have been cut out and before anything else."""
+        self._watch_backend()
+        return self._lowercases
+
+    @do_lower_case.setter
+    def do_lower_case(self, lowercase: bool) -> None:
+        self._watch_backend()
+        self._lowercases = bool(lowercase)
+
+    @property
+    def is_fast(self) -> bool:
+        """True in both classes. To transformers it means that there are offsets, word ids and a backend."""
+        return True
+
+    # Calls
+
+    def __call__(
+        self,
+        text: Any = None,
+        text_pair: Any = None,
+        text_target: Any = None,
+        text_pair_target: Any = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> BatchEncoding:
+        """Encode a text, a pair or a batch, with the arguments of every tokenizer of transformers.
+
+        Beside those, `dropout`, `seed` and `do_clean_text` are as in `SWEEncoder.encode`, for this call alone.
+        """
+        if args or text is None or text_target is not None:  # transformers names these, and calls `_encode_plus`
+            return super().__call__(text, text_pair, text_target, text_pair_target, *args, **kwargs)
+        plan = self._plan(kwargs)
+        if type(text) is str and text_pair is None:
+            return plan.run((text,))
+        return plan.run(*from_arguments(text, text_pair, are_words=plan.text_options.are_words))
+
+    def encode(self, text: Any, text_pair: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """Return the `input_ids` of a call."""
+        if args or not isinstance(text, str):
+            return super().encode(text, text_pair, *args, **kwargs)
+        plan = self._plan(kwargs)
+        result = plan.run(*from_example(text, text_pair)) if text_pair else plan.run((text,))
+        return result.data["input_ids"]
 
     def tokenize(
         self, text: str, pair: str | None = None, add_special_tokens: bool = False, **kwargs: Any
@@ -67,50 +215,50 @@ class SWETokenizerBase(ConfiguredTokenizer):
         )
         return tokens
 
-    def _convert_token_to_id(self, token: str) -> Any:
-        id_ = self.swe_added.find_id(token)
-        return self.swe_added.find_id(self.unk_token) if id_ is None and self.unk_token else id_
+    def apply_chat_template(self, *args: Any, **kwargs: Any) -> Any:
+        output: Any = super().apply_chat_template(*args, **kwargs)
+        if kwargs.get("return_assistant_tokens_mask"):
+            versions.mask_whole_characters(output)
+        return output
 
-    _convert_token_to_id_with_added_voc = _convert_token_to_id
+    def _encode_plus(self, text: Any, text_pair: Any = None, **kwargs: Any) -> BatchEncoding:
+        plan = self._plan(kwargs)
+        are_words = plan.text_options.are_words
+        if versions.ENCODE_PLUS_TAKES_BATCHES:
+            return plan.run(*from_arguments(text, text_pair, are_words=are_words))
+        if self._makes_windows and not text_pair:  # a fast class takes a list of two for a pair
+            return plan.run(*from_batch([text], are_words=are_words)._replace(is_batch=False))
+        return plan.run(*from_example(text, text_pair))
 
-    def _convert_id_to_token(self, index: int) -> str:
-        token: str = self.convert_ids_to_tokens([index])[0]
-        return token
+    def _batch_encode_plus(self, batch_text_or_text_pairs: Sequence[Any], **kwargs: Any) -> BatchEncoding:
+        plan = self._plan(kwargs)
+        return plan.run(*from_batch(batch_text_or_text_pairs, are_words=plan.text_options.are_words))
 
-    def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
-        ids = ids.tolist() if hasattr(ids, "tolist") else ids
-        if isinstance(ids, int):
-            return self._convert_id_to_token(ids)
-        skipped = self._special_ids() if skip_special_tokens else ()
-        listed = checked_ids(as_id_list(ids), len(self))
-        return self.swe_added.tokens(id_ for id_ in listed if id_ not in skipped)
-
-    # Added and special tokens
-
-    def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
-        size = len(self)
-        changed = []
+    def _plan(self, options: dict[str, Any]) -> CallPlan:
+        """The plan for a call with these options. It is kept, since making one takes longer than a short call."""
+        if self._backend.is_watched:
+            self._watch_backend()
+        key = (self._backend.version, *self.model_input_names, *options.items())
         try:
-            for token in new_tokens or ():
-                if entry := self.swe_added.add(token, special=special_tokens):
-                    changed.append(entry)
-        finally:
-            if changed:
-                self._backend.add_tokens(changed)
-                self._adopt(changed)
-        return len(self) - size
+            plan: CallPlan = self._memo[key]
+            return plan
+        except (KeyError, TypeError):
+            pass
+        with LOCK:
+            memo = self._memo
+            backend = self._current_backend() if self._watch_backend().parts else None
+            plan = make_plan(self, options, self._backend.changes, backend, windows=self._makes_windows)
+            if len(memo) >= _MAX_PLANS:
+                memo.clear()
+            if all(isinstance(value, _UNCHANGING) for value in options.values()):
+                memo[key] = plan
+        return plan
 
-    @property
-    def all_special_tokens(self) -> list[str]:
-        """The tokens with a role, then every other control token and special added token."""
-        listed, named = self.listed_and_named_tokens()
-        return list(dict.fromkeys([*named.values(), *listed, *self.swe_added.special]))
+    # What is put around a text
 
-    def _special_ids(self) -> set[int | None]:
-        """The ids of `all_special_tokens`. Roles can be assigned at any time, so they are looked up for each call."""
-        listed, named = self.listed_and_named_tokens()
-        others = {*listed, *named.values()} - self.swe_added.special.keys()
-        return {*self.swe_added.special.values(), *map(self.swe_added.find_id, others)}
+    def num_special_tokens_to_add(self, pair: bool = False) -> int:
+        around_one, around_pair = self._plan({"dropout": 0.0}).frame_sizes
+        return around_pair if pair else around_one
 
     def build_inputs_with_special_tokens(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None
@@ -171,25 +319,286 @@ class SWETokenizerBase(ConfiguredTokenizer):
             special = self._special_ids()
             plain = token_ids if set(map(type, token_ids)) <= {int} else checked_ids(token_ids, len(self))
             token_ids = list(filterfalse(special.__contains__, plain))
-        if not self._backend.loans:  # no program has had the backend, so none has changed it
-            text = self._added.decode(token_ids)
-        elif self._backend.decodes_differently():
-            text = self._current_backend().decode(checked_ids(token_ids, len(self)), skip_special_tokens=False)
+        if self._watch_backend(is_for_decoding=True).decodes:
+            text: str = self._current_backend().decode(checked_ids(token_ids, len(self)), skip_special_tokens=False)
         else:
-            text = self.swe_added.decode(token_ids)
+            text = self._added.decode(token_ids)
         if clean_up_tokenization_spaces is None:
             clean_up_tokenization_spaces = self.clean_up_tokenization_spaces
         return self.clean_up_tokenization(text) if clean_up_tokenization_spaces else text
 
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
         """Return the text of `tokens`. A string that is no token stands for itself."""
-        if self._backend.decodes_differently():
+        if self._watch_backend(is_for_decoding=True).decodes:
             decoder = self._current_backend().decoder
             return str(decoder.decode(tokens)) if decoder else " ".join(tokens)
         added = self.swe_added
         return added.join(token if (id_ := added.find_id(token)) is None else id_ for token in tokens)
 
+    # Tokens and their ids
+
+    @property
+    def swe_added(self) -> AddedTokens:
+        """The added tokens, with any that a program has given straight to the backend."""
+        if self._backend.may_have_new_tokens:
+            self._take_new_tokens()
+        return self._added
+
+    @property
+    def vocab_size(self) -> int:
+        return self.swe_added.rows
+
+    def __len__(self) -> int:
+        return self.swe_added.size
+
+    def get_vocab(self) -> dict[str, int]:
+        """One string per id. `convert_tokens_to_ids` also takes the other spellings, and bytes as `<|byte65|>`."""
+        with LOCK:
+            added = {token.content: token.id for token in self.swe_added.by_content.values()}
+        return self._added.names.ids | added
+
+    @property
+    def vocab(self) -> dict[str, int]:
+        return self.get_vocab()
+
+    @property
+    def emoji_token_ids(self) -> dict[str, int]:
+        """`{"<|emoji1|>": id, ...}`. These, like the byte and tag tokens, carry text and are not special."""
+        vocabulary = self.swe_encoder.vocabulary
+        tags = filter(rules.EMOJI_TAG.fullmatch, vocabulary.bracketed) if vocabulary.rules.uses_emoji_table else ()
+        return {tag: vocabulary.bracketed[tag] for tag in tags}
+
+    @property
+    def byte_token_ids(self) -> dict[int, int]:
+        """`{byte value: id}`. The published vocabularies have no byte 255, which UTF-8 never uses."""
+        return dict(self.swe_encoder.vocabulary.byte_ids)
+
+    @property
+    def tag_token_ids(self) -> dict[str, int]:
+        """`{"<SP>": id, ...}`: the tags for whitespace, cleaning and rare symbols."""
+        vocabulary = self.swe_encoder.vocabulary
+        tags = filter(vocabulary.rules.is_tag, rules.TEXT_TAGS)
+        return {tag: vocabulary.ids[tag] for tag in tags if tag in vocabulary.ids}
+
+    def _convert_token_to_id(self, token: str) -> Any:
+        id_ = self.swe_added.find_id(token)
+        return self.swe_added.find_id(self.unk_token) if id_ is None and self.unk_token else id_
+
+    _convert_token_to_id_with_added_voc = _convert_token_to_id
+
+    def _convert_id_to_token(self, index: int) -> str:
+        token: str = self.convert_ids_to_tokens([index])[0]
+        return token
+
+    def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
+        ids = ids.tolist() if hasattr(ids, "tolist") else ids
+        if isinstance(ids, int):
+            return self._convert_id_to_token(ids)
+        skipped = self._special_ids() if skip_special_tokens else ()
+        listed = checked_ids(as_id_list(ids), len(self))
+        return self.swe_added.tokens(id_ for id_ in listed if id_ not in skipped)
+
+    # Added and special tokens
+
+    def add_special_tokens(self, *args: Any, **kwargs: Any) -> int:
+        with LOCK:  # transformers names a role's token before it has an id
+            return int(super().add_special_tokens(*args, **kwargs))
+
+    def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
+        with LOCK:
+            size = len(self)
+            changed = []
+            try:
+                for token in new_tokens or ():
+                    if entry := self._added.add(token, special=special_tokens):
+                        changed.append(entry)
+            finally:
+                if changed:
+                    self._backend.add_tokens(changed)
+                    self._note_tokens(changed)
+            return len(self) - size
+
+    def _note_tokens(self, tokens: Iterable[Added]) -> None:
+        """Take note of new or changed added tokens."""
+        self._memo = {}
+
+    @property
+    def all_special_tokens(self) -> list[str]:
+        """The tokens with a role, then every other control token and special added token."""
+        listed, named = versions.listed_and_named_tokens(self)
+        return list(dict.fromkeys([*named.values(), *listed, *self.swe_added.special]))
+
+    def _special_ids(self) -> set[int | None]:
+        """The ids of `all_special_tokens`. Roles can be assigned at any time, so they are looked up for each call."""
+        listed, named = versions.listed_and_named_tokens(self)
+        added = self.swe_added
+        others = {*listed, *named.values()} - added.special.keys()
+        return {*added.special.values(), *map(added.find_id, others)}
+
+    # The backend
+
+    @property
+    def backend_tokenizer(self) -> Any:
+        """The `tokenizers.Tokenizer` of the exported file. Once a program changes it, calls follow the change."""
+        with LOCK:
+            return self._backend.lend(self._settings_for_backend())
+
+    @property
+    def _tokenizer(self) -> Any:
+        """transformers and other libraries reach the backend by this name too."""
+        return self.backend_tokenizer
+
+    @_tokenizer.setter
+    def _tokenizer(self, tokenizer: Any) -> None:
+        with LOCK:
+            self._backend.replace(tokenizer, self._settings_for_backend())
+
+    @property
+    def swe_runs_on_backend(self) -> bool:
+        """Whether a change to `backend_tokenizer` has made it, and not the native encoder, split the texts."""
+        return self._watch_backend().splits
+
+    def _current_backend(self) -> Any:
+        with LOCK:
+            return self._backend.current(self._settings_for_backend())
+
+    def _watch_backend(self, *, wholly: bool = False, is_for_decoding: bool = False) -> Changes:
+        """Find out what a program has done to the backend, if it can have done anything, and follow it."""
+        backend = self._backend
+        if (backend.is_watched or wholly) and self._is_constructed:
+            with LOCK:
+                if wholly:
+                    backend.watch()
+                if backend.is_watched:
+                    self._take_new_tokens()
+                    backend.look(self._settings_for_backend(), is_for_decoding=is_for_decoding)
+                if backend.changes.switches_case:
+                    self._lowercases = not self._lowercases
+                    self._current_backend()
+        return backend.changes
+
+    def _take_new_tokens(self) -> None:
+        with LOCK:
+            if self._backend.may_have_new_tokens and (tokens := self._backend.take_new_tokens()):
+                self._note_tokens(tokens)
+
+    def _settings_for_backend(self) -> Settings:
+        memo = self._memo
+        if not self._is_constructed:
+            return Settings(self._cleans, self._lowercases, split_special_tokens=False, post_processor=None)
+        if Settings not in memo:
+            try:
+                processor = styles.post_processor(self)
+            except ValueError:  # a role names a token that is yet to be added; a call says so
+                processor = None
+            memo[Settings] = Settings(self._cleans, self._lowercases, bool(self.split_special_tokens), processor)
+        settings: Settings = memo[Settings]
+        return settings
+
+    # Saving and loading. These replace transformers' own, which differ by version.
+
+    def save_pretrained(
+        self,
+        save_directory: StrPath,
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+        push_to_hub: bool = False,
+        *,
+        portable: bool | None = None,
+        **kwargs: Any,
+    ) -> tuple[str, ...]:
+        """Write all that both classes need, and return the files' paths. A failure leaves earlier files whole.
+
+        The folder loads as this class once `swe_tokenizer.hf` has been imported, and otherwise as the stock fast class
+        of transformers. With `portable=True` it always loads as that class. A `dropout` setting is not saved. What
+        `push_to_hub` sends is portable unless `portable=False`.
+        """
+        self._warn_of_unsaved_changes()
+        jinja_files = kwargs.get("save_jinja_files", True)
+        with LOCK:
+            saved = to_folder(self, portable=bool(portable), jinja_files=jinja_files)
+        files = saved.write(save_directory, _with_dash(filename_prefix))
+        if push_to_hub:
+            kwargs["portable"] = portable is not False
+            self.push_to_hub(kwargs.pop("repo_id", None) or Path(save_directory).resolve().name, **kwargs)
+        return files
+
+    def push_to_hub(self, repo_id: str, *, portable: bool = True, **kwargs: Any) -> Any:
+        """Publish the tokenizer and a card in one commit, and return the commit's URL. An existing README is kept.
+
+        The repository is created if need be, and loads without this package unless `portable=False`. The other
+        options are those of transformers: `private`, `token`, `commit_message`, `commit_description`, `revision`,
+        `create_pr` and `tags`. A push that would break the repository's model, or that is `private` to a public
+        repository, is refused.
+        """
+        from .hub.push import push
+
+        self._warn_of_unsaved_changes()
+        for only_for_models in ("max_shard_size", "safe_serialization", "use_temp_dir"):
+            kwargs.pop(only_for_models, None)
+        if (old_style_token := kwargs.pop("use_auth_token", None)) is not None and kwargs.get("token") is None:
+            kwargs["token"] = old_style_token
+        pushed = push(self, repo_id, portable=portable, **kwargs)
+        if pushed.removed:
+            warnings.warn(f"{repo_id}: {pushed.removal_note}", stacklevel=2)
+        return pushed.commit
+
+    def save_vocabulary(self, save_directory: StrPath, filename_prefix: str | None = None) -> tuple[str, ...]:
+        """Write only vocab.txt and, unless the vocabulary is lossless, emoji.json."""
+        files = vocabulary_files(self.swe_encoder)
+        return write_files(save_directory, {_with_dash(filename_prefix) + name: files[name] for name in files})
+
+    def _warn_of_unsaved_changes(self) -> None:
+        """Say where a saved tokenizer.json will not do what this tokenizer does."""
+        if parts := self._watch_backend(wholly=True).parts:
+            names = " and ".join(sorted(parts)).replace("_", "-")
+            warnings.warn(
+                f"the change to the {names} of backend_tokenizer is not saved, so the folder may give other ids; "
+                "use style, add_bos_token, add_eos_token, do_lower_case or the tokenizer's own add_tokens",
+                stacklevel=3,
+            )
+        if fault := self._added.scanner.library_fault():
+            warnings.warn(f"tokenizer.json cannot agree with this tokenizer: {fault}", stacklevel=3)
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: StrPath, *init_inputs: Any, **kwargs: Any) -> Self:
+        """Load a folder or Hub repository saved by either class, by GPTNeoXJapaneseTokenizer or by GPTSAN's class."""
+        source = pretrained_model_name_or_path
+        kwargs |= wishes_of_caller(kwargs)
+        folder = Path(source, kwargs.get("subfolder") or "")
+        try:
+            if os.path.isdir(source):
+                tokenizer: Self = from_folder(cls, SWETokenizerBase.__subclasses__(), folder, source, kwargs)
+            else:  # transformers fetches the files, and calls `_from_pretrained`
+                tokenizer = super().from_pretrained(source, *init_inputs, **kwargs)
+        except (JSONDecodeError, UnicodeDecodeError) as error:  # from transformers, which reads this file first
+            check_not_notice(getattr(error, "doc", ""), folder / layout.CONFIG_FILE)
+            raise ValueError(f"{folder / layout.CONFIG_FILE}: not JSON in UTF-8: {error}") from None
+        except RecursionError:
+            raise ValueError(f"{folder / layout.CONFIG_FILE}: JSON nested too deeply; save the folder again") from None
+        return tokenizer
+
+    @classmethod
+    def _from_pretrained(cls, found: dict[str, str | None], source: StrPath, *_: Any, **given: Any) -> Any:
+        """`found` has the local path, or None, of each file of a Hub repository. They are all in one folder."""
+        folder = next((Path(path).parent for path in found.values() if path), Path(source))
+        return from_folder(cls, SWETokenizerBase.__subclasses__(), folder, source, given)
+
+
+def _warn_of_unused_overrides(cls: type) -> None:
+    subclasses = [each for each in cls.__mro__ if not each.__module__.startswith(("swe_tokenizer.", "transformers."))]
+    if names := [name for name in _UNUSED_STEPS if any(name in vars(each) for each in subclasses)]:
+        warnings.warn(
+            f"{cls.__name__} overrides {' and '.join(names)}, which calls of this tokenizer do not go through, so "
+            "their ids stay the same; change the texts in __call__ and encode, or change backend_tokenizer",
+            stacklevel=3,
+        )
+
 
 def _is_row(item: object) -> bool:
     """Whether an item is a sequence of ids, and not one id, which may be an array or tensor of no dimensions."""
     return isinstance(item, list | tuple) or getattr(item, "ndim", 0) > 0
+
+
+def _with_dash(filename_prefix: str | None) -> str:
+    return f"{filename_prefix}-" if filename_prefix else ""

@@ -1,13 +1,11 @@
-"""SWETokenizerFast: the native encoder behind the interface of transformers' fast tokenizers."""
+"""SWETokenizerFast: the face of `SWETokenizerBase` that is one of transformers' fast tokenizers."""
 
 from typing import Any, NoReturn
 
 from tokenizers import AddedToken, Tokenizer
 from transformers import PreTrainedTokenizerFast
 
-from ..basics.files import StrPath
-from .calling import CallingTokenizer
-from .stored import StoredTokenizer
+from .base import SWETokenizerBase
 
 
 class _Uncopied:
@@ -20,38 +18,22 @@ class _Uncopied:
         return self._backend
 
 
-class SWETokenizerFast(CallingTokenizer, StoredTokenizer, PreTrainedTokenizerFast):  # type: ignore[misc]
+class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: ignore[misc]
     """The same arguments, ids and speed as `SWETokenizer`, as a `PreTrainedTokenizerFast`.
 
     Choose it for overflow windows, as in question answering, and for libraries that accept only that class. It takes
     longer to make, and needs a vocabulary that can be exported as tokenizer.json.
+
+    >>> tokenizer = SWETokenizerFast.from_bundled("swe-32k")
+    >>> windows = tokenizer("今日は東京へ", max_length=3, stride=1, truncation=True, return_overflowing_tokens=True)
+    >>> tokenizer.batch_decode(windows["input_ids"])
+    ['今日は東京', '東京へ']
     """
 
     _makes_windows = True
 
-    def __init__(
-        self,
-        vocab_file: StrPath,
-        emoji_file: StrPath | None = None,
-        *,
-        style: str = "gpt2",
-        do_clean_text: bool = False,
-        dropout: float = 0.0,
-        **kwargs: Any,
-    ) -> None:
-        kwargs |= {"style": style, "do_clean_text": do_clean_text, "dropout": dropout}
-        own_arguments = self._configure(vocab_file, emoji_file, kwargs)
-        super().__init__(tokenizer_object=_Uncopied(self._current_backend()), **kwargs)
-        self._finish_construction(own_arguments)
-
-    @property
-    def _tokenizer(self) -> Any:
-        """transformers and other libraries reach the backend by this name too."""
-        return self.backend_tokenizer
-
-    @_tokenizer.setter
-    def _tokenizer(self, tokenizer: Tokenizer) -> None:
-        self._backend.replace(tokenizer, self._settings_for_backend())
+    def _arguments_of_face(self) -> dict[str, Any]:
+        return {"tokenizer_object": _Uncopied(self._current_backend())}
 
     @property
     def added_tokens_decoder(self) -> dict[int, AddedToken]:

@@ -9,8 +9,6 @@ from ..saved.classes import STOCK_CLASS
 from ..saved.settings import ROLES, VERSION_2_SETTINGS
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
 from . import styles, versions
-from .base import SWETokenizerBase
-from .exported import exported_json
 
 TARGET_KEY = "swe_target"  # set by `convert --target js`, and kept by later saves
 _SETTINGS = (
@@ -26,7 +24,7 @@ _UNSAVED = (
 _unexportable: set[str] = set()  # the reasons that have been warned of
 
 
-def to_folder(tokenizer: SWETokenizerBase, *, portable: bool, jinja_files: bool = True) -> SavedFolder:
+def to_folder(tokenizer: Any, *, portable: bool, jinja_files: bool = True) -> SavedFolder:
     """Return all that a folder will hold. A portable one loads as the stock class, so it must have a tokenizer.json.
 
     Without `jinja_files`, the chat templates go among the settings.
@@ -42,8 +40,9 @@ def to_folder(tokenizer: SWETokenizerBase, *, portable: bool, jinja_files: bool 
     return SavedFolder(tokenizer.swe_encoder, settings, templates if jinja_files else {}, exported)
 
 
-def _exported_file(tokenizer: SWETokenizerBase, *, portable: bool) -> bytes | None:
+def _exported_file(tokenizer: Any, *, portable: bool) -> bytes | None:
     from ..export import ExportError
+    from ..export.added import exported_json
 
     target = tokenizer.init_kwargs.get(TARGET_KEY, "rust")
     try:
@@ -61,11 +60,11 @@ def _exported_file(tokenizer: SWETokenizerBase, *, portable: bool) -> bytes | No
     return json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def _general_settings(tokenizer: SWETokenizerBase) -> dict[str, Any]:
+def _general_settings(tokenizer: Any) -> dict[str, Any]:
     given = tokenizer.init_kwargs.items()
     settings = {name: value for name, value in given if name not in _UNSAVED and _is_json(value)}
     settings |= {name: getattr(tokenizer, name) for name in _SETTINGS}
-    settings |= tokenizer.optional_settings()
+    settings |= versions.optional_settings(tokenizer)
     if tokenizer.token_strings != DEFAULT_TOKEN_STRINGS:
         settings["token_strings"] = tokenizer.token_strings
     if tokenizer.do_lower_case:
@@ -77,9 +76,9 @@ def _general_settings(tokenizer: SWETokenizerBase) -> dict[str, Any]:
     return settings
 
 
-def _token_settings(tokenizer: SWETokenizerBase, *, portable: bool) -> dict[str, Any]:
+def _token_settings(tokenizer: Any, *, portable: bool) -> dict[str, Any]:
     added = tokenizer.swe_added
-    listed, named = tokenizer.listed_and_named_tokens()
+    listed, named = versions.listed_and_named_tokens(tokenizer)
     for role, token in named.items():
         if added.find_id(token) is None:
             raise ValueError(f"{role} is {token!r}, which has no id; add it with add_special_tokens before saving")

@@ -1,4 +1,4 @@
-"""SWETokenizer: the native encoder behind the interface of transformers' Python tokenizers."""
+"""SWETokenizer: the face of `SWETokenizerBase` that is one of transformers' Python tokenizers."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,13 +7,17 @@ from tokenizers import AddedToken
 from transformers import PreTrainedTokenizer
 
 from ..added.table import Added
-from ..basics.files import StrPath
-from .calling import CallingTokenizer
-from .stored import StoredTokenizer
+from .base import SWETokenizerBase
 
 
-class SWETokenizer(CallingTokenizer, StoredTokenizer, PreTrainedTokenizer):  # type: ignore[misc]
-    """Japanese Sub-Word Encoding on the native encoder. It loses what `SWEEncoder` loses.
+class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):  # type: ignore[misc]
+    """Japanese Sub-Word Encoding for `Trainer`, pipelines and `generate`. It loses what `SWEEncoder` loses.
+
+    >>> tokenizer = SWETokenizer.from_bundled("swe-32k", style="bert")
+    >>> tokenizer.tokenize("今日は慶應へ")
+    ['今日', 'は', '慶応', 'へ']
+    >>> tokenizer.decode(tokenizer("今日は", "晴れ")["input_ids"])
+    '[CLS]今日は[SEP]晴れ[SEP]'
 
     Args:
         vocab_file: The vocabulary.
@@ -30,38 +34,26 @@ class SWETokenizer(CallingTokenizer, StoredTokenizer, PreTrainedTokenizer):  # t
 
     _makes_windows = False
 
-    def __init__(
-        self,
-        vocab_file: StrPath,
-        emoji_file: StrPath | None = None,
-        *,
-        style: str = "gpt2",
-        do_clean_text: bool = False,
-        dropout: float = 0.0,
-        **kwargs: Any,
-    ) -> None:
-        kwargs |= {"style": style, "do_clean_text": do_clean_text, "dropout": dropout}
-        own_arguments = self._configure(vocab_file, emoji_file, kwargs)
-        super().__init__(**kwargs)
-        self._finish_construction(own_arguments)
-
     @property
     def backend_tokenizer(self) -> Any:
         """None if the vocabulary cannot be exported. Callers such as `generate` then do without a backend."""
         from ..export import ExportError
 
+        if ExportError in self._memo:  # a pipeline asks for each token
+            return None
         try:
             return super().backend_tokenizer
         except ExportError:
+            self._memo[ExportError] = True
             return None
 
-    def _adopt(self, tokens: Iterable[Added]) -> None:
+    def _note_tokens(self, tokens: Iterable[Added]) -> None:
         """Keep up the tables from which transformers answers `added_tokens_decoder` and the like."""
         for token in tokens:
             self._added_tokens_decoder[token.id] = AddedToken(**token.flags)
             self._added_tokens_encoder[token.content] = token.id
-        self.total_vocab_size = len(self)
-        super()._adopt(tokens)
+        self.total_vocab_size = self._added.size
+        super()._note_tokens(tokens)
 
     def _tokenize(self, text: str, **kwargs: Any) -> list[str]:
         return self.tokenize(text, split_special_tokens=True, **kwargs)

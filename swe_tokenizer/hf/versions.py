@@ -1,13 +1,17 @@
-"""All that this package knows about how transformers 4.57 and 5 differ."""
+"""All that this package knows about how transformers 4.57 and 5 differ, and of its protected names."""
 
 import functools
+import math
+import weakref
+from collections.abc import Callable
 from json import JSONDecodeError
 from typing import Any
 
 import transformers
-from transformers import AutoTokenizer, PretrainedConfig, PreTrainedTokenizerBase
+from transformers import AutoTokenizer, BatchEncoding, PretrainedConfig
 from transformers.models.auto import tokenization_auto
 
+from ..added.encoding import Tokens
 from ..basics.files import check_not_notice
 from ..saved.classes import our_class
 from ..saved.settings import LISTED_TOKEN_PREFIX
@@ -72,25 +76,59 @@ def extra_token_arguments(listed: list[str], named: dict[str, str]) -> dict[str,
     return {"additional_special_tokens": listed, "extra_special_tokens": named}
 
 
-class TokenizerOfAnyVersion(PreTrainedTokenizerBase):  # type: ignore[misc]
-    """The base class of transformers, with one way to read what its versions keep in different places."""
-
-    def listed_and_named_tokens(self) -> tuple[list[str], dict[str, str]]:
-        """The unnamed special tokens, and the named ones with the standard roles among them."""
-        named = dict(self._special_tokens_map)
-        listed = self._extra_special_tokens if IS_V5 else named.pop("additional_special_tokens")
-        return [str(token) for token in listed or ()], {name: str(token) for name, token in named.items() if token}
-
-    def optional_settings(self) -> dict[str, Any]:
-        """The settings that are saved only when they are set. Most of them exist only in some versions."""
-        names = ("response_template", "chat_control_tokens", "sanitize_control_tokens")
-        settings = {name: getattr(self, name, None) for name in names} | {"processor_class": self._processor_class}
-        return {name: value for name, value in settings.items() if value}
+def listed_and_named_tokens(tokenizer: Any) -> tuple[list[str], dict[str, str]]:
+    """The unnamed special tokens, and the named ones with the standard roles among them."""
+    named = dict(tokenizer._special_tokens_map)
+    listed = tokenizer._extra_special_tokens if IS_V5 else named.pop("additional_special_tokens")
+    return [str(token) for token in listed or ()], {name: str(token) for name, token in named.items() if token}
 
 
-def encode_sanitized_chat(tokenizer: Any, chat: str) -> list[int]:
-    """The ids of a chat in which transformers 5 has marked the control tokens that users typed."""
+def optional_settings(tokenizer: Any) -> dict[str, Any]:
+    """The settings that are saved only when they are set. Most of them exist only in some versions."""
+    names = ("response_template", "chat_control_tokens", "sanitize_control_tokens")
+    settings = {name: getattr(tokenizer, name, None) for name in names}
+    settings["processor_class"] = tokenizer._processor_class
+    return {name: value for name, value in settings.items() if value}
+
+
+def strategies(tokenizer: Any, given: dict[str, Any], multiple: int | None, *, verbose: bool) -> tuple[str, str, Any]:
+    """Take a call's padding, truncation and max_length out of `given`, and return what transformers makes of them."""
+    padding, truncation, max_length, _ = tokenizer._get_padding_truncation_strategies(
+        padding=given.pop("padding", given.pop("padding_strategy", False)),
+        truncation=given.pop("truncation", given.pop("truncation_strategy", None)),
+        max_length=given.pop("max_length", None),
+        pad_to_multiple_of=multiple or None,
+        verbose=verbose,
+    )
+    return padding.value, truncation.value, max_length
+
+
+def length_check(tokenizer: Any, max_length: int | None, *, verbose: bool) -> Callable[[int], None]:
+    """transformers' warning of a row that is too long. It holds the tokenizer weakly, which is then freed at once."""
+    warn = weakref.WeakMethod(tokenizer._eventual_warn_about_too_long_sequence)
+    limit = tokenizer.model_max_length or math.inf
+
+    def check(length: int) -> None:
+        if length > limit and (method := warn()):
+            method(range(length), max_length, verbose)
+
+    return check
+
+
+def sanitizing(tokenizer: Any, split: Callable[[Any], Tokens]) -> Callable[[Any], Tokens]:
+    """`split` for chats in which transformers 5 has marked the control tokens that users typed."""
     from transformers import tokenization_python
 
-    ids: list[int] = vars(tokenization_python)["encode_marked_chat"](tokenizer, chat)
-    return ids
+    encode = vars(tokenization_python)["encode_marked_chat"]
+    return lambda chats: split([encode(tokenizer, chat) for chat in chats])
+
+
+def mask_whole_characters(output: BatchEncoding) -> None:
+    """transformers 4.57 ends an assistant's mask at the first byte of the last character; carry it to the last byte."""
+    masks = output["assistant_masks"]
+    is_single = isinstance(masks, list) and not (masks and isinstance(masks[0], list))
+    for mask, encoding in zip([masks] if is_single else masks, output.encodings or (), strict=True):
+        spans = encoding.offsets
+        for index in range(1, len(spans)):
+            if spans[index] == spans[index - 1] != (0, 0) and mask[index - 1]:
+                mask[index] = 1

@@ -16,6 +16,15 @@ from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
 from . import agreement, classes, layout, recovery
 from .settings import ROLES, folder_version, read_settings
 
+# Keys of a configuration, and arguments of `from_pretrained`, that are about the load and not about the tokenizer.
+_NOT_OPTIONS = (
+    *("tokenizer_class", "auto_map", "swe_format", "swe_checksums", "init_inputs", "backend", "is_local", "compat"),
+    *("tokenizer_file", "special_tokens_map_file", "vocab_file", "emoji_file", "special_tokens_pattern", "use_fast"),
+    *("token", "use_auth_token", "cache_dir", "local_files_only", "trust_remote_code", "from_slow", "device_map"),
+    *("files_loaded", "_commit_hash", "_is_local", "name_or_path", "swe_vocabulary", "_as_saved", "_from_auto"),
+    *("_from_pipeline", "subfolder", "revision", "code_revision", "proxies", "force_download", "resume_download"),
+)
+
 
 @dataclass(frozen=True)
 class SavedFolder:
@@ -62,6 +71,16 @@ class SavedFolder:
         roles = {content_of(self.settings.get(role)) for role in ROLES}
         added.restore(self.settings.get("added_tokens_decoder", {}), roles)
         return added
+
+    def constructor_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments of a tokenizer class. Those that were `given` to `from_pretrained` win over the settings."""
+        options = dict(self.settings)
+        if given.get("style", options.get("style")) != options.get("style"):
+            options.pop("model_input_names", None)
+        if self.templates:
+            is_single = list(self.templates) == ["default"]
+            options["chat_template"] = self.templates["default"] if is_single else self.templates
+        return {name: value for name, value in {**options, **given}.items() if name not in _NOT_OPTIONS}
 
     def files(self) -> dict[str, bytes]:
         """The content of each file, by its path within the folder."""

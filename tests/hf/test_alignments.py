@@ -115,3 +115,22 @@ def test_spans_in_the_token_classification_pipeline(make, tmp_path):
     tagger = pipeline("token-classification", model=str(tmp_path), aggregation_strategy="simple")
     assert type(tagger.tokenizer) is type(tok)
     assert [(entity["start"], entity["end"]) for entity in tagger("今日はｶﾞ")] == [(0, 2), (2, 3), (3, 5)]
+
+
+@pytest.mark.parametrize("rule_set", ["v2", "bundled", "lossless"])
+@pytest.mark.parametrize("text", ["İz", "aİ", "İİあ<|endoftext|>İ"])
+def test_both_halves_of_a_lowered_letter_cover_it(make, rule_set, text):
+    tok = make(rule_set, do_lower_case=True)
+    spans = tok(text, return_offsets_mapping=True)["offset_mapping"]
+    assert spans == tok(text).encodings[0].offsets == tok.backend_tokenizer.encode(text).offsets
+    assert all(start < end for start, end in spans)
+
+
+def test_a_batch_from_torch_save_loads_under_the_usual_safe_globals(make, tmp_path):
+    torch = require_module("torch")
+    batch = make(style="bert")(["今日は", "あ"], padding=True, return_tensors="pt")
+    torch.save(batch, tmp_path / "batch.pt")
+    with torch.serialization.safe_globals([BatchEncoding, Encoding]):
+        loaded = torch.load(tmp_path / "batch.pt", weights_only=True)
+    assert loaded["input_ids"].tolist() == batch["input_ids"].tolist()
+    assert (loaded.word_ids(1), loaded.tokens(0)) == (batch.word_ids(1), batch.tokens(0))

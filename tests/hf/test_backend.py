@@ -1,12 +1,17 @@
 """backend_tokenizer: it follows the tokenizer, and the tokenizer follows what a program does to it."""
 
 import copy
+import gc
 import json
 import pickle
+import sys
+import threading
 import warnings
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from transformers import PreTrainedTokenizerFast
 
 from swe_tokenizer import SWETokenizerFast
@@ -41,6 +46,7 @@ CHANGES = {
     "model": lambda b: setattr(b, "model", models.WordLevel({"?": 0, "今日": 1}, unk_token="?")),
     "two ids of the model": swap_two_ids,
     "added token": lambda b: b.add_tokens(["新語"]),
+    "added token that has a row": lambda b: b.add_tokens(["日"]),
     "special token": lambda b: b.add_special_tokens(["新語"]),
     "template": lambda b: setattr(
         b, "post_processor", processors.TemplateProcessing("$A [X]", "$B:1 [X]:2 [X] $A", [("[X]", 5)])
@@ -75,8 +81,6 @@ def test_a_new_model_or_backend_takes_effect(tiny_files):
     tok._tokenizer = original
     assert tok.encode("今日は") == ids
     assert tok.encode("今日は", dropout=1.0) != ids
-    for _ in range(20):  # past the comparisons of the whole model
-        tok.encode("あ")
     CHANGES["model"](tok._tokenizer)
     assert tok.encode("今日は") == [1, 0]
 
@@ -108,8 +112,9 @@ def test_reading_the_backend_changes_nothing(make, tmp_path):
 
 
 def test_the_backend_is_compared_only_while_it_can_change(make, monkeypatch):
-    tok, comparisons, compare = make(), [], Backend.compare
-    monkeypatch.setattr(Backend, "compare", lambda *arguments: comparisons.append(compare(*arguments)))
+    tok, comparisons, look = make(), [], Backend.look
+    tok("あ")
+    monkeypatch.setattr(Backend, "look", lambda *given, **named: comparisons.append(look(*given, **named)))
 
     def count_in_three_calls():
         comparisons.clear()
@@ -122,6 +127,90 @@ def test_the_backend_is_compared_only_while_it_can_change(make, monkeypatch):
     assert count_in_three_calls() == 3
     del backend
     assert count_in_three_calls() == 1
+
+
+def with_copies(tok):
+    return tok, copy.deepcopy(tok), pickle.loads(pickle.dumps(tok))
+
+
+@pytest.mark.parametrize("change", [name for name in CHANGES if "Python" not in name])
+def test_a_late_change_to_a_held_backend_is_the_same_in_copies(make, change):
+    tok = make("bundled", style="bert")
+    tok.add_tokens([f"<{number}>" for number in range(300)])
+    held = tok.backend_tokenizer
+    for _ in range(12):
+        before = result(tok)
+    CHANGES[change](held)
+    after = result(tok)
+    assert [result(each) for each in with_copies(tok)] == [after] * 3 != [before] * 3
+
+
+def test_a_missed_change_is_the_same_in_copies(make):
+    tok = make("bundled")
+    normalizer = tok.backend_tokenizer.normalizer
+    before = tok.encode(TEXT)
+    normalizer[0] = normalizers.Replace("今日", "あ")
+    assert tok.encode(TEXT) == before
+    assert [each.encode(TEXT) for each in with_copies(tok)] == [tok.backend_tokenizer.encode(TEXT).ids] * 3
+    assert tok.encode(TEXT) != before
+
+
+def test_new_flags_on_a_held_backend_take_effect(make):
+    tok = make()
+    tok.add_tokens("新語")
+    held = tok.backend_tokenizer
+    assert (len(tok.encode(" 新語")), tok.swe_runs_on_backend) == (2, False)
+    held.add_tokens([AddedToken("新語", lstrip=True, normalized=False)])
+    assert (len(tok.encode(" 新語")), tok.swe_runs_on_backend) == (1, True)
+    tok.add_tokens(AddedToken("新語", lstrip=True))
+    assert (len(tok.encode(" 新語")), tok.swe_runs_on_backend) == (1, False)
+
+
+def test_a_held_backend_does_not_list_its_tokens_for_each_call(make):
+    tok = make()
+    held = tok.backend_tokenizer
+    tok("あ")
+    held.get_added_tokens_decoder = None  # calling it would fail
+    assert tok.encode("あ") == held.encode("あ").ids
+
+
+def test_the_backend_outlives_its_tokenizer(make):
+    tok = make()
+    backend, gone, size = tok.backend_tokenizer, weakref.ref(tok), len(tok)
+    del tok
+    gc.collect()
+    assert (gone(), backend.add_tokens(["新語"]), backend.encode("新語").ids) == (None, 1, [size])
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+def test_adding_tokens_while_other_threads_call(make, is_held):
+    tok = make(style="bert")
+    held = tok.backend_tokenizer if is_held else None
+    expected = tok.encode(TEXT)[:-1]
+    is_done = threading.Event()
+
+    def keep_calling():
+        while not is_done.is_set():
+            ids = tok(TEXT, dropout=1e-30)["input_ids"]  # refused if the backend seems changed
+            assert ids[:-1] == expected
+            assert tok.decode(ids[-1:], skip_special_tokens=True) == ""
+            assert len(tok.get_vocab()) <= len(tok)
+            assert tok.backend_tokenizer
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    with ThreadPoolExecutor(2) as pool:
+        calls = [pool.submit(keep_calling) for _ in range(2)]
+        try:
+            for number in range(60):
+                tok.add_tokens([f"<{number}.{each}>" for each in range(5)])
+                tok.add_special_tokens({"sep_token": f"<sep{number}>"})
+        finally:
+            is_done.set()
+            sys.setswitchinterval(interval)
+        for call in calls:
+            call.result()
+    assert tok.encode("<59.4>") == (held or tok.backend_tokenizer).encode("<59.4>").ids
 
 
 def test_a_held_backend_follows_the_tokenizer(make):

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsIndex
 
 import msgspec
 from tokenizers import Encoding
 from transformers import BatchEncoding
 
 from ...added.encoding import Tokens
-from ...basics.lazy import lazy_attribute
 from ...matcher import fill, filling
 from ...matcher.filling import Columns, Layout, Row
 from .truncation import Truncation
@@ -167,9 +166,13 @@ def _ranges_of(sequence_ids: Sequence[int | None], count: int) -> dict[int, dict
 class AlignedBatch(BatchEncoding):  # type: ignore[misc]
     """A `BatchEncoding` on `Alignments`. Libraries also make these from a plain dict, and then it adds nothing."""
 
-    @lazy_attribute
-    def _encodings(self) -> Any:
-        return Alignments(*self._call)
+    _encodings: Any
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """`torch.save` uses protocol 2, and `torch.load` refuses classes that its user has not named."""
+        if int(protocol) <= 2:
+            return BatchEncoding, (), {"data": self.data, "encodings": self.encodings}
+        return super().__reduce_ex__(protocol)
 
     def __getitem__(self, item: Any) -> Any:
         try:
@@ -209,13 +212,8 @@ class AlignedBatch(BatchEncoding):  # type: ignore[misc]
         return rows.sequence_ids(batch_index) if isinstance(rows, Alignments) else super().sequence_ids(batch_index)
 
 
-def aligned_batch(
-    data: dict[str, Any], call: tuple[Tokens, list[Row], list[int] | None, list[Row], int, Shape]
-) -> AlignedBatch:
-    """Make one as unpickling does. The constructor would copy each column in, which costs more than encoding.
-
-    `call` holds the arguments of its `Alignments`.
-    """
+def aligned_batch(data: dict[str, Any], alignments: Alignments) -> AlignedBatch:
+    """Make one as unpickling does. The constructor would copy each column in, which costs more than encoding."""
     batch: AlignedBatch = object.__new__(AlignedBatch)
-    batch.__dict__ = {"data": data, "_call": call}
+    batch.__dict__ = {"data": data, "_encodings": alignments}
     return batch

@@ -1,11 +1,13 @@
 """Sorting the arguments of a call into examples. An example is one text or a pair, and a text may come as words."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-# Whether the call is a batch; the first text of each example, followed by the second texts of those that have one;
-# and which examples have one, or None if none does.
-Inputs = tuple[bool, Sequence[Any], list[bool] | None]
+
+class Inputs(NamedTuple):
+    texts: Sequence[Any]  # the first text of each example, followed by the second texts of those that have one
+    has_second: list[bool] | None = None  # for each example, or None if none has
+    is_batch: bool = False
 
 
 def from_arguments(text: Any, pair: Any, *, are_words: bool) -> Inputs:
@@ -26,13 +28,13 @@ def from_arguments(text: Any, pair: Any, *, are_words: bool) -> Inputs:
 
 
 def from_example(text: Any, pair: Any) -> Inputs:
-    return (False, (text, pair), [True]) if pair else (False, (text,), None)
+    return Inputs((text, pair), has_second=[True]) if pair else Inputs((text,))
 
 
 def from_batch(examples: Sequence[Any], *, are_words: bool) -> Inputs:
     """Read a list in which each example is a text or a pair of texts."""
     if set(map(type, examples)) <= {str}:
-        return True, examples, None
+        return Inputs(examples, is_batch=True)
     firsts, seconds = [], []
     for example in examples:
         is_pair = _is_pair(example, are_words=are_words)
@@ -56,4 +58,4 @@ def _is_pair(example: Any, *, are_words: bool) -> bool:
 def _joined(firsts: Sequence[Any], seconds: Sequence[Any]) -> Inputs:
     has_second = [second is not None for second in seconds]
     texts = [*firsts, *(second for second in seconds if second is not None)]
-    return True, texts, has_second if any(has_second) else None
+    return Inputs(texts, has_second if any(has_second) else None, is_batch=True)

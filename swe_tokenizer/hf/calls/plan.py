@@ -1,17 +1,16 @@
 """A plan: all that a call's options and the tokenizer's settings decide, worked out once, and the call itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from transformers import BatchEncoding
 
-from ...added.encoding import Tokens
+from ...added.encoding import TextOptions, Tokens
 from ...matcher import fill
 from ...matcher.filling import ARRAY, LISTS, OFFSETS, ONE_LIST, Columns, Row
-from .alignments import NO_WINDOWS, Shape, aligned_batch
-from .arguments import Inputs
+from .alignments import NO_WINDOWS, Alignments, Shape, aligned_batch
 from .truncation import Truncation
 
 
@@ -22,22 +21,21 @@ class Padding:
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class CallPlan:
     split: Callable[[Any], Tokens]
-    are_words: bool
+    text_options: TextOptions
     shape: Shape
     frame_sizes: tuple[int, int]  # the number of special tokens in a row of one text, and of two
     padding: Padding | None
     columns: Columns
-    returns_offsets: bool
     returns_length: bool
     tensor_type: str | None
     # A batch with no more than this many bytes of ids cannot need cutting, padding or a warning, and is not measured.
     unmeasured_size: float
     check_length: Callable[[int], None]
 
-    def run(self, inputs: Inputs) -> BatchEncoding:
-        is_batch, texts, has_second = inputs
+    def run(self, texts: Sequence[Any], has_second: list[bool] | None = None, is_batch: bool = False) -> BatchEncoding:  # noqa: FBT001, FBT002
+        """The arguments are the fields of `arguments.Inputs`. Most calls are of one text, and need not make one."""
         tokens = self.split(texts)
         rows = examples = tokens.ranges if has_second is None else _paired(tokens.ranges, has_second)
         form = LISTS if is_batch else ONE_LIST
@@ -59,16 +57,24 @@ class Plan:
             if self.shape.returns_overflow:
                 extras |= self._overflow(tokens, examples, rows, samples)
 
-        places = tokens.places() if self.returns_offsets else None
+        places = tokens.places() if self.text_options.with_places else None
         data = fill(tokens.ids, places, rows, self.shape.layout, width, self.columns, form)
-        batch = aligned_batch(data, (tokens, examples, samples, rows, width, self.shape))
+        batch = aligned_batch(data, Alignments(tokens, examples, samples, rows, width, self.shape))
         if extras is not None:
             self._finish(batch, extras, form, (len(rows), width))
         return batch
 
     def _lengths(self, rows: list[Row]) -> list[int]:
-        single, pair = self.frame_sizes
-        return [row[1] - row[0] + (single if len(row) == 2 else row[3] - row[2] + pair) for row in rows]
+        around_one, around_pair = self.frame_sizes
+        lengths = []
+        for row in rows:
+            if len(row) == 2:
+                start, end = row
+                lengths.append(around_one + (end - start))
+            else:
+                start, end, second_start, second_end = row
+                lengths.append(around_pair + (end - start) + (second_end - second_start))
+        return lengths
 
     def _truncated(
         self, examples: list[Row], lengths: list[int], truncation: Truncation

@@ -3,12 +3,12 @@
 from typing import Any
 
 from ..added.table import AddedTokens
+from .document import build_tokenizer_json
+from .errors import ExportError
 
 
 def exported_json(added: AddedTokens, *, clean: bool, lowercase: bool = False, target: str = "rust") -> dict[str, Any]:
     """The file's content, except for what the tokenizer's style puts around a text."""
-    from ..export import ExportError, build_tokenizer_json
-
     for token in added.by_content.values():
         if token.id != added.names.ids.get(token.content, max(token.id, added.rows)):
             raise ExportError(

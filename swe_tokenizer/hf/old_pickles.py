@@ -1,0 +1,37 @@
+"""Opening the pickles of tokenizers and results that releases 0.1.0 and 0.2.0 made."""
+
+import sys
+from types import ModuleType
+from typing import Any
+
+from ..added import encoding, scan, table
+from .backend import Backend
+
+# What those pickles name, by its module. `dict` stands for a cache that was pickled as empty.
+_OLD_NAMES: dict[str, dict[str, type]] = {
+    "added": {"AddedTokens": table.AddedTokens, "Added": scan.Added},
+    "saved.added": {"AddedTokens": table.AddedTokens},
+    "saved.cutting": {"Added": scan.Added},
+    "saved.splitting": {"KnownTokens": encoding.KnownTokens},
+    "hf.configured": {"Memo": dict},
+    "hf.calling": {"_Plans": dict},
+    "hf.fast": {"_CallLock": dict},
+}
+_OLD_ATTRIBUTES = ("swe_encoder", "_plans", "_tokenizer", "_absorbed", "_frames", "_lock")
+
+
+def restore_old_names() -> None:
+    """Call this once the tokenizer classes have been imported."""
+    for path, names in _OLD_NAMES.items():
+        name = f"swe_tokenizer.{path}"
+        vars(sys.modules.setdefault(name, ModuleType(name))).update(names)
+
+
+def upgraded(state: dict[str, Any]) -> dict[str, Any]:
+    """Return a pickled tokenizer's attributes as this release has them."""
+    state = {name: value for name, value in state.items() if name not in _OLD_ATTRIBUTES}
+    if "_backend" not in state:  # from 0.1.0
+        state.setdefault("_cleans", state.pop("do_clean_text", False))
+        state |= {"_dropout": state.pop("dropout", 0.0), "_lowercases": False, "_is_constructed": True}
+        state["_backend"] = Backend(state["_added"])
+    return state

@@ -1,0 +1,35 @@
+"""What a subclass may override, and what no program may replace."""
+
+import copy
+import warnings
+
+import pytest
+
+from swe_tokenizer import SWEEncoder
+
+
+@pytest.mark.parametrize("method", ["prepare_for_tokenization", "_tokenize", "build_inputs_with_special_tokens"])
+def test_an_override_that_calls_do_not_use_gets_one_warning(cls, tiny_files, method):
+    parent = type("Parent", (cls,), {method: lambda *given, **named: []})
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        tok = type("Mine", (parent,), {})(*tiny_files["v2"])
+        assert copy.deepcopy(tok)("今日は") == tok("今日は") == cls(*tiny_files["v2"])("今日は")
+    assert [str(warning.message).partition(",")[0] for warning in caught] == [f"Mine overrides {method}"]
+    assert caught[0].filename == __file__
+
+
+def test_an_override_of_the_call_is_used(cls, tiny_files):
+    class Mine(cls):
+        def __call__(self, text, **options):
+            return super().__call__(text.replace("昨日", "今日"), **options)
+
+    with warnings.catch_warnings(action="error"):
+        assert Mine(*tiny_files["v2"])("昨日") == cls(*tiny_files["v2"])("今日")
+
+
+def test_the_encoder_cannot_be_replaced(make, tiny_files):
+    tok = make()
+    encoder = tok.swe_encoder
+    with pytest.raises(AttributeError, match="make a new tokenizer"):
+        tok.swe_encoder = SWEEncoder.from_files(*tiny_files["bundled"])
+    assert tok.swe_encoder is encoder
