@@ -75,7 +75,12 @@ class Backend:
 
     def __getstate__(self) -> dict[str, Any]:
         """An unchanged backend is left out, so a pickle is small and does not depend on what was read before."""
-        kept = ("_added", "_tokenizer", "_settings", "_unsent", "_ours") if self.changes.parts else ("_added",)
+        with LOCK:
+            if self.is_watched and self._settings:  # `datasets` hashes a tokenizer's attributes without asking it
+                self.look(self._settings, is_for_decoding=False)
+                self.is_watched = True
+            is_changed = self.changes.parts or self.may_have_new_tokens
+        kept = ("_added", "_tokenizer", "_settings", "_unsent", "_ours") if is_changed else ("_added",)
         return {name: getattr(self, name) for name in kept}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -44,6 +44,13 @@ _UNUSED_STEPS = (
 )
 
 
+class _Memo(dict[Any, Any]):
+    """What was worked out from the settings. It pickles as empty, so `datasets` finds a used tokenizer unchanged."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ()
+
+
 class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
     # What transformers fetches from the Hub for us, beside the files that every tokenizer has.
     vocab_files_names: ClassVar[dict[str, str]] = {
@@ -55,7 +62,7 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
     add_eos_token = False
     _makes_windows: ClassVar[bool]  # overflow is returned as a fast class of transformers returns it
     _is_constructed = False
-    _memo: dict[Any, Any]  # what was worked out from the settings, such as plans; setting any attribute empties it
+    _memo: _Memo  # made anew whenever an attribute is set
 
     def __init__(
         self,
@@ -105,15 +112,15 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
-        self.__dict__["_memo"] = {}
+        self.__dict__["_memo"] = _Memo()
 
     def __getstate__(self) -> dict[str, Any]:
         """The backend is looked at first, so that a copy and its original know of the same changes."""
         self._watch_backend(wholly=True)
-        return {name: value for name, value in vars(self).items() if name != "_memo"}
+        return dict(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(old_pickles.upgraded(state), _memo={})
+        self.__dict__.update(old_pickles.upgraded(state), _memo=_Memo())
 
     # Settings
 
@@ -420,7 +427,7 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
 
     def _note_tokens(self, tokens: Iterable[Added]) -> None:
         """Take note of new or changed added tokens."""
-        self._memo = {}
+        self._memo = _Memo()
 
     @property
     def all_special_tokens(self) -> list[str]:

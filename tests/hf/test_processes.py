@@ -91,6 +91,16 @@ def test_threads_with_different_options(make):
     assert results == [tok.encode(TEXT)[:n] for n in lengths]
 
 
+@pytest.mark.parametrize("change", [lambda b: b.add_tokens(["日"]), lambda b: setattr(b, "normalizer", None)])
+def test_fingerprint_follows_a_change_to_the_backend_before_any_call(make, change):
+    hasher = require_module("datasets.fingerprint").Hasher
+    tok = make()
+    before, ids = hasher.hash(tok), tok.encode("今日 は")
+    change(tok.backend_tokenizer)
+    assert hasher.hash(tok) != before
+    assert tok.encode("今日 は") != ids
+
+
 def test_fingerprint_is_the_same_in_every_process(tiny_files):
     require_module("datasets")
     script = (
