@@ -19,6 +19,12 @@ from boundaries import read_entities, read_records, share_on_boundaries
 from swe_tokenizer.hf.grafting import DEFAULT_VOCAB, graft_tokenizer
 
 
+def read_data(data):
+    """Return the texts of each held-out file, and the texts with entities."""
+    files = sorted(data.glob("corpus/heldout/*.jsonl"))
+    return [[record["text"] for record in read_records(file)] for file in files], read_entities(data)
+
+
 def measure(tokenizer, domains, entities):
     """Return characters per token, the share of entities, and the CPU seconds that the held-out text took."""
     backend = tokenizer.backend_tokenizer
@@ -39,9 +45,7 @@ def main():
     parser.add_argument("--vocab", default=DEFAULT_VOCAB)
     parser.add_argument("--hosts", nargs="+", choices=hosts.NAMES, default=hosts.NAMES)
     args = parser.parse_args()
-    files = sorted(args.data.glob("corpus/heldout/*.jsonl"))
-    domains = [[record["text"] for record in read_records(file)] for file in files]
-    entities = read_entities(args.data)
+    domains, entities = read_data(args.data)
 
     print("| Host | New ids | Characters per token | Entities on token boundaries | Speed | Seconds to graft |")
     print("|---|--:|--:|--:|--:|--:|")

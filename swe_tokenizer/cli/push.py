@@ -34,8 +34,11 @@ def command(
     swe-tokenizer push user/my-tokenizer --vocab my-vocab.txt --private
     """
     from ..hf.convert import load_tokenizer
+    from ..hf.grafting import holds_graft
     from ..hf.hub.push import CARD_FILE, files_to_push, push
 
+    if holds_graft(vocab):
+        raise ValueError(f"{vocab} holds a graft, which belongs with its model; send the whole folder with hf upload")
     tokenizer, _ = load_tokenizer(vocab, emoji, style=style, do_clean_text=clean, token_strings=token_strings)
     if dry_run:
         _list(files_to_push(tokenizer, repo))

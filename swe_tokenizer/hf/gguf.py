@@ -14,6 +14,7 @@ from ..saved.settings import read_config
 from . import styles
 from .base import SWETokenizerBase
 from .convert import load_tokenizer
+from .grafting import holds_graft
 
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
@@ -44,6 +45,11 @@ def write_gguf(
     check_local(output)
     target = Path(output)
     _check_output(target, force=force)
+    if holds_graft(source):
+        raise ExportError(
+            f"{source} has a grafted tokenizer, which llama.cpp knows as it knows the host; "
+            "run its convert_hf_to_gguf.py on the folder"
+        )
     gguf.require_extra("gguf")
     if model_folder is None:
         tokenizer, _ = load_tokenizer(source, emoji)

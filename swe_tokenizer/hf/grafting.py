@@ -12,7 +12,8 @@ from ..basics.files import StrPath, staged_folder
 from ..encoder import SWEEncoder
 from ..graft import GraftError, Host, extended_sentencepiece_file, make_graft
 from ..saved.layout import CONFIG_FILE, is_foreign, is_superseded
-from ..saved.lookup import load_source
+from ..saved.lookup import is_folder, load_source
+from ..saved.settings import read_config
 from .versions import extra_token_settings
 
 DEFAULT_VOCAB = "swe-lossless-32k"
@@ -42,6 +43,12 @@ def graft_record(tokenizer: Any) -> GraftRecord | None:
             "restore the file, or upgrade swe-tokenizer"
         )
     return GraftRecord(*(stored[field] for field in GraftRecord._fields))
+
+
+def holds_graft(source: StrPath) -> bool:
+    """Whether `source` is the folder of a grafted tokenizer."""
+    file = Path(source, CONFIG_FILE)
+    return is_folder(source) and file.is_file() and _RECORD_KEY in read_config(file)
 
 
 def graft_tokenizer(host: Any, vocab: StrPath | SWEEncoder = DEFAULT_VOCAB) -> Any:
@@ -126,6 +133,8 @@ def _for_every_version(config: dict[str, Any], tokenizer: Any) -> dict[str, Any]
         config["add_eos_token"] = framed[-1] == tokenizer.eos_token_id
         if config.get("add_prefix_space"):  # the default, but stating it makes that class ignore tokenizer.json
             del config["add_prefix_space"]
+        if hasattr(tokenizer, "legacy"):  # it decides whether a space follows each special token
+            config["legacy"] = tokenizer.legacy
     return config
 
 

@@ -36,6 +36,21 @@ def convert_unmodified(folder, output, *options):
     assert done.returncode == 0, done.stderr
 
 
+def convert_vocabularies(folders):
+    """Run the unmodified converter on each folder, which gets a vocab.gguf. One process saves importing torch anew."""
+    program = """
+import runpy, sys
+script, *folders = sys.argv[1:]
+sys.path.insert(0, script.rpartition("/")[0])
+for folder in folders:
+    sys.argv = [script, folder, "--vocab-only", "--outfile", folder + "/vocab.gguf"]
+    runpy.run_path(script, run_name="__main__")
+"""
+    command = [sys.executable, "-c", program, converter_folder() / "convert_hf_to_gguf.py", *folders]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
 def tokenize(file, text, *options):
     """Return the ids that llama-tokenize gives, with whatever the file has it put around a text."""
     with tempfile.TemporaryDirectory() as folder:

@@ -1,7 +1,8 @@
 """Texts in which llama.cpp finds other added tokens than we do.
 
 It cuts out every match of its longest added token, then of the next longest, and so on, by their length in bytes. We go
-through the text from the left. With the tokens 東京 and 京都府, we find the first in 東京都府, and llama.cpp the second.
+through the text from the left. With the tokens 東京 and 京都府, we find the first in 東京都府, and llama.cpp the
+second.
 """
 
 from collections.abc import Collection

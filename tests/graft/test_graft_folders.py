@@ -1,0 +1,107 @@
+"""A saved graft, in this interpreter and in those that have only transformers."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from graft_hosts import REAL, SMALL, grafted, ids_of, small_byte_fallback, tiny_lossless
+from heldout import all_heldout_texts
+from sentencepiece import SentencePieceProcessor
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer
+
+from support import require
+from swe_tokenizer.hf import graft_tokenizer, save_graft
+from swe_tokenizer.hf.grafting import graft_record
+
+JAPANESE = "今日は　　１０時から天気です。現在、𩸽とｶﾞｲﾄﾞの プロトタイプ😀"
+BARE = """
+import importlib.util, json, sys
+assert not importlib.util.find_spec("swe_tokenizer")
+from transformers import AutoTokenizer
+results = []
+for folder, options, texts in json.load(sys.stdin):
+    tok = AutoTokenizer.from_pretrained(folder, **options)
+    ids = [tok.encode(text) for text in texts]
+    results.append([len(tok), sorted(tok.all_special_tokens), tok.chat_template, ids, tok.decode(ids[0])])
+print(json.dumps(results))
+"""
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_a_folder_loads_as_it_was_saved_and_can_be_saved_again(name, tmp_path):
+    _, tokenizer, folder, _ = grafted(name)
+    loaded = AutoTokenizer.from_pretrained(folder)
+    save_graft(loaded, tmp_path)
+    assert sorted(os.listdir(tmp_path)) == sorted(os.listdir(folder))
+    for each in (loaded, AutoTokenizer.from_pretrained(tmp_path)):
+        assert each.get_vocab() == tokenizer.get_vocab()
+        assert each.encode(JAPANESE) == tokenizer.encode(JAPANESE)
+        assert graft_record(each) == graft_record(tokenizer)
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_the_stock_save_keeps_the_graft(name, tmp_path):
+    tokenizer = grafted(name).tokenizer
+    tokenizer.save_pretrained(tmp_path)
+    loaded = AutoTokenizer.from_pretrained(tmp_path)
+    assert (loaded.encode(JAPANESE), graft_record(loaded)) == (tokenizer.encode(JAPANESE), graft_record(tokenizer))
+
+
+@pytest.mark.parametrize("settings", [{"legacy": True}, {"legacy": False}, {"add_bos_token": False}], ids=str)
+def test_llamas_settings_survive(settings, tmp_path):
+    host = small_byte_fallback(tmp_path / "host", **settings)
+    save_graft(graft_tokenizer(host, tiny_lossless()), tmp_path / "grafted")
+    text = "the</s>the cat"
+    assert AutoTokenizer.from_pretrained(tmp_path / "grafted").encode(text) == host.encode(text)
+
+
+def test_tokenizer_model_has_the_graft_and_the_hosts_added_tokens(tmp_path):
+    host = small_byte_fallback(tmp_path / "host")
+    host.add_special_tokens({"pad_token": "<pad>"})
+    tokenizer = graft_tokenizer(host, tiny_lossless())
+    save_graft(tokenizer, tmp_path / "grafted")
+    pieces = SentencePieceProcessor(str(tmp_path / "grafted/tokenizer.model"))
+    assert {pieces.id_to_piece(id_): id_ for id_ in range(len(pieces))} == tokenizer.get_vocab()
+    assert pieces.encode(JAPANESE) == ids_of(tokenizer, JAPANESE)
+
+
+def test_saving_over_an_earlier_tokenizer_leaves_none_of_its_files(tmp_path):
+    earlier = ["vocab.json", "merges.txt", "tokenizer.model", "added_tokens.json", "special_tokens_map.json"]
+    for name in [*earlier, "model.safetensors"]:
+        (tmp_path / name).write_text("earlier")
+    tokenizer = grafted("byte-level").tokenizer
+    save_graft(tokenizer, tmp_path)
+    assert [file.name for file in tmp_path.iterdir() if file.read_bytes() == b"earlier"] == ["model.safetensors"]
+    assert AutoTokenizer.from_pretrained(tmp_path).encode(JAPANESE) == tokenizer.encode(JAPANESE)
+
+
+def test_smollm2s_file_keeps_its_step_for_digits():
+    backend = Tokenizer.from_file(str(grafted("SmolLM2").folder / "tokenizer.json"))
+    assert backend.encode("a  1").tokens == ["a", "ĠĠ", "1"]
+
+
+@pytest.mark.parametrize("version", ["4.57", "5"])
+def test_the_five_hosts_with_nothing_of_ours_installed(version):
+    pythons = os.environ.get("SWE_TEST_BARE_PYTHONS", "").split(os.pathsep)
+    require(len(pythons) == 2, "needs SWE_TEST_BARE_PYTHONS; see docs/developing.md")
+    # Loaders of the hosts themselves disagree on spaces before a digit, and on one at the start of a text.
+    step = 1 if os.environ.get("SWE_TEST_EXHAUSTIVE") else 40
+    texts = [JAPANESE, *(text.strip() for text in all_heldout_texts()[::step])]
+    texts = [text for text in texts if "  " not in text]
+    cases = [(name, {}) for name in REAL]
+    if version == "4.57":  # its slow classes read vocab.json and merges.txt, or tokenizer.model
+        cases += [("GPT-2", {"use_fast": False})]
+    job = json.dumps([(str(grafted(name).folder), options, texts) for name, options in cases])
+    command = [pythons[version == "5"], "-I", "-c", BARE]
+    done = subprocess.run(command, input=job, text=True, capture_output=True)
+    assert done.returncode == 0, done.stderr
+
+    for (name, _), (size, special, template, ids, decoded) in zip(cases, json.loads(done.stdout), strict=True):
+        tokenizer = grafted(name).tokenizer
+        assert (size, template) == (len(tokenizer), tokenizer.chat_template), name
+        assert special == sorted(tokenizer.all_special_tokens), name
+        wrong = [text for text, found in zip(texts, ids, strict=True) if found != tokenizer.encode(text, verbose=False)]
+        assert wrong == [], name
+        assert decoded == tokenizer.decode(ids[0]), name
