@@ -42,6 +42,8 @@ class SWECollator:
             digits, or the bytes of one character, or any other piece alone.
         words: A function from a text to its words, such as a `fugashi.Tagger()`, to mask those instead. It changes no
             id, so words that share a piece are masked together. For `input_ids` it is given their decoded text.
+            A `Tagger` cannot be pickled, so if your data loader's workers are not forked, as on macOS and Windows,
+            give a module's function that calls one.
         mlm_probability: The chance of each token or word to be chosen. Special tokens never are. A batch in which
             none was chosen would have no loss, so one is chosen then.
         mask_replace_prob: The chance that what was chosen is replaced by the mask token.

@@ -11,10 +11,10 @@ from ..basics.stepwise import StepwiseDecoder
 class SWEStreamer(TextIteratorStreamer):  # type: ignore[misc]
     """A `TextIteratorStreamer` that holds back nothing but the bytes of an unfinished character.
 
-    transformers' streamers wait for the end of a word, and Japanese has no spaces to mark it, so kana and punctuation
-    come late. This one takes the same arguments, and works with our classes and with stock ones, grafted or not.
-    Run `model.generate(**inputs, streamer=streamer)` in a thread and iterate over the streamer. Here `put` and `end`
-    are called as `generate` calls them:
+    transformers' streamers wait for a space, a line end or a kanji, so Japanese comes in bursts: in 4.57 after any
+    kana, and in late versions of 5 after any punctuation. This one takes the same arguments, and works with our classes
+    and with stock ones, grafted or not. Run `model.generate(**inputs, streamer=streamer)` in a thread and iterate over
+    the streamer. Here `put` and `end` are called as `generate` calls them:
 
     >>> import numpy as np
     >>> from swe_tokenizer import SWETokenizer

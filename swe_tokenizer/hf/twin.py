@@ -30,6 +30,12 @@ class Twin:
             # Its own folder may be gone, and lacks the tokens that were added since.
             with tempfile.TemporaryDirectory() as folder:
                 tokenizer.save_pretrained(folder)
-                self._ours = SWETokenizer.from_pretrained(folder, **settings)
+                try:
+                    self._ours = SWETokenizer.from_pretrained(folder, **settings)
+                except ValueError as error:
+                    raise ValueError(
+                        "this tokenizer no longer follows the SWE vocabulary that it was loaded with, as after "
+                        "train_new_from_iterator; load the folder again, or use DataCollatorForLanguageModeling"
+                    ) from error
             self._state = state
         return self._ours

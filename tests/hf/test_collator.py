@@ -211,6 +211,13 @@ def test_another_tokenizer_is_refused():
         SWECollator(PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.BPE())))
 
 
+def test_a_stock_class_with_another_vocabulary_is_refused(bert, tmp_path):
+    bert.save_pretrained(tmp_path, portable=True)
+    retrained = AutoTokenizer.from_pretrained(tmp_path).train_new_from_iterator(TEXTS, 300)
+    with pytest.raises(ValueError, match="no longer follows"):
+        SWECollator(retrained)
+
+
 def masked_words(tok, example, words, **options):
     """With so low a probability, each batch masks exactly one word."""
     random.seed(0)
