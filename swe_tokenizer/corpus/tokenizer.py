@@ -43,6 +43,11 @@ class CorpusTokenizer:
                 f"encoder must be an SWEEncoder, an SWETokenizer or an SWETokenizerFast, not {type(given).__name__}; "
                 "use SWEEncoder.bundled(name) or SWETokenizer.from_pretrained(folder)"
             )
+        if given.swe_runs_on_backend:
+            raise ValueError(
+                "this tokenizer was changed through backend_tokenizer, which a corpus cannot follow, so the two would "
+                "give other ids; encode the texts by calling the tokenizer, or load it again without that change"
+            )
         return cls(copy.deepcopy(given.swe_added), given.do_clean_text, given.do_lower_case)
 
     @property

@@ -42,7 +42,13 @@ class Evaluation:
 def evaluate(encoder: Any, texts: Iterable[str]) -> Evaluation:
     """Measure a tokenizer on `texts`, without special tokens. Raises ValueError if they hold no line.
 
-    `encoder` is an `SWEEncoder`, a tokenizer of transformers or of tokenizers, or a `SentencePieceProcessor`.
+    `encoder` is an `SWEEncoder`, a tokenizer of transformers or of tokenizers, or a `SentencePieceProcessor`. Read
+    the losses beside the count: a tokenizer that drops or folds text looks compact for that reason.
+
+    >>> from swe_tokenizer import SWEEncoder
+    >>> result = evaluate(SWEEncoder.bundled("swe-8k"), ["慶應", "今日は"])
+    >>> result.round_trip_rate, result.losses
+    (0.5, Counter({('應', '応'): 1}))
     """
     return evaluate_each([encoder], texts)[0]
 

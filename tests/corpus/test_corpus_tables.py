@@ -180,9 +180,11 @@ def test_arrow_that_is_cut_or_joined_never_gives_a_part_in_silence(tmp_path, for
             read(tmp_path / "a.arrow", whole + whole)
 
 
-def test_arrow_whose_start_is_not_a_stream_as_polars_writes_it(tmp_path):
+def test_arrow_as_polars_writes_it(tmp_path):
+    """Its strings are views, and what follows its signature is not a stream."""
     pa = require_module("pyarrow")
-    data, file = pa.table({"text": TEXTS}), io.BytesIO()
+    categories = pa.DictionaryArray.from_arrays(pa.array(range(3), pa.uint32()), pa.array(TEXTS, pa.string_view()))
+    data, file = pa.table({"text": categories}), io.BytesIO()
     with pa.ipc.new_file(file, data.schema) as writer:
         writer.write_table(data)
     written = file.getvalue()

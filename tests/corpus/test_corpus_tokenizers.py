@@ -178,6 +178,14 @@ def test_another_kind_of_tokenizer_is_refused(tmp_path, source, tokenizer):
         encode_corpus(source, tmp_path / "a.bin", tokenizer.backend_tokenizer)
 
 
+def test_a_tokenizer_whose_backend_was_changed_is_refused(tmp_path, source, folder):
+    tokenizer = SWETokenizerFast.from_pretrained(folder)
+    tokenizer.backend_tokenizer.normalizer = require_module("tokenizers").normalizers.NFKC()
+    with pytest.raises(ValueError, match="changed through backend_tokenizer"):
+        encode_corpus(source, tmp_path / "a.bin", tokenizer)
+    assert not contents(tmp_path)
+
+
 ENCODERS = {rule_set: make_encoder(tiny_rows(rule_set)) for rule_set in ("bundled", "lossless")}
 PARTS = st.sampled_from(["\n", "\n", "\n    ", " ", "\u3000", "a", "T", " THE", "。", "今日", "[PAD]", "<|turn|>"])
 FLAGS = st.fixed_dictionaries(dict.fromkeys(["lstrip", "rstrip", "single_word", "special"], st.booleans()))

@@ -25,20 +25,20 @@ def read_texts(
 ) -> Iterator[str]:
     """Yield the documents of files, folders or "-" (standard input).
 
-    A text file is one document; past 4 MiB it comes in parts that end at line ends. It loses its byte
-    order mark, and its line ends become LF. JSON, CSV, TSV, Parquet and a folder saved by `datasets`
-    give one document for each record. Compression and encoding are recognised from the content.
+    A text file is one document, with LF line ends and no BOM; past 4 MiB it comes in parts that end at line ends. JSON,
+    tables and `datasets` folders give a document for each text of a record. Bad input raises ValueError with its line.
+
+    >>> from pathlib import Path
+    >>> _ = Path("chat.jsonl").write_text('{"messages": [{"content": "元気？"}, {"content": "はい"}]}', "utf-8")
+    >>> list(read_texts("chat.jsonl", field="messages.content"))
+    ['元気？', 'はい']
 
     Args:
-        field: the key or column that holds a record's text. "meta.text" names a nested one.
-        encoding: that of the files where it cannot be recognised.
-        input_format: "text", "lines" (a document a line), "json", "jsonl", "csv", "tsv", "parquet"
-            or "arrow", whatever the files are named.
+        field: the key or column that holds the text. A dot leads into an object, or into each item of a list.
+        encoding: that of the files, where it is not recognised or is guessed wrongly.
+        input_format: "text", "lines", "json", "jsonl", "csv", "tsv", "parquet" or "arrow", whatever the files' names.
         keep_line_ends: leave a text file's CR and CRLF as they are.
         ignore: is given the path of each entry in a folder, and returns True to leave it out.
-
-    Raises ValueError, naming the file and the line, for input that cannot be read. An empty file is
-    that only if it was named: in a folder it is passed over.
     """
     reading = Reading(field=field, encoding=encoding, input_format=input_format, keep_line_ends=keep_line_ends)
     for block in _blocks(inputs, reading, ignore):

@@ -101,6 +101,7 @@ def _plain_values(column: Any, keys: list[str]) -> Iterator[bytes | None]:
         column = column.flatten()[column.type.get_field_index(key)]
     if pa.types.is_dictionary(column.type):
         column.validate(full=True)
+        column = pa.DictionaryArray.from_arrays(column.indices, column.dictionary.cast(pa.large_binary()))
     elif str(column.type).endswith("_view"):
         column.view(pa.binary_view()).validate(full=True)
     else:

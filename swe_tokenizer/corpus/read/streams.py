@@ -20,7 +20,6 @@ _MAGIC = re.compile(
 )
 _MAGIC_SIZE = 10
 
-
 Advance = Callable[[int], object]
 """Hears of each further count of stored bytes read, to show progress."""
 
