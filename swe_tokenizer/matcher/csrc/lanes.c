@@ -14,7 +14,8 @@ typedef struct {
 static inline void step(const Machine machine, Walk *walk, uint32_t c) {
     const size_t code = machine.codes[c];
     const State longer = machine.states[state_base(walk->state) + code], afresh = machine.states[code];
-    const bool has_ended = state_code(longer) != code;
+    /* 1 if the codes differ. Given a comparison, Clang makes a branch of all this, and runs at half the speed. */
+    const size_t has_ended = ((state_code(longer) ^ code) + 0xFFFF) >> 16;
     const State if_ended = 0 - (State)has_ended; /* every bit, or none */
     *walk->out = walk->state;
     walk->out += has_ended;
