@@ -9,6 +9,7 @@ from tokenizers import Encoding
 from transformers import BatchEncoding
 
 from ...added.encoding import Tokens
+from ...basics.lazy import lazy_attribute
 from ...matcher import fill, filling
 from ...matcher.filling import Columns, Layout, Row
 from .truncation import Truncation
@@ -166,7 +167,9 @@ def _ranges_of(sequence_ids: Sequence[int | None], count: int) -> dict[int, dict
 class AlignedBatch(BatchEncoding):  # type: ignore[misc]
     """A `BatchEncoding` on `Alignments`. Libraries also make these from a plain dict, and then it adds nothing."""
 
-    _encodings: Any
+    @lazy_attribute
+    def _encodings(self) -> Any:
+        return Alignments(*self._call)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         """`torch.save` uses protocol 2, and `torch.load` refuses classes that its user has not named."""
@@ -212,8 +215,11 @@ class AlignedBatch(BatchEncoding):  # type: ignore[misc]
         return rows.sequence_ids(batch_index) if isinstance(rows, Alignments) else super().sequence_ids(batch_index)
 
 
-def aligned_batch(data: dict[str, Any], alignments: Alignments) -> AlignedBatch:
-    """Make one as unpickling does. The constructor would copy each column in, which costs more than encoding."""
+def aligned_batch(data: dict[str, Any], *call: Any) -> AlignedBatch:
+    """Make one as unpickling does. The constructor would copy each column in, which costs more than encoding.
+
+    `call` holds the arguments of its `Alignments`, which most results never need.
+    """
     batch: AlignedBatch = object.__new__(AlignedBatch)
-    batch.__dict__ = {"data": data, "_encodings": alignments}
+    batch.__dict__ = {"data": data, "_call": call}
     return batch
