@@ -1,6 +1,6 @@
 """The Hugging Face tokenizer classes. Importing this package registers them with `AutoTokenizer`."""
 
-from . import old_pickles, versions
+from . import old_pickles, stop_strings, versions
 from .collator import SWECollator
 from .fast import SWETokenizerFast
 from .grafting import graft_tokenizer, save_graft
@@ -22,3 +22,4 @@ __all__ = [
 
 versions.register(SWETokenizer, SWETokenizerFast)
 old_pickles.restore_old_names()
+stop_strings.register()

@@ -158,6 +158,8 @@ class Backend:
         if states != self._seen:
             self.changes, self._seen = self._changes(states, settings), states
             self.version += 1
+            if "pre_tokenizer" in self.changes.parts and "model" not in self.changes.parts:
+                self._drop_prefix()
         self.is_watched = is_held
 
     def _changes(self, states: dict[str, object], settings: Settings) -> Changes:
@@ -179,6 +181,12 @@ class Backend:
             states |= {"model": _state(model), "model outline": outline}
             self._seen_model = model
         return states
+
+    def _drop_prefix(self) -> None:
+        """Another pre-tokenizer may give the model a word that is no token. It would then spell out its "##"."""
+        self._tokenizer.model.continuing_subword_prefix = None
+        self._seen = self._states(())
+        self._ours["model"] = self._seen["model"]
 
     def _is_held(self) -> bool:
         return not hasattr(sys, "getrefcount") or sys.getrefcount(self._tokenizer) > _OWN_REFERENCES

@@ -66,6 +66,7 @@ def result(tok):
 def test_a_change_takes_effect(make, change, is_held):
     tok = make("bundled", style="bert")
     stock = PreTrainedTokenizerFast(tokenizer_object=tok.backend_tokenizer, pad_token=tok.pad_token)
+    stock.backend_tokenizer.model.continuing_subword_prefix = None  # ours drops it where it would be used
     held = tok.backend_tokenizer if is_held else None
     before = result(tok)
     CHANGES[change](held or tok.backend_tokenizer)
@@ -83,6 +84,12 @@ def test_a_new_model_or_backend_takes_effect(tiny_files):
     assert tok.encode("今日は", dropout=1.0) != ids
     CHANGES["model"](tok._tokenizer)
     assert tok.encode("今日は") == [1, 0]
+
+
+def test_another_pre_tokenizer_loses_no_text(make):
+    tok = make("lossless")
+    tok.backend_tokenizer.pre_tokenizer = pre_tokenizers.Digits()
+    assert [each.decode(each.encode(TEXT)) for each in with_copies(tok)] == [TEXT] * 3
 
 
 def test_a_decoder_takes_effect(make):
