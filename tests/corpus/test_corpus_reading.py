@@ -70,6 +70,7 @@ def test_japanese_after_megabytes_of_ascii(tmp_path, encoding):
         ("吉田 翔太\n加藤 学", "euc_jp"),
         ("ｽﾎﾟｰﾂ ﾆｭｰｽ\n", "euc_jp"),
         ("ｽﾎﾟｰﾂ ﾆｭｰｽ\n", "cp932"),
+        ("ｽﾀｯﾌ", "cp932"),
         ("齋藤 嶺 ｻｲﾄｳ", "cp932"),
         ("\x1b[31mERROR\x1b[0m 接続に失敗", "cp932"),
         ("\x1b[31mERROR\x1b[0m 接続に失敗", "euc_jp"),

@@ -1,4 +1,4 @@
-"""Turn a text file's bytes into UTF-8. charset-normalizer names the encoding, and Python's codec decodes it."""
+"""Turn a text file's bytes into UTF-8. charset-normalizer tells what a sample fits, and Python's codec decodes it."""
 
 import codecs
 import contextlib
@@ -71,19 +71,19 @@ class Transcoder:
 
 
 def _guess(sample: bytes, given: str | None) -> str | None:
-    """The Japanese encoding of `sample`, if any. Only a reading with hiragana is evidence against the `given` one."""
+    """The first Japanese encoding that `sample` fits. Only a reading with hiragana is evidence against a `given` one.
+
+    The library's own ranking and threshold would read EUC-JP's half-width kana as kanji, and refuse coloured logs.
+    """
     from charset_normalizer import from_bytes
 
-    names = _ISO_2022_JP if sample.isascii() else ["euc_jp", "cp932", "euc_jis_2004", given or "cp932"]
-    # By its default threshold, the library would take half-width kana and coloured logs for noise.
-    matches = from_bytes(sample, cp_isolation=names, threshold=10, preemptive_behaviour=False)
-    plausible = [match for match in matches if not given or "Hiragana" in match.alphabets]
-    found = [name for match in plausible for name in match.could_be_from_charset]
-    if sample.isascii():
-        return next((name for name in names if name in found), names[0])
-    # EUC-JP is often valid Shift_JIS, where its half-width kana look like kanji. The reverse is rare.
-    best = next((name for name in (given, "euc_jp", *found) if name in found), None)
-    return "euc_jp" if best == "euc_jis_2004" != given else best  # euc_jis_2004 would misread IBM's 髙.
+    # EUC-JP is often valid Shift_JIS too, and the reverse is rare.
+    names = _ISO_2022_JP if sample.isascii() else [given or "euc_jp", "euc_jp", "cp932", "euc_jis_2004"]
+    matches = list(from_bytes(sample, cp_isolation=names, threshold=10, preemptive_behaviour=False))
+    plausible = [match for match in matches if "Hiragana" in match.alphabets] or ([] if given else matches)
+    found = {name for match in plausible for name in match.could_be_from_charset}
+    best = next((name for name in names if name in found), names[0] if sample.isascii() else None)
+    return "euc_jp" if best == "euc_jis_2004" != given else best  # which refuses IBM's 髙, where the other misreads it
 
 
 def _decoded(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
