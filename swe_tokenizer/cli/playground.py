@@ -1,8 +1,8 @@
 """`swe-tokenizer playground`."""
 
-import importlib.util
 import os
 import socket
+from importlib import metadata
 
 import click
 
@@ -28,10 +28,7 @@ def command(*, vocabs: tuple[str, ...], port: int) -> None:
     \b
     swe-tokenizer playground --vocab openai-community/gpt2
     """
-    if importlib.util.find_spec("gradio") is None:
-        raise click.ClickException(
-            "the playground needs Gradio; install the playground extra: pip install -e '.[playground]' in a clone"
-        )
+    _check_gradio()
     _check_port(port)
     from ..view.comparison import DEFAULT_TOKENIZERS, load_named
 
@@ -43,6 +40,17 @@ def command(*, vocabs: tuple[str, ...], port: int) -> None:
     page = serve(tokenizers, list(dict.fromkeys([*DEFAULT_TOKENIZERS, *vocabs])), _HOST, port)
     click.echo(f"The playground is at http://{_HOST}:{port} until you press Ctrl+C.")
     page.block_thread()
+
+
+def _check_gradio() -> None:
+    try:
+        major, minor = map(int, metadata.version("gradio").split(".")[:2])
+    except metadata.PackageNotFoundError:
+        major = minor = 0
+    if (major, minor) < (6, 17):
+        raise click.ClickException(
+            "the playground needs Gradio 6.17 or later; install the playground extra, or run pip install -U gradio"
+        )
 
 
 def _check_port(port: int) -> None:

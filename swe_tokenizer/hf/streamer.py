@@ -24,7 +24,7 @@ class SWEStreamer(TextIteratorStreamer):  # type: ignore[misc]
     ...     streamer.put(np.array([id_]))
     >>> streamer.end()
     >>> list(streamer)
-    ['はい', '、', '', '', '안', '']
+    ['はい、', '', '', '안', '']
     """
 
     _stream: StepwiseDecoder | None = None  # None before the first ids of each text

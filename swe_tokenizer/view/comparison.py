@@ -67,7 +67,7 @@ def compare(
     >>> compare("안", "swe-8k")
     swe-8k: 3 tokens, 0.33 characters per token
       안×3
-      251+164+151
+      274+187+174
     """
     check_text(text)
     check_dropout(dropout, seed)

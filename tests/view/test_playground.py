@@ -8,7 +8,9 @@ import signal
 import socket
 import subprocess
 import sys
+from importlib import metadata
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
@@ -162,8 +164,9 @@ def refusal(*arguments):
     return line
 
 
-def test_without_gradio(monkeypatch):
-    monkeypatch.setitem(sys.modules, "gradio", None)
+@pytest.mark.parametrize("version", [metadata.PackageNotFoundError("gradio"), "5.49.1", "6.9.0"])
+def test_without_a_gradio_that_will_do(monkeypatch, version):
+    monkeypatch.setattr(metadata, "version", Mock(side_effect=[version]))
     assert "pip install" in refusal()
 
 
