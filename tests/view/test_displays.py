@@ -24,7 +24,7 @@ def test_a_page_shows_ids_bytes_spaces_and_losses():
     text = "慶應 안\n"
     name, space, *bytes_, line_end = FOLDING.encode(text)
     assert spans(compare(text, [FOLDING]).to_html()) == [
-        (f"id {name}", "慶應→応"),
+        (f"id {name}", "慶應(→応)"),
         (f"id {space}", "␣"),
         ("id {} + {} + {}".format(*bytes_), "안×3"),
         (f"id {line_end}", "↵"),

@@ -88,7 +88,7 @@ def test_typing_shows_the_pieces(visit, playwright):
     playwright.expect(visit.page.locator(".swe-piece")).to_have_count(0)
     visit.box.press_sequentially("髙橋です 안")
     folding = pieces(visit.page, "swe-32k")
-    playwright.expect(folding).to_have_text(["髙→高橋", "です", "␣", "안×3"])
+    playwright.expect(folding).to_have_text(["髙(→高)橋", "です", "␣", "안×3"])
     playwright.expect(pieces(visit.page, "swe-lossless-32k")).to_have_text(["髙", "橋", "です", "␣", "안×3"])
     playwright.expect(pieces(visit.page, "offered.json").last).to_have_text("안×3")
     assert folding.first.get_attribute("title") == f"id {SWEEncoder.bundled('swe-32k').encode('髙橋')[0]}"
