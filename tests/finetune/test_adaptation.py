@@ -6,16 +6,17 @@ import signal
 
 import pytest
 import transformers
-from finetune_support import build, byte_level, rows, sentencepiece, word_piece
+from finetune_support import build, byte_level, grafted_pair, rows, sentencepiece, word_piece
 from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
 from support import require_module
 from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, adapt_embeddings, transfer_embeddings
-from swe_tokenizer.hf.transfer import alignment, embeddings
+from swe_tokenizer.hf.transfer import alignment, embeddings, texts
 
 torch = require_module("torch")
 starting = require_module("swe_tokenizer.hf.transfer.starting")
 torch.set_num_threads(1)
+pytestmark = pytest.mark.filterwarnings("ignore:new_tokenizer lacks added tokens")
 
 WORDS = ["今日は", "天気です", "すもも", "リンゴ", "ガイド", "あいます", "、", "もも"]
 PIECES = [*"、。今日天気はですもあリガ", "です", "リンゴ", "##リンゴ", "##ガイド", "ガイド"]
@@ -159,7 +160,7 @@ def test_a_decoder_predicts_unseen_text_better_than_after_a_transfer(model_type,
 )
 def test_tokens_are_paired_by_the_text_that_they_share(make_old, text, expected, bert_style):
     old = make_old()
-    ours, theirs = alignment.cut(bert_style, [text, text]), alignment.cut(old, [text, text])
+    ours, theirs = list(alignment.cut(bert_style, [text, text])), list(alignment.cut(old, [text, text]))
     pairs = alignment.overlaps(ours, theirs)
     new_tokens = bert_style.convert_ids_to_tokens(alignment.all_ids(ours)[pairs.new].tolist())
     old_tokens = old.convert_ids_to_tokens(alignment.all_ids(theirs)[pairs.old].tolist())
@@ -168,7 +169,7 @@ def test_tokens_are_paired_by_the_text_that_they_share(make_old, text, expected,
 
 def test_a_decoder_is_compared_only_where_both_have_read_the_same_text(tiny_files):
     old, new = byte_level(), SWETokenizer(*tiny_files["bundled"])
-    pairs = alignment.overlaps(alignment.cut(new, ["今日猫A"]), alignment.cut(old, ["今日猫A"]))
+    pairs = alignment.overlaps(list(alignment.cut(new, ["今日猫A"])), list(alignment.cut(old, ["今日猫A"])))
     assert list(zip(pairs.new[pairs.same_end], pairs.old[pairs.same_end], strict=True)) == [(0, 5), (3, 8), (4, 9)]
 
 
@@ -188,11 +189,36 @@ def test_the_same_steps_give_the_same_model_whatever_the_seed(bert, bert_style):
     torch.testing.assert_close(adapt(model, old, bert_style).state_dict(), twin.state_dict(), rtol=0, atol=0)
 
 
-def test_minutes_end_the_training_and_progress_is_shown(bert, bert_style, monkeypatch, capsys):
-    seconds = itertools.count(step=10)
-    monkeypatch.setattr("swe_tokenizer.hf.transfer.adaptation.monotonic", lambda: next(seconds))
-    adapt(*bert, bert_style, steps=10**6, minutes=1, progress=True)
-    assert "100%" in (shown := capsys.readouterr().err) and "step 3, distance" in shown
+@pytest.mark.parametrize("kind", ["encoder", "decoder", "graft"])
+@pytest.mark.parametrize("seconds", [6, 9, 12, 60])
+@pytest.mark.filterwarnings("ignore:no time was left")
+def test_minutes_bound_the_whole_call(kind, seconds, bert_style, monkeypatch, capsys):
+    """On this clock a run of the model takes 3 s, and reading a text 0.1 s."""
+    now = [0.0]
+
+    def wait(duration):
+        now[0] += duration
+
+    old = word_piece(PIECES) if kind == "encoder" else byte_level()
+    new = copy.deepcopy(grafted_pair(byte_level)[1]) if kind == "graft" else bert_style
+    model = tiny(AutoModelForMaskedLM, "bert", old) if kind == "encoder" else tiny(AutoModelForCausalLM, "gpt2", old)
+    first_layer = next(module for module in model.modules() if isinstance(module, torch.nn.ModuleList))[0]
+    first_layer.register_forward_pre_hook(lambda *_: wait(3))
+    monkeypatch.setattr("swe_tokenizer.hf.transfer.budget.monotonic", lambda: now[0])
+    slow_texts = (wait(0.1) or text for text in itertools.cycle(TEXTS))
+    adapt(model, old, new, slow_texts, steps=None, minutes=seconds / 60, progress=True)
+
+    step = 3 if kind == "graft" else 6  # a switch runs the old model too
+    assert seconds <= now[0] < seconds + step
+    assert len(rows(model)) == len(new)
+    if seconds == 60:
+        assert "100%" in (shown := capsys.readouterr().err) and "step " in shown
+
+
+def test_less_text_is_tokenized_when_time_is_short(bert, bert_style):
+    model, old = bert
+    answers = iter([True, True, False])
+    assert len(alignment.cut_both(TEXTS, bert_style, old, model, lambda: next(answers))[0]) == 3
 
 
 def test_a_budget_too_short_for_one_step_is_reported(bert, bert_style):
@@ -201,9 +227,9 @@ def test_a_budget_too_short_for_one_step_is_reported(bert, bert_style):
 
 
 def test_endless_text_is_read_only_as_far_as_is_used(monkeypatch):
-    monkeypatch.setattr(alignment, "MAX_CHARACTERS", 1000)
-    passages = alignment.read_passages(itertools.repeat("あ" * 300 + "。いい天気。"))
-    assert sum(map(len, passages)) == 1000 and max(map(len, passages)) == alignment.PASSAGE
+    monkeypatch.setattr(texts, "MAX_CHARACTERS", 1000)
+    passages = texts.passages_of(texts.take_japanese(itertools.repeat("あ" * 300 + "。いい天気。")))
+    assert sum(map(len, passages)) == 1000 and max(map(len, passages)) == texts.PASSAGE
 
 
 @pytest.mark.parametrize(
@@ -218,6 +244,7 @@ def test_endless_text_is_read_only_as_far_as_is_used(monkeypatch):
         ({"texts": ["ぬねの"]}, ValueError, "knows nothing in these texts"),
         *(({"steps": steps}, ValueError, "steps must be a whole number") for steps in (0, -1, 1.5, True, "9")),
         *(({"minutes": each}, ValueError, "minutes must be a number") for each in (0, -1, math.nan, math.inf, "9")),
+        ({"other_texts": ["Good morning."]}, ValueError, "other_texts is for a graft"),
         ({"device": "abacus"}, RuntimeError, "abacus"),
     ],
 )
@@ -310,7 +337,7 @@ def test_a_model_that_predicts_well_is_not_shifted_towards_plain_counts(tiny_fil
         optimizer.step()
     before = rows(model)
     with torch.no_grad():
-        starting.match_frequencies(model, alignment.cut(tokenizer, ["今日は天気です。"] * 500))
+        starting.match_frequencies(model, list(alignment.cut(tokenizer, ["今日は天気です。"] * 500)), lambda: True)
     assert torch.equal(rows(model), before)
 
 

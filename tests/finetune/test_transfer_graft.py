@@ -46,6 +46,14 @@ def test_old_rows_stay_bit_for_bit_and_new_ones_start_from_their_pieces(
                 torch.testing.assert_close(now[new_id], was[pieces].float().mean(0).to(dtype))
 
 
+def test_no_two_rows_are_equal():
+    host, grafted = grafted_pair(byte_fallback)
+    grafted = copy.deepcopy(grafted)
+    grafted.add_tokens(["今今", "a今", "今a"])
+    now = rows(transfer_embeddings(build(AutoModelForCausalLM, "llama", host), host, grafted))
+    assert torch.pdist(now).min() > 0.01
+
+
 def test_a_saved_graft_and_tokens_added_to_it(tmp_path):
     host, grafted = grafted_pair(byte_level)
     save_graft(grafted, tmp_path)

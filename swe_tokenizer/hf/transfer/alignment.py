@@ -1,21 +1,17 @@
 """The same passages as two tokenizers cut them, and which tokens of one cover which of the other."""
 
-import re
+import math
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 
 from ..base import SWETokenizerBase
+from .texts import PASSAGE
 
-MAX_CHARACTERS = 3_000_000  # read from the texts; more would take longer to cut than a short adaptation has
-PASSAGE = 128  # characters
-
-_SENTENCE = re.compile(r"[^。\n]*[。\n]+|[^。\n]+")
-_KANA = re.compile("[ぁ-ゖァ-ヺｦ-ﾝ]")
-_MIN_KANA_SHARE = 0.01
+_GROUP = 100  # passages that are tokenized together
 _SEARCH_WINDOW = 32  # characters that a tokenizer without offsets may skip between two tokens
 
 Span = tuple[int, int]
@@ -39,47 +35,7 @@ class Overlaps(NamedTuple):
     same_end: NDArray[numpy.bool_]  # whether both tokenizers have read exactly the same text after these tokens
 
 
-def read_passages(texts: Iterable[str]) -> list[str]:
-    """Cut the first MAX_CHARACTERS of the texts into short passages, at the ends of sentences where possible."""
-    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
-        raise TypeError(
-            f"texts must be an iterable of texts, not the one {type(texts).__name__} {texts!r:.60}; "
-            "put a text in a list, and read files with swe_tokenizer.corpus.read_texts"
-        )
-    passages: list[str] = []
-    room = MAX_CHARACTERS
-    for number, text in enumerate(texts, 1):
-        if not isinstance(text, str):
-            raise TypeError(f"text {number} must be a str, not {text!r:.60}")
-        passages += _passages_of(text[:room])
-        room -= len(text)
-        if room <= 0:
-            break
-    joined = "".join(passages)
-    if not joined:
-        raise ValueError("texts is empty; give some Japanese text, of the kind that the model will see")
-    if surrogate := re.search("[\ud800-\udfff]", joined):
-        raise ValueError(f"texts holds the lone surrogate {surrogate[0]!r}; read the files in their own encoding")
-    if len(_KANA.findall(joined)) < _MIN_KANA_SHARE * len(joined):
-        raise ValueError(
-            "texts is not Japanese: under 1% of it is hiragana or katakana. Give Japanese text, "
-            "and check that the right field is read in the right encoding"
-        )
-    return passages
-
-
-def _passages_of(text: str) -> list[str]:
-    passages = [""]
-    for sentence in _SENTENCE.findall(text):
-        for start in range(0, len(sentence), PASSAGE):
-            part = sentence[start : start + PASSAGE]
-            if len(passages[-1]) + len(part) > PASSAGE:
-                passages.append("")
-            passages[-1] += part
-    return [passage for passage in passages if passage.strip()]
-
-
-def cut(tokenizer: Any, passages: list[str]) -> list[Cut]:
+def cut(tokenizer: Any, passages: list[str]) -> Iterator[Cut]:
     """Tokenize as for a model. A token such as [CLS] lies just before the passage, and one such as [SEP] just after."""
     is_ours = isinstance(tokenizer, SWETokenizerBase)
     has_offsets = is_ours or tokenizer.is_fast
@@ -88,9 +44,8 @@ def cut(tokenizer: Any, passages: list[str]) -> list[Cut]:
     # sentencepiece puts its space before a text, and the offsets give that the text's first character.
     unknown, space = tokenizer.unk_token_id, tokenizer.get_vocab().get("▁")
     special = set(tokenizer.all_special_ids)
-    cuts = []
-    for first in range(0, len(passages), 1000):
-        group = passages[first : first + 1000]
+    for first in range(0, len(passages), _GROUP):
+        group = passages[first : first + _GROUP]
         batch = tokenizer(group, verbose=False, **options)
         for index, (passage, ids) in enumerate(zip(group, batch["input_ids"], strict=True)):
             spans = batch["offset_mapping"][index] if has_offsets else _search_spans(tokenizer, passage, ids)
@@ -103,8 +58,26 @@ def cut(tokenizer: Any, passages: list[str]) -> list[Cut]:
                 is_text = 0 <= starts[at] < len(passage) if id_ in (unknown, space) else False
                 if is_text and (id_ == unknown or not passage[starts[at] : ends[at]].isspace()):
                     ends[at] = starts[at]
-            cuts.append(Cut(numpy.array(ids, numpy.int64), starts, ends))
-    return cuts
+            yield Cut(numpy.array(ids, numpy.int64), starts, ends)
+
+
+def cut_both(
+    passages: list[str], new_tokenizer: Any, old_tokenizer: Any, model: Any, has_time: Callable[[], bool]
+) -> tuple[list[Cut], list[Cut]]:
+    """The passages that the old tokenizer can read, as each tokenizer cuts them, within the model's positions."""
+    limit = min(old_tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", math.inf) - 2)
+    new_cuts, old_cuts = [], []
+    for passage, new, old in zip(passages, cut(new_tokenizer, passages), cut(old_tokenizer, passages), strict=True):
+        if ((old.starts >= 0) & (old.starts < old.ends) & (old.ends <= len(passage))).any():
+            new_cuts.append(Cut(*(column[: int(limit)] for column in new)))
+            old_cuts.append(Cut(*(column[: int(limit)] for column in old)))
+            if not has_time():
+                break
+    if not old_cuts:
+        raise ValueError(
+            "old_tokenizer knows nothing in these texts, so the model has nothing to teach; use transfer_embeddings"
+        )
+    return new_cuts, old_cuts
 
 
 def _search_spans(tokenizer: Any, passage: str, ids: list[int]) -> list[Span]:

@@ -17,8 +17,9 @@ from ...basics.paths import check_local
 from ...encoder import SWEEncoder
 from ...rules import lossless
 from ...vocabulary import Vocabulary
-from .alignment import Cut, cut, read_passages
+from .alignment import Cut, cut
 from .parts import check_old_tokenizer, token_texts
+from .texts import passages_of, take_japanese
 
 LONGEST_PIECE = 16  # characters
 PRUNING_ROUNDS = 2
@@ -52,8 +53,8 @@ def borrow_vocabulary(
     check_local(output)
     if os.path.lexists(output):
         raise FileExistsError(f"{output} exists; name a new file for the vocabulary")
-    passages = read_passages(texts)
-    old_cuts = cut(old_tokenizer, passages)
+    passages = passages_of(take_japanese(texts))
+    old_cuts = list(cut(old_tokenizer, passages))
     old_spans = [_text_spans(each, passage) for each, passage in zip(old_cuts, passages, strict=True)]
     old_count = sum(len(each.ids) - old_tokenizer.num_special_tokens_to_add() for each in old_cuts)
     if old_count > sum(map(len, passages)) and sum(map(len, old_spans)) < MIN_WHOLE_SHARE * old_count:

@@ -1,11 +1,17 @@
 """What a transfer needs to know of a grafted tokenizer."""
 
+import re
 from typing import Any
 
 from ...graft import Host
+from ...graft.japanese import JAPANESE
 from ...saved.model import GRAFT_KEY
 from ..grafting import graft_record
-from .parts import Parts, id_count
+from .parts import BYTE_LEVEL, Parts, id_count
+
+# The first bytes of a character that already show it to be kana, Japanese punctuation or a common kanji.
+_JAPANESE_START = re.compile(rb"\xe3[\x80-\x83]|\xe4[\xb8-\xbf]|[\xe5-\xe9]")
+_BYTE_OF_LETTER = {letter: bytes([value]) for value, letter in enumerate(BYTE_LEVEL)}
 
 
 def stored_record(tokenizer: Any) -> dict[str, Any] | None:
@@ -21,15 +27,40 @@ def has_graft_rows(model: Any, grafted: Any) -> bool:
 
 
 def host_pieces(host: Any, grafted: Any) -> Parts:
-    """For each id past the host's, the host's tokens that spell the same. No list is empty."""
+    """For each id past the host's, the host's tokens that spell the same. No list is empty.
+
+    The mean for `でで` would be the row of `で`, and that for `社会` the row of `会社`. Equal rows tie in every
+    prediction, and programs break ties differently. So such a token also gets a piece of its own, its name.
+    """
     bpe = Host(host.backend_tokenizer.to_str()).tokenizer.model  # it takes a token's string, even half a character
     added = grafted.added_tokens_decoder
     new_ids = list(range(id_count(host), id_count(grafted)))
     pieces: Parts = []
+    taken: set[frozenset[int]] = set()
     for id_, token in zip(new_ids, grafted.convert_ids_to_tokens(new_ids), strict=True):
         if id_ not in added:
             found = [piece.id for piece in bpe.tokenize(token)]
         else:
             found = [] if added[id_].special else host.encode(token, add_special_tokens=False)
-        pieces.append(found or [token])
+        is_distinct = len(set(found)) > 1 and frozenset(found) not in taken
+        taken.add(frozenset(found))
+        pieces.append(found if is_distinct else [*found, token])
     return pieces
+
+
+def japanese_ids(grafted: Any) -> list[int]:
+    """The ids that cannot occur in text without Japanese characters: nearly all new ones, and a few old."""
+    has_fallback = grafted.backend_tokenizer.model.byte_fallback
+    added = grafted.get_added_vocab()
+    found = []
+    for token, id_ in grafted.get_vocab().items():
+        if not has_fallback:
+            spelling = b"".join(_BYTE_OF_LETTER.get(letter, b"") for letter in token)
+        elif byte := re.fullmatch("<0x([0-9A-F]{2})>", token):
+            spelling = bytes.fromhex(byte[1])
+        else:
+            spelling = token.encode()
+        is_japanese = _JAPANESE_START.search(spelling) or JAPANESE.search(spelling.decode(errors="ignore"))
+        if is_japanese and token not in added:
+            found.append(id_)
+    return sorted(found)

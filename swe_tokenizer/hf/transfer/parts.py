@@ -26,7 +26,7 @@ _ANCHOR = "、"
 
 # Byte-level BPE writes a printable Latin-1 byte as itself, and the others as U+0100 onwards.
 _UNPRINTABLE_BYTES = (*range(0x21), *range(0x7F, 0xA1), 0xAD)
-_BYTE_LEVEL = [chr(256 + _UNPRINTABLE_BYTES.index(b) if b in _UNPRINTABLE_BYTES else b) for b in range(256)]
+BYTE_LEVEL = [chr(256 + _UNPRINTABLE_BYTES.index(b) if b in _UNPRINTABLE_BYTES else b) for b in range(256)]
 
 
 class _OldTokenizer:
@@ -37,7 +37,7 @@ class _OldTokenizer:
         self._tokenizer = tokenizer
         self.ids: dict[str, int] = tokenizer.get_vocab()
         self._anchor = self._encode([_ANCHOR])[0]
-        self._is_byte_level = "Ġthe" in self.ids or all(char in self.ids for char in _BYTE_LEVEL[:0x80])
+        self._is_byte_level = "Ġthe" in self.ids or all(char in self.ids for char in BYTE_LEVEL[:0x80])
 
     def _encode(self, texts: list[str]) -> list[list[int]]:
         options = {"dropout": 0.0} if isinstance(self._tokenizer, SWETokenizerBase) else {}
@@ -67,7 +67,7 @@ class _OldTokenizer:
     def byte(self, value: int) -> int | None:
         names = [rules.BYTE_TOKENS[value], rules.BYTE_TAGS[value]]
         if self._is_byte_level:
-            names.append(_BYTE_LEVEL[value])
+            names.append(BYTE_LEVEL[value])
         return next((self.ids[name] for name in names if name in self.ids), None)
 
 

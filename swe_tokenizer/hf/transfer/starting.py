@@ -1,6 +1,7 @@
 """Better first rows than a transfer can give, from what real text shows. Call these without gradients."""
 
 import random
+from collections.abc import Callable
 from typing import Any
 
 import numpy
@@ -49,8 +50,13 @@ def rows_from_context(
     rows[seen] = means[seen].to(rows)
 
 
-def match_frequencies(model: Any, cuts: list[Cut]) -> None:
-    """Shift a decoder's head so that, on the whole, it predicts each token about as often as the passages have it."""
+def match_frequencies(model: Any, cuts: list[Cut], has_time: Callable[[], bool]) -> None:
+    """Shift a decoder's head so that, on the whole, it predicts each token about as often as the passages have it.
+
+    The model runs twice, each time for about as long as a step takes. Nothing is changed if there is no time for that.
+    """
+    if not has_time():
+        return
     generator = random.Random(0)
     states, logits, _ = _predict(model, generator.choices(cuts, k=FREQUENCY_SAMPLE))
     counts = torch.from_numpy(numpy.bincount(all_ids(cuts), minlength=logits.shape[1])).float()
@@ -62,6 +68,8 @@ def match_frequencies(model: Any, cuts: list[Cut]) -> None:
     for _ in range(FREQUENCY_ROUNDS):
         shift += wanted - (logits + shift).log_softmax(1).logsumexp(0).log_softmax(0)
     shift = trust * (shift - shift.mean())
+    if not has_time():
+        return
 
     # A model that already predicts well can only lose by the shift, so it is tried on other passages first.
     _, logits, labels = _predict(model, generator.choices(cuts, k=FREQUENCY_SAMPLE))

@@ -1,0 +1,161 @@
+import copy
+import math
+import random
+
+import pytest
+from finetune_support import build, byte_fallback, byte_level, grafted_pair, rows
+from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM
+
+from support import require_module
+from swe_tokenizer.hf import adapt_embeddings, transfer_embeddings
+from swe_tokenizer.hf.transfer.grafted import japanese_ids
+
+torch = require_module("torch")
+pairs = require_module("swe_tokenizer.hf.transfer.pairs")
+windows = require_module("swe_tokenizer.hf.transfer.windows")
+torch.set_num_threads(1)
+
+PHRASES = ["リンゴです。", "すももは、", "ガイドあいます。", "今日ももか"]
+ENGLISH = "a bad cab, and a dab"
+
+
+def sentences(count, seed):
+    generator = random.Random(seed)
+    return ["".join(generator.choices(PHRASES, k=8)) for _ in range(count)]
+
+
+TEXTS = sentences(100, seed=0)
+UNSEEN = sentences(1, seed=1)[0]
+
+
+def adapt(model, host, grafted, **options):
+    return adapt_embeddings(model, host, grafted, **{"texts": TEXTS, "steps": 2, "progress": False} | options)
+
+
+@torch.no_grad()
+def run(model, tokenizer, text):
+    ids = torch.tensor([tokenizer.encode(text)])
+    return model(ids, labels=ids, output_hidden_states=True)
+
+
+@pytest.fixture
+def gpt2():
+    host, grafted = grafted_pair(byte_level)
+    model = build(AutoModelForCausalLM, "gpt2", host, hidden_size=32)
+    for name, parameter in model.named_parameters():  # so that the last state shows which token was read
+        if "ln_" in name and name.endswith("weight"):
+            torch.nn.init.ones_(parameter)
+        elif ".h." in name or "wpe" in name:
+            parameter.data *= 0.1
+    return model, host, grafted
+
+
+@pytest.mark.parametrize(
+    ("make_host", "model_type", "tied", "dtype"),
+    [
+        (byte_level, "gpt2", True, torch.float32),
+        (byte_level, "phi", False, torch.float32),
+        (byte_fallback, "llama", False, torch.bfloat16),
+    ],
+)
+def test_japanese_is_learnt_and_other_text_is_read_exactly_as_before(make_host, model_type, tied, dtype):
+    host, grafted = grafted_pair(make_host)
+    original = build(AutoModelForCausalLM, model_type, host, tie_word_embeddings=tied).to(dtype)
+    transferred = transfer_embeddings(copy.deepcopy(original), host, grafted)
+    barely, adapted = (
+        adapt(copy.deepcopy(original), host, grafted, steps=steps, bf16=dtype is torch.bfloat16) for steps in (1, 40)
+    )
+    losses = [run(each, grafted, UNSEEN).loss.item() for each in (transferred, barely, adapted)]
+    assert losses[0] - 1 > losses[1] > losses[2] + 0.5
+
+    before, after = run(original, host, ENGLISH), run(adapted, grafted, ENGLISH)
+    assert torch.equal(before.hidden_states[-1], after.hidden_states[-1])
+    others = sorted(set(range(len(host))).difference(japanese_ids(grafted)))
+    for was, now in zip(original.parameters(), adapted.parameters(), strict=True):
+        assert torch.equal(was, now) if was.shape == now.shape else torch.equal(was[others], now[others])
+        assert (now.dtype, now.requires_grad, now.grad) == (dtype, True, None)
+    (seen,) = grafted.encode("リンゴ")
+    assert not torch.equal(rows(adapted)[seen], rows(barely)[seen])
+
+
+@pytest.mark.parametrize(
+    ("make_host", "trained", "kept"),
+    [
+        (byte_level, ["ãģ", "å", "é"], ["ã", "ģ", "ä", "ï", "a", "<eos>"]),
+        (byte_fallback, ["今", "<0xE5>"], ["<0xE3>", "<0x81>", "ab", "▁", "</s>"]),
+    ],
+)
+def test_a_token_that_other_languages_use_is_never_trained(make_host, trained, kept):
+    grafted = grafted_pair(make_host)[1]
+    ids = set(japanese_ids(grafted))
+    assert set(grafted.convert_tokens_to_ids(trained)) <= ids
+    assert ids.isdisjoint([*grafted.convert_tokens_to_ids(kept), *grafted.encode("café ㅋㅋ 안녕 привет ❤️ “…” ㎏")])
+
+
+def test_other_texts_keep_japanese_tokens_out_of_their_language(gpt2):
+    model, host, grafted = gpt2
+    russian = "привет, как дела? " * 3
+
+    def japanese_share(**options):
+        adapted = adapt(copy.deepcopy(model), host, grafted, steps=30, **options)
+        return run(adapted, grafted, russian).logits.softmax(2)[..., japanese_ids(grafted)].sum(2).mean()
+
+    assert japanese_share(other_texts=iter([russian])) < 0.8 * japanese_share()
+
+
+def test_a_model_from_the_graft_command_gives_the_same_result_whatever_the_seed(gpt2, tmp_path):
+    model, host, grafted = gpt2
+    transfer_embeddings(copy.deepcopy(model), host, grafted).save_pretrained(tmp_path)
+    loaded = adapt(AutoModelForCausalLM.from_pretrained(tmp_path), host, grafted)
+    torch.manual_seed(1)
+    torch.testing.assert_close(rows(adapt(model, host, grafted)), rows(loaded))
+
+
+def test_a_model_that_knows_more_than_pairs_tell_is_not_taught_to_forget_it(gpt2):
+    model, host, grafted = gpt2
+    text = "すあであかあはあ" * 6  # after あ, the pairs leave four choices, and the position only one
+    ids = torch.tensor([grafted.encode(text)[:40]])
+    optimizer = torch.optim.Adam(transfer_embeddings(model, host, grafted).parameters(), 0.01)
+    for _ in range(60):
+        optimizer.zero_grad()
+        model(ids, labels=ids).loss.backward()
+        optimizer.step()
+    text = text[:40]
+    assert run(model, grafted, text).loss < 0.1
+    adapt(model, host, grafted, texts=[text * 100], steps=20)
+    assert run(model, grafted, text).loss < 0.2 < math.log(4) / 2
+
+
+def test_pair_counts():
+    ids = torch.tensor([0, 1, 0, 1, 0, 2, 3, 0])
+    counts = pairs.PairCounts(ids, size=5, first_new_id=2)
+    after = counts.following(torch.tensor([3, 0]))
+    torch.testing.assert_close(after.sum(1), torch.ones(2))
+    assert after.argmax(1).tolist() == [0, 1] and after.min() > 0
+    # A pair that was seen once is no evidence for itself.
+    assert counts.loss(ids[4:5], ids[5:6]) > 0.5 - after[1, 2].log()
+
+
+def test_every_text_ends_in_the_end_token_and_a_short_one_fills_a_window(gpt2):
+    grafted = gpt2[2]
+    (window,) = windows.Windows(grafted, ["リンゴ", "です"], "cpu", lambda: True).take(1)
+    assert grafted.decode(window).startswith("リンゴ<eos>です<eos>リンゴ") and len(window) == windows.WINDOW + 1
+
+
+@pytest.mark.parametrize(
+    ("auto_class", "model_type", "options", "error", "message"),
+    [
+        (AutoModel, "gpt2", {}, ValueError, "AutoModelForCausalLM"),
+        (AutoModelForMaskedLM, "bert", {}, ValueError, "AutoModelForCausalLM"),
+        (AutoModelForCausalLM, "gpt2", {"other_texts": "Hello"}, TypeError, "other_texts must be an iterable"),
+        (AutoModelForCausalLM, "gpt2", {"other_texts": []}, ValueError, "other_texts is empty"),
+        (AutoModelForCausalLM, "gpt2", {"texts": ["Hello"]}, ValueError, "not Japanese"),
+    ],
+)
+def test_what_is_refused_leaves_the_model_unchanged(auto_class, model_type, options, error, message):
+    host, grafted = grafted_pair(byte_level)
+    model = build(auto_class, model_type, host)
+    before = copy.deepcopy(model.state_dict())
+    with pytest.raises(error, match=message):
+        adapt(model, host, grafted, **options)
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
