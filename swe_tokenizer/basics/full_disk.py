@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 _CODES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # lack of room, of quota, or of an allowed file size
@@ -28,12 +29,17 @@ def full_disk_code(message: str) -> int | None:
 
 @contextlib.contextmanager
 def naming_full_disk(name: str | os.PathLike[str], remedy: str = "make room, and try again") -> Iterator[None]:
-    """Put `name` on a write that fails for lack of room. Of nested blocks, the innermost gives the name."""
+    """Put `name` on a write that fails for lack of room.
+
+    Of nested blocks, the innermost gives the name, unless that lay in a temporary folder which is gone by now.
+    """
     try:
         yield
-    except (FullDiskError, ValueError):  # The message of a ValueError may quote the user's text.
+    except ValueError:  # Its message may quote the user's text.
         raise
     except Exception as error:
+        if isinstance(error, FullDiskError) and Path(error.filename).parent.exists():
+            raise
         if code := full_disk_code(str(error)):
             raise FullDiskError(code, f"{os.strerror(code)}; {remedy}", os.fspath(name)) from error
         raise

@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+import tempfile
 
 import pytest
 from click.testing import CliRunner
 
 from support import require_module, write_tiny_files
+from swe_tokenizer.basics.files import write_atomically
 from swe_tokenizer.basics.full_disk import FullDiskError, naming_full_disk
 from swe_tokenizer.cli import group
 
@@ -61,6 +63,15 @@ def test_standard_output_is_named(folder, unbuffered):
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, env=environment, timeout=60)
     assert result.stderr == b"Error: standard output: No space left on device; make room, and try again\n"
     assert result.returncode == 1
+
+
+def test_a_temporary_folder_is_not_named(folder):
+    def write():
+        with naming_full_disk("model"), tempfile.TemporaryDirectory() as stage:
+            write_atomically(os.path.join(stage, "a"), bytes(9999))
+
+    with pytest.raises(FullDiskError, match="'model'"):
+        without_room(write)
 
 
 def test_the_errors_of_libraries_that_write_for_us_are_understood(folder):

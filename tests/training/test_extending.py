@@ -159,7 +159,7 @@ def test_a_saved_tokenizer_keeps_its_settings(tmp_path, classes, rule_set, fast,
     new = classes[fast].from_pretrained(tmp_path / "out")
     assert len(new) == new.vocab_size == len(old) + 30
     assert new.get_vocab().items() >= old.get_vocab().items() | {("[TOOL]", len(old))}
-    assert new.special_tokens_map == old.special_tokens_map
+    assert new.special_tokens_map == classes[fast].from_pretrained(tmp_path / "saved").special_tokens_map
     assert {name: getattr(new, name) for name in options} == options
     chat = [{"role": "user", "content": "今日は100円 ABC"}]
     assert new(new.apply_chat_template(chat, tokenize=False)) == old(old.apply_chat_template(chat, tokenize=False))
