@@ -26,7 +26,7 @@ from .decoding import tag_decoders
 from .emoji import check_apart_from_tags, emoji_passes, shared_emoji_passes, single_keys
 from .errors import ExportError
 from .fences import Fence, close_words_found_in_tags, rename
-from .patterns import ANY, characters, escape, longest_of, longest_or, none_of, rare
+from .patterns import ANY, characters, escape, longest_of, none_of, piece_of, rare
 from .pieces import PIECE_FENCE, cut_then_rename, symbol_tags, winning_spellings
 
 # Unknown characters of the first kind all give <U2000U2BFF>, and of the second <KIGOU>.
@@ -148,4 +148,4 @@ def _split(compounds: list[str], writer: TagWriter, *, for_js: bool) -> Componen
     unmarked = none_of(writer.opening + writer.closing)
     opening = escape(writer.opening)
     opened = f"(?<={opening})" if for_js else rf"{opening}\K"  # the same, but quicker
-    return split([f"{opened}{unmarked}+", f"(?={unmarked}){longest_or(compounds, ANY)}"])
+    return split([f"{opened}{unmarked}+", piece_of(compounds, start=unmarked)])

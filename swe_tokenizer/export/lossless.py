@@ -12,7 +12,7 @@ from .components import replace, replace_text, split
 from .construction import Construction, ExportOptions
 from .decoding import check_texts
 from .errors import ExportError
-from .patterns import longest_or
+from .patterns import piece_of
 from .pieces import winning_spellings
 
 _TYPED_SIGN = "".join(" " + BYTE_TOKENS[byte] for byte in SPACE_SIGN.encode())
@@ -25,7 +25,7 @@ def lossless_construction(encoder: SWEEncoder, options: ExportOptions) -> Constr
         replace(f"(?<!{SPACE_SIGN}) ", SPACE_SIGN),  # every space but those that the first step wrote
         replace_text(SPACE_SIGN + " ", _TYPED_SIGN),
     ]
-    pieces = ["(?<= )<0x..>", longest_or(winning_spellings(encoder.vocabulary).values(), "[^ ]")]
+    pieces = ["(?<= )<0x..>", piece_of(winning_spellings(encoder.vocabulary).values(), start="[^ ]")]
     # The second decoder is for a word with a ▁ that the stock add_tokens added, and so normalized.
     decoders = [replace_text(SPACE_SIGN, " "), replace_text(_TYPED_SIGN, SPACE_SIGN)]
     marks = (SPACE_SIGN, _TYPED_SIGN)

@@ -64,22 +64,23 @@ def longest_of(strings: Iterable[str], *, between: str = "") -> str:
     return _trie(strings, escape(between))
 
 
-def longest_or(strings: Iterable[str], otherwise: str) -> str:
-    """Match the longest of the strings, or else the one character that `otherwise` matches.
+def piece_of(strings: Iterable[str], *, start: str) -> str:
+    """Match the longest of the strings, or else one character, wherever the pattern `start` matches.
 
-    This is the pattern that runs for every token. Each range of first characters ends in `otherwise`, so the engine
-    never has to back out of the tree.
+    This is the pattern that runs for every token. It tests `start` first, and then each leaf of the tree takes any
+    character. So the engine never backs out of a range, which is why a range needs only an upper bound.
     """
 
     def choose(branches: list[_Branch]) -> str:
         if len(branches) <= 2 * _LEAF_SIZE:
-            return either([*_commonest_first(branches), otherwise])
+            return either([*_commonest_first(branches), ANY])
         *lower, highest = _ranges(branches)
         ranges = [rf"(?=[\x{{0}}-{group[-1].start.translate(_CLASS_ESCAPES)}]){choose(group)}" for group in lower]
         return either([*ranges, choose(highest)])
 
     tails_of = _tails_by_start(string for string in strings if len(string) > 1)
-    return choose([_Branch(start, f"{escape(start)}(?:{_rest(tails)})?", len(tails)) for start, tails in tails_of])
+    branches = [_Branch(first, f"{escape(first)}(?:{_rest(tails)})?", len(tails)) for first, tails in tails_of]
+    return f"(?={start}){choose(branches)}"
 
 
 def rare(chars: Iterable[str]) -> str:
