@@ -80,8 +80,7 @@ def build_tokenizer_json(
             "type": "BPE",
             "dropout": None,
             "unk_token": None,
-            # So no character ever gets this prefix. It tells the token-classification pipeline that pieces are words.
-            "continuing_subword_prefix": "##",
+            "continuing_subword_prefix": None,
             "end_of_word_suffix": None,
             "fuse_unk": False,
             "byte_fallback": True,

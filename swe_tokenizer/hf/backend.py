@@ -8,6 +8,7 @@ Two parts are too large to compare at each look. The added tokens are compared a
 the backend, and the model when it is another object or has another size or setting.
 """
 
+import copy
 import json
 import os
 import sys
@@ -62,7 +63,7 @@ class Backend:
         self.changes = Changes()
         self.version = 0  # rises when what was worked out from the backend no longer holds
         self.is_watched = False
-        self.may_have_new_tokens = False
+        self._may_have_new_tokens = False
         self._added = added
         self._tokenizer: Any = None
         self._settings: Settings | None = None
@@ -71,7 +72,6 @@ class Backend:
         self._seen: dict[str, object] = {}  # and as the last look found it
         self._seen_model: Any = None
         self._other_tokens: object = None  # the backend's added tokens, where they differ from the tokenizer's
-        self._listening: weakref.finalize[Any, Any] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """An unchanged backend is left out, so a pickle is small and does not depend on what was read before."""
@@ -79,7 +79,7 @@ class Backend:
             if self.is_watched and self._settings:  # `datasets` hashes a tokenizer's attributes without asking it
                 self.look(self._settings, is_for_decoding=False)
                 self.is_watched = True
-            is_changed = self.changes.parts or self.may_have_new_tokens
+            is_changed = self.changes.parts or self._may_have_new_tokens
         kept = ("_added", "_tokenizer", "_settings", "_unsent", "_ours") if is_changed else ("_added",)
         return {name: getattr(self, name) for name in kept}
 
@@ -112,14 +112,14 @@ class Backend:
 
     def replace(self, tokenizer: Tokenizer, settings: Settings) -> None:
         if tokenizer is not self.current(settings):
-            if self._listening:
-                self._listening()
-            self._tokenizer, self._listening = tokenizer, None  # it may have other owners, so it is left as it is
+            self._stop_listening()
+            is_anothers = "add_tokens" in vars(tokenizer)  # only one tokenizer can listen to it
+            self._take(copy.deepcopy(tokenizer) if is_anothers else tokenizer)
             self.watch()
 
     def watch(self) -> None:
         """Make the next look a whole one, whatever has or has not been lent."""
-        self.is_watched = self.may_have_new_tokens = self._tokenizer is not None
+        self.is_watched = self._may_have_new_tokens = self._tokenizer is not None
 
     def add_tokens(self, tokens: Iterable[Added]) -> None:
         """Pass on tokens that the tokenizer has added."""
@@ -138,6 +138,8 @@ class Backend:
 
     def take_new_tokens(self) -> list[Added]:
         """Give the tokens that a program has added to the backend their ids here too, and return them."""
+        if not self._may_have_new_tokens and self._tokenizer.id_to_token(self._added.size) is None:
+            return []
         self._send_tokens()
         listed = sorted(self._tokenizer.get_added_tokens_decoder().items())
         taken = []
@@ -147,19 +149,18 @@ class Backend:
         found = {id_: token.__getstate__() for id_, token in listed}
         ours = {id_: entry.flags for id_, entry in self._added.by_id.items()}
         self._other_tokens = None if found == ours else found
-        self.may_have_new_tokens = not self._listening
+        self._may_have_new_tokens = False
         return taken
 
     def look(self, settings: Settings, *, is_for_decoding: bool) -> None:
-        """Bring `changes` up to date, after `take_new_tokens` if it is due."""
+        """Bring `changes` up to date, after `take_new_tokens`."""
         self.current(settings)
         is_held = self._is_held()
         states = self._states(("decoder",) if is_for_decoding and is_held else _COMPONENTS)
         if states != self._seen:
             self.changes, self._seen = self._changes(states, settings), states
             self.version += 1
-            if "pre_tokenizer" in self.changes.parts and "model" not in self.changes.parts:
-                self._drop_prefix()
+            self._drop_prefix()
         self.is_watched = is_held
 
     def _changes(self, states: dict[str, object], settings: Settings) -> Changes:
@@ -178,15 +179,18 @@ class Backend:
         model, size = self._tokenizer.model, self._tokenizer.get_vocab_size(with_added_tokens=False)
         outline = [size, *(getattr(model, name, None) for name in _MODEL_SETTINGS)]
         if outline != states.get("model outline") or not _is_same_model(model, self._seen_model):
-            states |= {"model": _state(model), "model outline": outline}
+            states |= {"model": _state_without_prefix(model), "model outline": outline}
             self._seen_model = model
         return states
 
     def _drop_prefix(self) -> None:
-        """Another pre-tokenizer may give the model a word that is no token. It would then spell out its "##"."""
-        self._tokenizer.model.continuing_subword_prefix = None
-        self._seen = self._states(())
-        self._ours["model"] = self._seen["model"]
+        """A changed backend may cut a word inside the model, which would then spell out the "##" of export/added.py."""
+        cuts_otherwise = self.changes.parts & {"normalizer", "pre_tokenizer", "model"}
+        state = self._seen["model"]
+        if cuts_otherwise and not self.changes.switches_case and isinstance(state, bytes) and b'"merges":[]' in state:
+            model = self._tokenizer.model
+            model.continuing_subword_prefix = None
+            model._clear_cache()
 
     def _is_held(self) -> bool:
         return not hasattr(sys, "getrefcount") or sys.getrefcount(self._tokenizer) > _OWN_REFERENCES
@@ -196,7 +200,7 @@ class Backend:
         self._tokenizer = tokenizer
         for method in ("add_tokens", "add_special_tokens"):
             setattr(tokenizer, method, partial(Backend.add_for_program, weakref.proxy(self), method))
-        self._listening = weakref.finalize(self, vars(tokenizer).clear)
+        self._stop_listening = weakref.finalize(self, vars(tokenizer).clear)
 
     def _send_tokens(self) -> None:
         if self._unsent:
@@ -206,7 +210,7 @@ class Backend:
     def _exported(self, settings: Settings) -> Tokenizer:
         from ..export.added import exported_json
 
-        content = exported_json(self._added, clean=settings.clean, lowercase=settings.lowercase)
+        content = exported_json(self._added, clean=settings.clean, lowercase=settings.lowercase, pieces_are_words=True)
         return Tokenizer.from_str(json.dumps(content))
 
     def _follow(self, settings: Settings) -> None:
@@ -236,6 +240,11 @@ def _state(component: Any) -> object:
         return None if component is None else component.__getstate__()
     except Exception:  # one written in Python has no state, and the library raises nothing narrower
         return object()
+
+
+def _state_without_prefix(model: Any) -> object:
+    state = _state(model)
+    return state.replace(b'prefix":"##"', b'prefix":null', 1) if isinstance(state, bytes) else state
 
 
 def _is_same_model(model: Any, other: Any) -> bool:

@@ -347,7 +347,7 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
     @property
     def swe_added(self) -> AddedTokens:
         """The added tokens, with any that a program has given straight to the backend."""
-        if self._backend.may_have_new_tokens:
+        if self._backend.is_watched:
             self._take_new_tokens()
         return self._added
 
@@ -451,16 +451,6 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
             return self._backend.lend(self._settings_for_backend())
 
     @property
-    def _tokenizer(self) -> Any:
-        """transformers and other libraries reach the backend by this name too."""
-        return self.backend_tokenizer
-
-    @_tokenizer.setter
-    def _tokenizer(self, tokenizer: Any) -> None:
-        with LOCK:
-            self._backend.replace(tokenizer, self._settings_for_backend())
-
-    @property
     def swe_runs_on_backend(self) -> bool:
         """Whether a change to `backend_tokenizer` has made it, and not the native encoder, split the texts."""
         return self._watch_backend().splits
@@ -486,7 +476,7 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
 
     def _take_new_tokens(self) -> None:
         with LOCK:
-            if self._backend.may_have_new_tokens and (tokens := self._backend.take_new_tokens()):
+            if tokens := self._backend.take_new_tokens():
                 self._note_tokens(tokens)
 
     def _settings_for_backend(self) -> Settings:

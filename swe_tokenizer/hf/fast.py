@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 from tokenizers import AddedToken, Tokenizer
 from transformers import PreTrainedTokenizerFast
 
+from .backend import LOCK
 from .base import SWETokenizerBase
 
 
@@ -34,6 +35,16 @@ class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: igno
 
     def _arguments_of_face(self) -> dict[str, Any]:
         return {"tokenizer_object": _Uncopied(self._current_backend())}
+
+    @property
+    def _tokenizer(self) -> Any:
+        """transformers and other libraries reach the backend by this name too."""
+        return self.backend_tokenizer
+
+    @_tokenizer.setter
+    def _tokenizer(self, tokenizer: Any) -> None:
+        with LOCK:
+            self._backend.replace(tokenizer, self._settings_for_backend())
 
     @property
     def added_tokens_decoder(self) -> dict[int, AddedToken]:

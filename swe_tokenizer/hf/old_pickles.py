@@ -17,7 +17,6 @@ _OLD_NAMES: dict[str, dict[str, type]] = {
     "hf.calling": {"_Plans": dict},
     "hf.fast": {"_CallLock": dict},
 }
-_OLD_ATTRIBUTES = ("swe_encoder", "_plans", "_tokenizer", "_absorbed", "_frames", "_lock")
 
 
 def restore_old_names() -> None:
@@ -29,8 +28,12 @@ def restore_old_names() -> None:
 
 def upgraded(state: dict[str, Any]) -> dict[str, Any]:
     """Return a pickled tokenizer's attributes as this release has them."""
-    state = {name: value for name, value in state.items() if name not in _OLD_ATTRIBUTES}
-    if "_backend" not in state:  # from 0.1.0
+    if "swe_encoder" not in state:
+        return state
+    is_from_first_release = "_backend" not in state
+    gone = ("_tokenizer", "_absorbed", "_frames", "_lock") if is_from_first_release else ("_plans",)
+    state = {name: value for name, value in state.items() if name not in ("swe_encoder", *gone)}
+    if is_from_first_release:
         state.setdefault("_cleans", state.pop("do_clean_text", False))
         state |= {"_dropout": state.pop("dropout", 0.0), "_lowercases": False, "_is_constructed": True}
         state["_backend"] = Backend(state["_added"])

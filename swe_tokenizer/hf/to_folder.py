@@ -47,7 +47,11 @@ def _exported_file(tokenizer: Any, *, portable: bool) -> bytes | None:
     target = tokenizer.init_kwargs.get(TARGET_KEY, "rust")
     try:
         content = exported_json(
-            tokenizer.swe_added, clean=tokenizer.do_clean_text, lowercase=tokenizer.do_lower_case, target=target
+            tokenizer.swe_added,
+            clean=tokenizer.do_clean_text,
+            lowercase=tokenizer.do_lower_case,
+            pieces_are_words=tokenizer.style == "bert",
+            target=target,
         )
     except ExportError as error:
         if portable:

@@ -47,6 +47,15 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):  # type: ignore[misc]
             self._memo[ExportError] = True
             return None
 
+    @property
+    def _tokenizer(self) -> Any:
+        """The token-classification pipeline looks for the backend by this name. A subclass may use it for its own."""
+        return self.__dict__.get("_tokenizer") or self.backend_tokenizer
+
+    @_tokenizer.setter
+    def _tokenizer(self, own: Any) -> None:
+        self.__dict__["_tokenizer"] = own
+
     def _note_tokens(self, tokens: Iterable[Added]) -> None:
         """Keep up the tables from which transformers answers `added_tokens_decoder` and the like."""
         for token in tokens:

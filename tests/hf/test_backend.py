@@ -47,6 +47,7 @@ CHANGES = {
     "two ids of the model": swap_two_ids,
     "added token": lambda b: b.add_tokens(["新語"]),
     "added token that has a row": lambda b: b.add_tokens(["日"]),
+    "added token, through the class": lambda b: Tokenizer.add_tokens(b, ["新語"]),
     "special token": lambda b: b.add_special_tokens(["新語"]),
     "template": lambda b: setattr(
         b, "post_processor", processors.TemplateProcessing("$A [X]", "$B:1 [X]:2 [X] $A", [("[X]", 5)])
@@ -86,10 +87,30 @@ def test_a_new_model_or_backend_takes_effect(tiny_files):
     assert tok.encode("今日は") == [1, 0]
 
 
-def test_another_pre_tokenizer_loses_no_text(make):
+@pytest.mark.parametrize(
+    "change",
+    [lambda b: setattr(b, "pre_tokenizer", pre_tokenizers.Digits()), lambda b: setattr(b.model, "dropout", 0.5)],
+)
+def test_a_model_that_cuts_words_itself_adds_no_prefix(make, change):
     tok = make("lossless")
-    tok.backend_tokenizer.pre_tokenizer = pre_tokenizers.Digits()
+    change(tok.backend_tokenizer)
+    tok.backend_tokenizer.encode(TEXT)  # which the model remembers
     assert [each.decode(each.encode(TEXT)) for each in with_copies(tok)] == [TEXT] * 3
+
+
+def test_only_a_folder_for_bert_has_the_prefix(make, tmp_path):
+    for style, prefix in ("gpt2", None), ("bert", "##"):
+        make(style=style).save_pretrained(tmp_path)
+        assert Tokenizer.from_file(str(tmp_path / "tokenizer.json")).model.continuing_subword_prefix == prefix
+
+
+def test_two_tokenizers_given_one_backend_each_hear_of_their_own_tokens(tiny_files):
+    first, second = (SWETokenizerFast(*tiny_files["bundled"]) for _ in range(2))
+    second._tokenizer = first.backend_tokenizer
+    for tok in first, second:
+        assert len(tok.encode("今日")) == 1
+        tok.backend_tokenizer.add_tokens(["日"])
+        assert len(tok.encode("今日")) == 2
 
 
 def test_a_decoder_takes_effect(make):

@@ -5,7 +5,7 @@ import warnings
 
 import pytest
 
-from swe_tokenizer import SWEEncoder
+from swe_tokenizer import SWEEncoder, SWETokenizer
 
 
 @pytest.mark.parametrize("method", ["prepare_for_tokenization", "_tokenize", "build_inputs_with_special_tokens"])
@@ -25,6 +25,14 @@ def test_an_override_of_the_call_is_used(cls, tiny_files):
 
     with warnings.catch_warnings(action="error"):
         assert Mine(*tiny_files["v2"])("昨日") == cls(*tiny_files["v2"])("今日")
+
+
+def test_a_subclass_keeps_attributes_of_its_own(tiny_files):
+    tok = type("Mine", (SWETokenizer,), {})(*tiny_files["v2"])
+    ids = tok.encode("今日は")
+    tok._tokenizer, tok._lock = str.split, "mine"
+    twin = copy.deepcopy(tok)
+    assert (twin._tokenizer, twin._lock, twin.encode("今日は")) == (str.split, "mine", ids)
 
 
 def test_the_encoder_cannot_be_replaced(make, tiny_files):
