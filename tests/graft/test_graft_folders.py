@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -86,12 +87,11 @@ def test_smollm2s_file_keeps_its_step_for_digits():
 def test_the_five_hosts_with_nothing_of_ours_installed(version):
     pythons = os.environ.get("SWE_TEST_BARE_PYTHONS", "").split(os.pathsep)
     require(len(pythons) == 2, "needs SWE_TEST_BARE_PYTHONS; see docs/developing.md")
-    # Loaders of the hosts themselves disagree on spaces before a digit, and on one at the start of a text.
     step = 1 if os.environ.get("SWE_TEST_EXHAUSTIVE") else 40
-    texts = [JAPANESE, *(text.strip() for text in all_heldout_texts()[::step])]
-    texts = [text for text in texts if "  " not in text]
+    # The two versions disagree on SmolLM2 itself where several spaces stand before a digit.
+    texts = [JAPANESE, *(text for text in all_heldout_texts()[::step] if not re.search(r"\s[ \t\r\n]\d", text))]
     cases = [(name, {}) for name in REAL]
-    if version == "4.57":  # its slow classes read vocab.json and merges.txt, or tokenizer.model
+    if version == "4.57":  # its slow classes read vocab.json and merges.txt
         cases += [("GPT-2", {"use_fast": False})]
     job = json.dumps([(str(grafted(name).folder), options, texts) for name, options in cases])
     command = [pythons[version == "5"], "-I", "-c", BARE]
