@@ -40,15 +40,15 @@ class Host:
     def _check_kind(self, model: Mapping[str, Any]) -> None:
         if model["type"] != "BPE":
             raise GraftError(f"the host is a {model['type']} tokenizer, and only BPE can take a graft; {_SWITCH}")
-        if model["continuing_subword_prefix"] or model["end_of_word_suffix"]:
-            raise GraftError(f"the host marks the edges of words in its tokens, which Japanese lacks; {_SWITCH}")
-        if not self.is_byte_level and not model["byte_fallback"]:
-            raise GraftError(f"the host's BPE is neither byte-level nor has byte fallback, so it loses text; {_SWITCH}")
         if not model["merges"]:
             raise GraftError(
                 "the host has no merges, so it does not cut text by BPE; "
                 "to add pieces to a vocabulary of this package, use swe-tokenizer train --extend"
             )
+        if model["continuing_subword_prefix"] or model["end_of_word_suffix"]:
+            raise GraftError(f"the host marks the edges of words in its tokens, which Japanese lacks; {_SWITCH}")
+        if not self.is_byte_level and not model["byte_fallback"]:
+            raise GraftError(f"the host's BPE is neither byte-level nor has byte fallback, so it loses text; {_SWITCH}")
 
     def spell(self, text: str) -> str:
         """The token string that stands for a text with no space in it."""

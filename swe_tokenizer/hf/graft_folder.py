@@ -92,11 +92,14 @@ def load_host(source: str) -> Any:
             f"{source}: no folder or Hub repository with a tokenizer was found by this name. Check the spelling and "
             "the connection; for a private or gated repository, run hf auth login"
         )
-    host = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-    if (file := _file_of(source, TOKENIZER_FILE)) and getattr(host, "is_fast", False):
-        stored = Tokenizer.from_file(str(file))
-        for step in ("normalizer", "pre_tokenizer", "decoder"):
-            setattr(host.backend_tokenizer, step, getattr(stored, step))
+    with _reading("tokenizer", source):
+        host = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        if (file := _file_of(source, TOKENIZER_FILE)) and getattr(host, "is_fast", False):
+            stored = Tokenizer.from_file(str(file))
+            for step in ("normalizer", "pre_tokenizer", "decoder"):
+                setattr(host.backend_tokenizer, step, getattr(stored, step))
+        if host.get_vocab().keys() <= set(host.get_added_vocab()):  # transformers 5 makes one up from config.json
+            raise FileNotFoundError("its vocabulary is missing")
     return host
 
 
@@ -104,14 +107,29 @@ def _load_model(source: str) -> Any:
     """Load the model in the class and the number format that it was saved in, so that no weight is lost or rounded."""
     if not _file_of(source, MODEL_CONFIG_FILE):
         raise FileNotFoundError(f"{source} holds no model; pass --tokenizer-only to graft its tokenizer alone")
-    config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+    with _reading("model", source):
+        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
     named = (config.architectures or ["AutoModelForCausalLM"])[0]
     if not hasattr(transformers, named):
         raise ValueError(
             f"{source} is a {named}, which transformers does not have; pass --tokenizer-only, then load the model "
             "yourself and call transfer_embeddings"
         )
-    return getattr(transformers, named).from_pretrained(source, dtype="auto")
+    with _reading("model", source):
+        return getattr(transformers, named).from_pretrained(source, dtype="auto")
+
+
+@contextmanager
+def _reading(part: str, source: str) -> Iterator[None]:
+    """The libraries raise errors of many kinds for a damaged file, and most name neither it nor its folder."""
+    try:
+        yield
+    except Exception as error:
+        cause = " ".join(str(error).split())
+        raise ValueError(
+            f"transformers cannot load the {part} of {source} ({type(error).__name__}: {cause:.300}); "
+            "check that its files are all there and whole"
+        ) from error
 
 
 def _file_of(source: str, name: str) -> Path | None:

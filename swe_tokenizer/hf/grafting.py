@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from transformers import PreTrainedTokenizerBase
+
 from ..basics.files import StrPath, staged_folder
 from ..encoder import SWEEncoder
 from ..graft import GraftError, Host, extended_sentencepiece_file, make_graft
@@ -70,10 +72,14 @@ def graft_tokenizer(host: Any, vocab: StrPath | SWEEncoder = DEFAULT_VOCAB) -> A
     >>> len(host.encode("今日は天気がいい")), len(grafted.encode("今日は天気がいい"))  # doctest: +SKIP
     (11, 4)
     """
-    if not hasattr(host, "backend_tokenizer"):
+    if not isinstance(host, PreTrainedTokenizerBase):
         raise TypeError(
-            f"the host must be a tokenizer that runs on the tokenizers library, not {type(host).__name__}; "
-            "load it with AutoTokenizer.from_pretrained(name)"
+            f"the host must be a tokenizer, not {type(host).__name__}; load it with AutoTokenizer.from_pretrained(name)"
+        )
+    if not hasattr(host, "backend_tokenizer"):
+        raise GraftError(
+            f"the host is a {type(host).__name__}, which does not run on the tokenizers library; "
+            "load its fast class if it has one, or else switch the model's tokenizer with transfer_embeddings"
         )
     encoder = vocab if isinstance(vocab, SWEEncoder) else load_source(vocab).encoder
     parsed = Host(host.backend_tokenizer.to_str())

@@ -50,7 +50,7 @@ def contents(folder):
 
 
 def test_a_model_with_its_tokenizer_card_and_licence(run, model, tmp_path):
-    (tmp_path / "host/README.md").write_text("---\nlicense: apache-2.0\nlanguage: en\n---\n")
+    (tmp_path / "host/README.md").write_text("---\r\nlicense: apache-2.0\r\nlanguage: en\r\n---\r\n", "utf-8-sig")
     (tmp_path / "host/LICENSE").write_text("the host's")
     before = contents(tmp_path / "host")
     result = run("graft host -o new/grafted")
@@ -108,6 +108,18 @@ def test_a_refusal_is_one_line_and_writes_nothing(run, arguments, message, tmp_p
 def test_a_folder_with_no_model(run):
     assert "--tokenizer-only" in run("graft host -o out").stderr.splitlines()[-1]
     assert os.listdir() == ["host"]
+
+
+@pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json", "model.safetensors"])
+def test_a_host_with_a_file_that_is_cut_short(run, model, name):
+    os.truncate(f"host/{name}", 50)
+    assert run("graft host -o out").stderr.splitlines()[-1].startswith("Error: transformers cannot load the")
+    assert os.listdir() == ["host"]
+
+
+def test_a_model_that_was_saved_without_its_tokenizer(run, model):
+    model.save_pretrained("alone")
+    assert "cannot load the tokenizer of alone" in run("graft alone -o out").stderr
 
 
 def test_a_failure_near_the_end_leaves_nothing(run, model, monkeypatch):

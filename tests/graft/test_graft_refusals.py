@@ -3,7 +3,7 @@
 import pytest
 from graft_hosts import grafted, ids_of, small_byte_fallback, small_byte_level, tiny_lossless
 from tokenizers import Tokenizer, decoders, models, normalizers
-from transformers import PreTrainedTokenizerFast
+from transformers import ByT5Tokenizer, PreTrainedTokenizerFast
 
 from support import make_encoder, tiny_rows
 from swe_tokenizer import SWETokenizer, SWETokenizerFast
@@ -24,7 +24,7 @@ def refusal(host, vocab=None, error=ValueError):
         (models.WordPiece({"[UNK]": 0, "a": 1}), "a WordPiece tokenizer"),
         (models.Unigram([("<unk>", 0.0), ("a", -1.0)], 0), "a Unigram tokenizer"),
         (models.BPE({"a": 0, "aa": 1}, [("a", "a")]), "neither byte-level nor has byte fallback"),
-        (models.BPE({"a": 0}, [], end_of_word_suffix="</w>"), "marks the edges of words"),
+        (models.BPE({"a": 0, "aa": 1}, [("a", "a")], end_of_word_suffix="</w>"), "marks the edges of words"),
     ],
 )
 def test_other_kinds_of_host(model, reason):
@@ -35,6 +35,10 @@ def test_other_kinds_of_host(model, reason):
 @pytest.mark.parametrize("cls", [SWETokenizer, SWETokenizerFast])
 def test_one_of_our_tokenizers_as_the_host(cls, tiny_files):
     assert "train --extend" in refusal(cls(*tiny_files["lossless"]))
+
+
+def test_a_host_that_is_written_in_python():
+    assert "does not run on the tokenizers library" in refusal(ByT5Tokenizer())
 
 
 def test_a_name_in_place_of_the_host():

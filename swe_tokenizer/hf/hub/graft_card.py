@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from huggingface_hub import ModelCard, ModelCardData, metadata_load
+from huggingface_hub import ModelCard, ModelCardData
 
 from ...encoder import SWEEncoder
 from ...saved.recovery import bundled_name
@@ -54,7 +54,9 @@ def make_graft_card(summary: GraftSummary, encoder: SWEEncoder, *, host_card: Pa
 
 def _metadata_of(card: Path | None) -> dict[str, Any]:
     """A host's card that cannot be read is no reason to lose the graft."""
+    if card is None:
+        return {}
     try:
-        return (metadata_load(card) if card else None) or {}
+        return dict(ModelCard(card.read_text("utf-8-sig", "replace"), ignore_metadata_errors=True).data.to_dict())
     except Exception:  # the YAML library's errors have no narrower base that we import
         return {}
