@@ -76,6 +76,7 @@ def test_japanese_after_megabytes_of_ascii(tmp_path, encoding):
         ("\x1b[31mERROR\x1b[0m 接続に失敗", "euc_jp"),
         ("\x1b[31mred\x1b(B\x1b[m", "ascii"),
         ("①の件", "iso2022_jp_2004"),
+        ("# 小樽\n" + "These are the notes that we take with us on the road to the north.\n" * 20, "cp932"),
         ("MZ世代の意識を調べた。", "cp932"),
         ("BMW and ID3\x1b[0m", "ascii"),
         ("ID3タグ", "utf-8"),
@@ -87,11 +88,33 @@ def test_short_and_kanaless_files(tmp_path, text, encoding):
     assert read(tmp_path / "a.txt", text.encode(encoding)) == [text]
 
 
-def test_additions_to_euc_jp_are_refused_rather_than_misread(tmp_path):
-    for addition in (b"\xad\xa1", b"\xfc\xe2"):  # NEC's ①, and IBM's 髙, which is 郄 in EUC-JIS-2004
-        with pytest.raises(ValueError, match=r"line 4: this is not valid euc_jp.*--encoding"):
-            read(tmp_path / "a.txt", TEXT.encode("euc_jp") + addition)
-    assert read(tmp_path / "a.txt", "①これは".encode("euc_jis_2004"), encoding="euc_jis_2004") == ["①これは"]
+@pytest.mark.parametrize("chunk", [1, 1 << 20])
+def test_windows_additions_to_euc_jp_and_iso_2022_jp(tmp_path, monkeypatch, chunk):
+    monkeypatch.setattr(streams, "CHUNK", chunk)
+    additions = b"\xad\xa1\xad\xea\xf9\xa1\xfa\xa1\xfc\xe2"  # The last is 郄 in EUC-JIS-2004.
+    assert read(tmp_path / "a.txt", TEXT.encode("euc_jp") + additions) == [TEXT + "①㈱纊忞髙"]
+    mail = b"\x1b$B" + bytes(byte - 0x80 for byte in additions) + b"\x1b(B-!"
+    assert read(tmp_path / "a.txt", mail) == ["①㈱纊忞髙-!"]
+    assert read(tmp_path / "a.txt", "これは郄".encode("euc_jis_2004"), encoding="euc_jis_2004") == ["これは郄"]
+
+
+@pytest.mark.parametrize("bad", [b"\xad\xfe", b"\xad!", b"\xad", b"\xae\xa1"])
+def test_what_windows_does_not_add_to_euc_jp_is_refused(tmp_path, bad):
+    with pytest.raises(ValueError, match=r"line 4: this is not valid euc_jp"):
+        read(tmp_path / "a.txt", TEXT.encode("euc_jp") + bad, encoding="euc_jp")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("이 파일은 한국어로 쓴 글이다. 오늘은 날씨가 좋아서 친구와 함께 공원에 가기로 했다.\n", "cp949"),
+        ("这是一个中文的文件。今天天气很好，我们一起去公园，他说他在北京有一个大家庭。\n", "gbk"),
+    ],
+)
+def test_korean_and_chinese_are_refused_though_they_are_valid_euc_jp(tmp_path, text, encoding):
+    assert text.encode(encoding).decode("euc_jis_2004")
+    with pytest.raises(ValueError, match=r"line 1: .*--encoding"):
+        read(tmp_path / "a.txt", text.encode(encoding))
 
 
 def test_the_wave_dash_follows_the_option(tmp_path):
@@ -160,8 +183,23 @@ def test_utf16_is_obeyed_where_it_is_valid_utf8_by_chance(tmp_path, encoding):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("text", [TEXT, "こんにちは", "\u3000\u3000\u3000一五\u3000馬車\n"])
-def test_utf16_without_a_mark_needs_the_option(tmp_path, text, encoding):
+@pytest.mark.parametrize("lines", [1, 5000])
+def test_utf16_without_a_mark_is_guessed_from_its_hiragana(tmp_path, caplog, lines, encoding):
+    text = "Title\n" + "今日は晴れです。駅に到着したら 10 分ほど待ちます。\n" * lines
+    assert read(tmp_path / "a.txt", text.encode(encoding)) == [text]
+    assert f"guessed the encoding {encoding}" in caplog.text
+
+
+def test_binary_data_is_not_taken_for_utf16(tmp_path):
+    ids = b"".join(number.to_bytes(2, "little") for number in range(300, 32000, 37))
+    assert max(character for character in ids.decode("utf-16-le") if character <= "ん") >= "ぬ"
+    with pytest.raises(ValueError, match="binary data"):
+        read(tmp_path / "a.txt", ids)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["こんにちは", "\u3000\u3000\u3000一五\u3000馬車\n"])
+def test_utf16_without_a_mark_and_with_little_else_to_show_needs_the_option(tmp_path, text, encoding):
     with pytest.raises(ValueError, match=r"a\.txt, line 1: .*--encoding"):
         read(tmp_path / "a.txt", text.encode(encoding))
     with pytest.raises(ValueError, match=r"a\.txt, line 1: .*such as utf-16-le"):

@@ -79,6 +79,27 @@ def test_a_cell_that_holds_the_fields_name_is_not_a_header(tmp_path):
     assert read(tmp_path / "a.csv", ",kind,text\n0,text,\n1,text,あ\n2,word,text\n") == ["あ", "text"]
 
 
+def test_a_row_with_a_number_is_not_a_header(tmp_path, caplog):
+    assert read(tmp_path / "a.csv", "id,kind,text\n1,text,あ\n2,text,id\n3,text,い\n") == ["あ", "id", "い"]
+    assert not caplog.text
+    assert read(tmp_path / "a.csv", "2024,text\n1,あ\ntext,2024\nい,2\n") == ["あ", "い"]
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        ("id,body\n1,あ\n2,い\nid,text,label\n3,う,0\n4,え,1\n", "has its header in line 4"),
+        ("text\nあ\nい\nid,text\n3,う\n", "has its header in line 4"),
+        ("id,text\n1,あ\nid,body\n2,い\n", "has a column's name in line 3"),
+        ("id,text\n1,あ\ntext,label\nい,0\n", "has a column's name in line 3"),
+        ("text\nあ\n\ufefftext\nい\n", "has a column's name in line 3"),
+    ],
+)
+def test_joined_tables_that_cannot_be_followed_are_pointed_out(tmp_path, caplog, content, warning):
+    read(tmp_path / "a.csv", content)
+    assert len(caplog.messages) == 1 and warning in caplog.text
+
+
 def test_a_note_below_a_table_that_starts_with_its_text_is_pointed_out(tmp_path, caplog):
     assert read(tmp_path / "a.csv", "text,id\nあ,1\n以上\n出典\n") == ["あ", "以上", "出典"]
     assert [message.partition("a.csv ")[2][:25] for message in caplog.messages] == ["has a lone cell in line 3"]

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import TypeVar
 
@@ -15,8 +16,7 @@ T = TypeVar("T")
 
 def parse(block: Block, field: str, report: Report) -> Iterable[str]:
     """The documents in `block`. A block of a text file gives one text, or none if it is bad."""
-    data = block.data
-    if isinstance(data, list):
+    if isinstance(data := block.data, list):
         return _each(block, data, _row, report)
     if block.format == "jsonl":
         return _json_lines(block, data, field, report)
@@ -31,9 +31,7 @@ def lines(block: Block, report: Report) -> Iterable[str]:
 
 
 def _text(block: Block, data: bytes, report: Report) -> list[str]:
-    def read(line: bytes) -> str:
-        return checked_text(line, block.encoding)
-
+    read = partial(checked_text, encoding=block.encoding)
     with contextlib.suppress(UnreadableError):
         return [read(data)]
     # A bad byte costs a file of one block everything, but a huge file only the line.

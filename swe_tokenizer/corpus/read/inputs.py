@@ -1,7 +1,6 @@
 """Find the files that a list of inputs stands for."""
 
 import json
-import logging
 import os
 import re
 import stat
@@ -11,29 +10,19 @@ from typing import NamedTuple
 
 from ...basics.files import StrPath, read_text
 from ...basics.paths import is_url
-from ..faults import STDIN, Report, bad_input, refuse, shown, warn
+from ..faults import STDIN, Report, bad_input, log, refuse, shown, warn
+from ..input_formats import INPUT_FORMATS
 
 Inputs = StrPath | Iterable[StrPath]
 
 COMPRESSED_SUFFIXES = (".gz", ".xz", ".zst", ".zstd", ".bz2")
-FORMAT_OF_SUFFIX = {
-    ".txt": "text",
-    ".text": "text",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "json",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".parquet": "parquet",
-    ".arrow": "arrow",
-}
+FORMAT_OF_SUFFIX = {f".{name}": name for name in INPUT_FORMATS if name != "lines"}
+FORMAT_OF_SUFFIX |= {".txt": "text", ".ndjson": "jsonl"}
 
 # Beside a corpus, a table or a .json file is its index or its labels, not more of its text.
 # In a saved dataset that the user named, a text file is its licence or a note.
 _NAMED_DATASET, _CORPORA, _TABLES, _BARE_JSON = range(4)
 _DATASET_FILE = re.compile(r"^state\.json$|\.arrow$")
-
-log = logging.getLogger(__name__)
 
 
 class Source(NamedTuple):
@@ -46,10 +35,7 @@ class Source(NamedTuple):
 
     @classmethod
     def at(cls, path: str) -> "Source":
-        if path == STDIN:
-            return cls(path)
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode):
+        if path == STDIN or not stat.S_ISREG((status := os.stat(path)).st_mode):
             return cls(path)
         return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
@@ -81,8 +67,7 @@ def find_sources(
     `txt_only` takes from a folder what the original command took: every `*.txt`, hidden or not.
     `ignore` leaves out entries of a folder, such as the output being written there.
     """
-    paths = as_paths(inputs)
-    if not paths:
+    if not (paths := as_paths(inputs)):
         raise ValueError("no input was given; name a file or a folder, or - for standard input")
     sources = []
     for path in paths:
@@ -93,10 +78,9 @@ def find_sources(
             except OSError as error:
                 remedy = "download it first, or pipe it to -" if is_url(file) else "check the path"
                 report(bad_input(file, None, f"{error.strerror}; {remedy}"))
-    if len(paths) > 1:
-        counts = Counter(os.path.abspath(source.path) for source in sources)
-        if repeated := [path for path, count in counts.items() if count > 1]:
-            log.warning("%d file(s) will be read more than once, such as %s", len(repeated), shown(repeated[0]))
+    counts = Counter(os.path.abspath(source.path) for source in sources if len(paths) > 1)
+    if repeated := [path for path, count in counts.items() if count > 1]:
+        log.warning("%d file(s) will be read more than once, such as %s", len(repeated), shown(repeated[0]))
     return sources
 
 
@@ -147,12 +131,9 @@ def _rank(name: str, *, txt_only: bool) -> int | None:
     """Of a folder's files, only those of the lowest rank are read. None is for a name that is never read."""
     if txt_only:
         return _CORPORA if name.endswith(".txt") else None
-    format = named_format(name)
-    if format is None:
-        return None
     if name.endswith(".json"):  # A compressed one is a corpus.
         return _BARE_JSON
-    return _TABLES if format in ("csv", "tsv", "arrow") else _CORPORA
+    return {None: None, "csv": _TABLES, "tsv": _TABLES, "arrow": _TABLES}.get(named_format(name), _CORPORA)
 
 
 def _dataset_files(folder: str, names: list[str], report: Report) -> list[str]:
@@ -164,8 +145,8 @@ def _dataset_files(folder: str, names: list[str], report: Report) -> list[str]:
             warn(folder, f"has the splits {shown(', '.join(sorted(splits)))}; to read only one, name its files")
         return [os.path.join(folder, name) for name in names]
     try:
-        names = [file["filename"] for file in json.loads(read_text(state, "state file"))["_data_files"]]
-        return [os.path.join(folder, os.path.basename(name)) for name in names]
+        files = json.loads(read_text(state, "state file"))["_data_files"]
+        return [os.path.join(folder, os.path.basename(file["filename"])) for file in files]
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         report(bad_input(state, None, "this does not list the dataset's files; save the dataset again"))
         return []

@@ -3,7 +3,6 @@
 import csv
 import io
 import itertools
-import re
 import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -21,21 +20,19 @@ _HEADER_ROWS = 50
 class _Header(NamedTuple):
     """A row that may be the header."""
 
-    line: int
-    """The line on which it ends."""
+    line: int  # on which it ends
     delimiter: str
     names: list[str]
-    agreement: float
-    """The share of the rows below it that have as many cells, or 0 if it has only one."""
+    agreement: float  # the share of the rows below it that have as many cells, or 0 if it has only one
 
     @property
     def fits(self) -> bool:
         return self.agreement > 0.5
 
     @property
-    def may_be_title(self) -> bool:
-        """Excel pads a title with empty cells, so that it fits as well as the header does."""
-        return self.fits and _filled(self.names) == 1
+    def rank(self) -> tuple[bool, bool, int, int]:
+        """The lowest is the likeliest. Excel pads a title with empty cells, so that it fits as the header does."""
+        return not self.fits, self.fits and _filled(self.names) == 1, self.line, -len(self.names)
 
     @property
     def is_plain(self) -> bool:
@@ -56,10 +53,7 @@ def _columns(names: list[str], field: str) -> list[int]:
 
 def _width(cells: list[str]) -> int:
     """The number of cells up to the last that is not blank."""
-    width = len(cells)
-    while width and not cells[width - 1].strip():
-        width -= 1
-    return width
+    return next((width for width in range(len(cells), 0, -1) if cells[width - 1].strip()), 0)
 
 
 def _filled(cells: list[str]) -> int:
@@ -84,8 +78,7 @@ def _possible_headers(sample: bytes, *, past_notes: bool = False) -> list[_Heade
                 title_size = max(title_size, _filled(cells))
     # Below the header of a real table, a line that holds just the field's name is part of some cell.
     table_line = min((header.line for header in headers if header.fits), default=len(sample))
-    headers = [header for header in headers if header.fits or header.line <= table_line]
-    return sorted(headers, key=lambda header: (not header.fits, header.may_be_title, header.line, -len(header.names)))
+    return sorted((header for header in headers if header.fits or header.line <= table_line), key=lambda row: row.rank)
 
 
 def is_table(sample: bytes, field: str | None = None) -> bool:
@@ -104,8 +97,7 @@ def _find_header(sample: bytes, field: str) -> _Header:
         is_header = _Column(naming[0].names, field).is_header
         return min([naming[0], *(other for other in naming if is_header(other.names))], key=lambda header: header.line)
     # A table with one column has no header that fits; its first row is then the likeliest.
-    likeliest = max(headers, key=lambda header: header.fits * _filled(header.names), default=None)
-    names = likeliest.names if likeliest else []
+    names = max(headers, key=lambda header: header.fits * _filled(header.names)).names if headers else []
     if "\ufffd" in "".join(names) or b"\0" in sample:
         checked_text(sample, "text")
     raise no_such_field("column", field, map(repr, filter(None, names)))
@@ -121,6 +113,8 @@ def rows(parts: Iterator[Part], sample: bytes, path: str, field: str) -> Iterato
     except UnreadableError as error:
         yield bad_input(path, None, error)
         return
+    if header.line > 3:  # More than a title or two may be a table without the column.
+        warn(path, f"has its header in line {header.line}, and what stands above that is left out")
     row_line = row_size = 0
 
     def lines() -> Iterator[str]:
@@ -140,12 +134,14 @@ def rows(parts: Iterator[Part], sample: bytes, path: str, field: str) -> Iterato
     while True:
         row_line, row_size = header.line + reader.line_num + 1, 0
         try:
-            if column.is_header(cells := next(reader)):
+            has_name = not column.spellings.isdisjoint(cells := next(reader)) and column.names_in(cells)
+            if has_name and column.is_header(cells):
                 column = _Column(cells, field)
             elif text := column.text(cells):
                 found = True
-                if len(cells) == 1 < len(column.names) and not warned:
-                    warn(path, f"has a lone cell in line {row_line}, which is read as text; delete it if it is a note")
+                if not warned and (has_name or len(cells) == 1 < len(column.names)):
+                    what, maybe = ("a column's name", "another table") if has_name else ("a lone cell", "a note")
+                    warn(path, f"has {what} in line {row_line}, which is read as text; move it out if it is {maybe}")
                     warned = True
                 yield text
         except StopIteration:
@@ -170,21 +166,27 @@ class _Column:
         if others:
             raise UnreadableError(f"the header has {len(others) + 1} columns named {field!r}; rename all but one")
         self._field, self.names = _plain(field), list(map(_plain, names))
-        self._mention = re.compile(f"{re.escape(field)}|{re.escape(names[self._at])}", re.IGNORECASE)  # for speed
+        # For speed, only a row that has one of these spellings gets a closer look.
+        usual = {form for name in self.names if name for form in (name, name.upper(), name.title())} | {field, *names}
+        self.spellings = {mark + name for name in usual if name.strip() for mark in ("", "\ufeff")}
+
+    def names_in(self, cells: list[str]) -> set[str]:
+        """The names of this table's columns in a row. A number shows the row to be data, whatever else it holds."""
+        names = set(map(_plain, cells))
+        return set() if any(map(str.isdigit, names - set(self.names))) else names & set(self.names) - {""}
 
     def is_header(self, cells: list[str]) -> bool:
         """Whether a row starts a table that was joined on: it names the field, and another of this table's columns."""
-        if not self._mention.search("".join(cells)) or self._field not in (names := list(map(_plain, cells))):
-            return False
-        return len(set(names) & set(self.names) - {""}) > 1 or (len(names) > 1 and names == self.names)
+        is_repeat = len(cells) > 1 and list(map(_plain, cells)) == self.names
+        return is_repeat or self.names_in(cells) > {self._field}
 
     def text(self, cells: list[str]) -> bytes | None:
-        width, size = _width(cells), len(self.names)
-        if width > size:
+        size = len(self.names)
+        if len(cells) > size and (width := _width(cells)) > size:
             raise UnreadableError(f"this row has {width} cells and the header {size}; quote a text with the delimiter")
-        if width and len(cells) <= self._at:
+        if len(cells) <= self._at and _width(cells):
             raise UnreadableError(f"this row ends after {len(cells)} of the header's {size} cells; mend or delete it")
-        if width <= self._at or not cells[self._at].strip():
+        if len(cells) <= self._at or not cells[self._at].strip():
             return None
         data = cells[self._at].encode(errors="surrogateescape")
         checked_text(data, "text")

@@ -20,8 +20,7 @@ _MAGIC = re.compile(
 )
 _MAGIC_SIZE = 10
 
-Advance = Callable[[int], object]
-"""Hears of each further count of stored bytes read, to show progress."""
+Advance = Callable[[int], object]  # hears of each further count of stored bytes read, to show progress
 
 
 def raw_chunks(path: str, *, prompt: bool, advance: Advance) -> Generator[bytes, None, None]:
@@ -68,8 +67,7 @@ def has_magic(head: bytes) -> bool:
 def decompressed(chunks: Iterator[bytes]) -> tuple[bool, Iterator[bytes]]:
     """Whether the stream is compressed, and its content."""
     head, chunks = peek(chunks, has_magic)
-    match = _MAGIC.match(head)
-    return (True, _expand(chunks, str(match.lastgroup))) if match else (False, chunks)
+    return (True, _expand(chunks, str(match.lastgroup))) if (match := _MAGIC.match(head)) else (False, chunks)
 
 
 def _decompressor(method: str) -> tuple[Any, type[Exception]]:
