@@ -6,13 +6,14 @@ import io
 import os
 import re
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 _CODES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # lack of room, of quota, or of an allowed file size
 # As a traceback of Python says it, as Rust does in tokenizers and safetensors, and as NumPy's tofile does.
-_IN_WORDS = re.compile(r"\[Errno (\d+)\]|\(os error (\d+)\)|\d+ requested and \d+ written")
+_IN_WORDS = re.compile(r"\[Errno (\d+)\]|\(os error (\d+)\)|\d+ requested and \d+ written|problem writing element \d+")
 
 
 class FullDiskError(OSError):
@@ -43,6 +44,11 @@ def naming_full_disk(name: str | os.PathLike[str], remedy: str = "make room, and
         if code := full_disk_code(str(error)):
             raise FullDiskError(code, f"{os.strerror(code)}; {remedy}", os.fspath(name)) from error
         raise
+
+
+def naming_full_temporary_folder() -> contextlib.AbstractContextManager[None]:
+    """For a write in the system's temporary folder, which may be on another disk than the output."""
+    return naming_full_disk(tempfile.gettempdir(), "make room, or set TMPDIR")
 
 
 def name_standard_output() -> None:

@@ -3,7 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from ..basics.files import StrPath, write_files
+from ..basics.files import StrPath
+from ..basics.full_disk import naming_full_temporary_folder
 from ..encoder import SWEEncoder
 from ..saved import SavedFolder, layout
 from ..saved.folder import vocabulary_files
@@ -16,8 +17,9 @@ def save_extended(source: StrPath, saved: SavedFolder, encoder: SWEEncoder, outp
     name = saved.settings.get("tokenizer_class")
     is_portable = name not in (SWETokenizer.__name__, SWETokenizerFast.__name__) and saved.exported is not None
     tokenizer_class = SWETokenizerFast if name == SWETokenizerFast.__name__ else SWETokenizer
-    with tempfile.TemporaryDirectory() as scratch:
-        write_files(scratch, vocabulary_files(encoder))
+    with naming_full_temporary_folder(), tempfile.TemporaryDirectory() as scratch:
+        for file_name, content in vocabulary_files(encoder).items():
+            Path(scratch, file_name).write_bytes(content)
         files = {"vocab_file": Path(scratch, layout.VOCAB_FILE), "emoji_file": Path(scratch, layout.EMOJI_FILE)}
         tokenizer = tokenizer_class.from_pretrained(source, **files)
     tokenizer.save_pretrained(output, portable=is_portable)

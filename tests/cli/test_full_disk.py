@@ -4,14 +4,18 @@ import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from support import require_module, write_tiny_files
+from swe_tokenizer import SWEEncoder
 from swe_tokenizer.basics.files import write_atomically
 from swe_tokenizer.basics.full_disk import FullDiskError, naming_full_disk
 from swe_tokenizer.cli import group
+from swe_tokenizer.corpus.formats.ids import BatchEncoder
+from swe_tokenizer.corpus.formats.shards import ShardWriter, shard_name
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and /dev/full")
 
@@ -55,6 +59,37 @@ def test_the_output_is_named_and_nothing_is_left(folder, command, package):
     assert set(os.listdir()) == before
 
 
+def test_merge_names_its_output(folder):
+    (folder / "shards").mkdir()
+    encode = BatchEncoder(SWEEncoder.bundled("swe-8k"), clean=None, dropout=0, seed=0, split_special_tokens=True)
+    with open(folder / "shards" / shard_name(0), "wb") as file:
+        shard = ShardWriter(file, encode.settings, 0, 1)
+        shard.add(encode(["今日は晴れ。" * 500]))
+        shard.finish()
+    result = without_room(lambda: CliRunner().invoke(group, "merge shards -o out.bin", catch_exceptions=False))
+    assert "Error: out.bin: File too large; make room" in result.stderr
+
+
+def test_extending_a_tokenizer_names_the_systems_temporary_folder(folder):
+    require_module("transformers")
+    assert CliRunner().invoke(group, "convert --vocab swe-8k -o base").exit_code == 0
+    command = "train a.txt --extend base --size 8002 -o out"
+    result = without_room(lambda: CliRunner().invoke(group, command, catch_exceptions=False))
+    assert f"Error: {tempfile.gettempdir()}: File too large; make room, or set TMPDIR" in result.stderr
+
+
+def test_a_push_does_not_blame_the_connection(folder):
+    require_module("transformers")
+    from swe_tokenizer.hf.hub.push import _explained, _model_config
+
+    class Api:
+        def hf_hub_download(self, repo_id, name, *, revision, cache_dir):
+            Path(cache_dir, name).write_bytes(bytes(9999))
+
+    with pytest.raises(FullDiskError, match="set TMPDIR"), _explained("me/a", "secret", "Nothing was pushed"):
+        without_room(lambda: _model_config(Api(), "me/a", None))
+
+
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 def test_standard_output_is_named(folder, unbuffered):
     command = [sys.executable, "-m", "swe_tokenizer", "decode", "--vocab", "vocab.txt", "300"]
@@ -79,7 +114,8 @@ def test_the_errors_of_libraries_that_write_for_us_are_understood(folder):
     save_file = require_module("safetensors.numpy").save_file
     tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel({str(n): n for n in range(999)}, "0"))
     array = numpy.zeros(9999)
-    for write in (lambda: array.tofile("a"), lambda: save_file({"a": array}, "a"), lambda: tokenizer.save("a")):
+    by_numpy = (lambda: array.tofile("a"), lambda: array[::2].tofile("a"))  # Each fails in other words.
+    for write in (*by_numpy, lambda: save_file({"a": array}, "a"), lambda: tokenizer.save("a")):
         with pytest.raises(FullDiskError, match="'model'"), naming_full_disk("model"):
             without_room(write)
     with pytest.raises(FileNotFoundError), naming_full_disk("model"):

@@ -189,6 +189,14 @@ def test_a_converter_that_fails_leaves_no_partial_file(folder, failing_converter
     assert_refused(result, folder, "nothing was written", "the disk is full")
 
 
+def test_a_full_disk_is_named_though_the_converter_shows_progress(folder, failing_converter, tmp_path_factory):
+    script = tmp_path_factory.mktemp("llama.cpp") / failing_converter.name
+    failure = "bar = __import__('tqdm').tqdm(total=2)\n    raise OSError(28, 'No space left on device')"
+    script.write_text(failing_converter.read_text().replace("raise OSError('the disk is full')", failure))
+    result = gguf(folder, "--converter", script, "-o", folder.parent / "m.gguf")
+    assert_refused(result, folder, "m.gguf: No space left on device; make room")
+
+
 def test_weights_that_contradict_the_configuration(folder):
     tokenizer = SWETokenizer.from_pretrained(folder)
     model = tiny_model("gpt2", tokenizer, spare_rows=7)

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from ...basics.full_disk import FullDiskError, naming_full_disk
+from ...basics.full_disk import FullDiskError, naming_full_temporary_folder
 from ..arrow import pa, pq
 from ..faults import UnreadableError, bad_input, no_such_field, shown
 from . import blocks, records, streams
@@ -30,7 +30,7 @@ def stored_batches(path: str, format: str, field: str, counted: int, advance: Ad
 
 def copied_batches(chunks: Iterator[bytes], format: str, field: str) -> Iterator[Any]:
     """Of a pipe or a compressed file, which is copied first: most such files are read from their end."""
-    with naming_full_disk(tempfile.gettempdir(), "make room, or set TMPDIR"), tempfile.TemporaryFile() as file:
+    with naming_full_temporary_folder(), tempfile.TemporaryFile() as file:
         file.writelines(chunks)
         file.seek(0)
         yield from _batches(file, format, field)

@@ -77,7 +77,8 @@ def write_model(
         # -P keeps the runner's own folder off the path.
         command: list[StrPath] = [sys.executable, "-P", "-X", "utf8", _RUNNER, job_file, converter]
         command += [model.folder.resolve(), "--outfile", file, "--outtype", outtype]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        environment = os.environ | {"TQDM_DISABLE": "1"}  # A progress bar would be drawn again below the error.
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, check=False)
         if done.returncode or not file.is_file():
             said = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
             if full_disk_code(said[-1]):

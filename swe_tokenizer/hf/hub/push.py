@@ -13,6 +13,7 @@ from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from transformers import PreTrainedTokenizerBase
 
+from ...basics.full_disk import FullDiskError, naming_full_temporary_folder
 from ...export import ExportError
 from ...saved.layout import MODEL_CONFIG_FILE, is_foreign, is_superseded
 from ...saved.settings import read_config
@@ -163,7 +164,7 @@ def _list_files(api: HfApi, repo_id: str, revision: str | None) -> tuple[str | N
 
 
 def _model_config(api: HfApi, repo_id: str, revision: str | None) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as cache:
+    with naming_full_temporary_folder(), tempfile.TemporaryDirectory() as cache:
         path = api.hf_hub_download(repo_id, MODEL_CONFIG_FILE, revision=revision, cache_dir=cache)
         try:
             return read_config(path)
@@ -176,6 +177,8 @@ def _explained(repo_id: str, secret: str, outcome: str) -> Iterator[None]:
     """Turn what the client raises into one line with a remedy. Its errors differ by version and may quote the token."""
     try:
         yield
+    except FullDiskError:
+        raise
     except Exception as error:
         # The client turns the Hub's refusal of a card into a ValueError, and keeps the answer only as its cause.
         response = getattr(error, "response", getattr(error.__cause__, "response", None))
