@@ -137,8 +137,9 @@ def _for_every_version(config: dict[str, Any], tokenizer: Any) -> dict[str, Any]
         framed = tokenizer.encode("a", add_special_tokens=True)
         config["add_bos_token"] = framed[0] == tokenizer.bos_token_id
         config["add_eos_token"] = framed[-1] == tokenizer.eos_token_id
-        if config.get("add_prefix_space"):  # the default, but stating it makes that class ignore tokenizer.json
-            del config["add_prefix_space"]
+        # The space is the default. With True that class ignores tokenizer.json, and with None its slow twin omits it.
+        if config.get("add_prefix_space") is not False:
+            config.pop("add_prefix_space", None)
         if hasattr(tokenizer, "legacy"):  # it decides whether a space follows each special token
             config["legacy"] = tokenizer.legacy
     return config

@@ -12,7 +12,7 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
-from support import require
+from support import require, require_module
 from swe_tokenizer.hf import graft_tokenizer, save_graft
 from swe_tokenizer.hf.grafting import graft_record
 
@@ -56,6 +56,13 @@ def test_llamas_settings_survive(settings, tmp_path):
     save_graft(graft_tokenizer(host, tiny_lossless()), tmp_path / "grafted")
     text = "the</s>the cat"
     assert AutoTokenizer.from_pretrained(tmp_path / "grafted").encode(text) == host.encode(text)
+
+
+def test_llamas_slow_class_gives_the_same_ids():
+    """Only transformers 4 has one. It reads tokenizer.model."""
+    require_module("google.protobuf")
+    _, tokenizer, folder, _ = grafted("byte fallback")
+    assert AutoTokenizer.from_pretrained(folder, use_fast=False).encode(JAPANESE) == tokenizer.encode(JAPANESE)
 
 
 def test_tokenizer_model_has_the_graft_and_the_hosts_added_tokens(tmp_path):

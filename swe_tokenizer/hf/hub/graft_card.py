@@ -32,7 +32,7 @@ def make_graft_card(summary: GraftSummary, encoder: SWEEncoder, *, host_card: Pa
         language=list(dict.fromkeys([*(languages if isinstance(languages, list) else [languages]), "ja"])),
         library_name="transformers",
         tags=["japanese", "swe-tokenizer", "graft"],
-        **{key: inherited[key] for key in _INHERITED if key in inherited},
+        **{key: inherited[key] for key in _INHERITED if inherited.get(key)},
     )
     is_folder = os.path.isdir(summary.source)
     if not is_folder:
@@ -57,6 +57,6 @@ def _metadata_of(card: Path | None) -> dict[str, Any]:
     if card is None:
         return {}
     try:
-        return dict(ModelCard(card.read_text("utf-8-sig", "replace"), ignore_metadata_errors=True).data.to_dict())
+        return vars(ModelCard(card.read_text("utf-8-sig", "replace"), ignore_metadata_errors=True).data)
     except Exception:  # the YAML library's errors have no narrower base that we import
         return {}
