@@ -14,6 +14,7 @@ LAYERS = [
     {"cli"},
     {"view"},
     {"hf", "corpus", "training"},
+    {"backend"},
     {"graft", "export", "saved"},
     {"added"},
     {"original"},

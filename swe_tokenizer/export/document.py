@@ -48,6 +48,11 @@ def build_tokenizer_json(
     The file adds nothing around a text; `save_pretrained` gives it the post-processor of the tokenizer's style.
     One thing is lost: where a token has fewer characters than the text that it stands for, as when its last one has
     absorbed a voicing mark, the token's offsets can end early.
+
+    >>> from tokenizers import Tokenizer
+    >>> content = build_tokenizer_json(SWEEncoder.bundled("swe-8k"))
+    >>> Tokenizer.from_str(json.dumps(content)).encode("學校").tokens
+    ['学校']
     """
     if target not in TARGETS:
         raise ValueError(f"target must be {' or '.join(map(repr, TARGETS))}, not {target!r}")

@@ -19,6 +19,7 @@ from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from .. import rules
 from ..added.table import Added, AddedTokens
+from ..backend import LOCK, Backend, Changes, Settings
 from ..basics.checks import as_id_list, check_dropout, check_text, checked_ids
 from ..basics.files import StrPath, check_not_notice, write_files
 from ..encoder import SWEEncoder
@@ -27,7 +28,6 @@ from ..saved.folder import vocabulary_files
 from ..vocabulary import catalog
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
 from . import old_pickles, styles, versions
-from .backend import LOCK, Backend, Changes, Settings
 from .calls.arguments import from_arguments, from_batch, from_example
 from .calls.options import make_plan
 from .calls.plan import CallPlan
@@ -107,7 +107,12 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
 
     @classmethod
     def from_bundled(cls, name: str = catalog.DEFAULT, **options: Any) -> Self:
-        """Make a tokenizer on a vocabulary such as swe-32k or swe-lossless-32k. The options are the constructor's."""
+        """Make a tokenizer on a vocabulary such as swe-32k or swe-lossless-32k. The options are the constructor's.
+
+        >>> from swe_tokenizer import SWETokenizer
+        >>> SWETokenizer.from_bundled("swe-lossless-32k", style="bert").mask_token
+        '[MASK]'
+        """
         return cls(*catalog.bundled_files(name), **options)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -195,6 +200,13 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         """Encode a text, a pair or a batch, with the arguments of every tokenizer of transformers.
 
         Beside those, `dropout`, `seed` and `do_clean_text` are as in `SWEEncoder.encode`, for this call alone.
+
+        >>> from swe_tokenizer import SWETokenizer
+        >>> tokenizer = SWETokenizer.from_bundled("swe-32k")
+        >>> tokenizer(["今日は", "東京"], padding=True)["attention_mask"]
+        [[1, 1], [1, 0]]
+        >>> tokenizer("東京", dropout=1.0).tokens()
+        ['東', '京']
         """
         if args or text is None or text_target is not None:  # transformers names these, and calls `_encode_plus`
             return super().__call__(text, text_pair, text_target, text_pair_target, *args, **kwargs)
@@ -509,6 +521,11 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         The folder loads as this class once `swe_tokenizer.hf` has been imported, and otherwise as the stock fast class
         of transformers. With `portable=True` it always loads as that class. A `dropout` setting is not saved. What
         `push_to_hub` sends is portable unless `portable=False`.
+
+        >>> from swe_tokenizer import SWETokenizer
+        >>> files = SWETokenizer.from_bundled("swe-8k", style="bert").save_pretrained("mine")
+        >>> SWETokenizer.from_pretrained("mine").style
+        'bert'
         """
         self._warn_of_unsaved_changes()
         jinja_files = kwargs.get("save_jinja_files", True)

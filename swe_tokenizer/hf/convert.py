@@ -42,6 +42,9 @@ def convert_tokenizer(
     GPTNeoXJapaneseTokenizer or by GPTSAN's class. A saved tokenizer keeps its ids, special tokens and settings,
     except for a `style`, `clean` or `token_strings` given here. The check covers every id, spelling and emoji key, and
     `texts`. If it fails, `ExportError` is raised and nothing is written. `force` replaces a tokenizer in `output`.
+
+    >>> convert_tokenizer("swe-8k", "converted", texts=["今日は晴れ"])
+    Conversion(size=8000, checked_characters=5)
     """
     if isinstance(texts, str):
         raise TypeError(f"texts must be a list of texts, not the one str {texts!r:.60}")

@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from ..added import encoding, scan, table
-from .backend import Backend
+from ..backend import Backend, Changes, Settings
 
 # What those pickles name, by its module. `dict` stands for a cache that was pickled as empty.
 _OLD_NAMES: dict[str, dict[str, type]] = {
@@ -13,6 +13,7 @@ _OLD_NAMES: dict[str, dict[str, type]] = {
     "saved.added": {"AddedTokens": table.AddedTokens},
     "saved.cutting": {"Added": scan.Added},
     "saved.splitting": {"KnownTokens": encoding.KnownTokens},
+    "hf.backend": {"Backend": Backend, "Changes": Changes, "Settings": Settings},
     "hf.configured": {"Memo": dict},
     "hf.calling": {"_Plans": dict},
     "hf.fast": {"_CallLock": dict},
