@@ -190,7 +190,7 @@ def test_the_same_steps_give_the_same_model_whatever_the_seed(bert, bert_style):
 
 
 @pytest.mark.parametrize("kind", ["encoder", "decoder", "graft"])
-@pytest.mark.parametrize("seconds", [6, 9, 12, 60])
+@pytest.mark.parametrize("seconds", [7, 10, 13, 60])
 @pytest.mark.filterwarnings("ignore:no time was left")
 def test_minutes_bound_the_whole_call(kind, seconds, bert_style, monkeypatch, capsys):
     """On this clock a run of the model takes 3 s, and reading a text 0.1 s."""

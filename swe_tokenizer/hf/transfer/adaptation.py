@@ -169,6 +169,7 @@ class _Job:
         tables = find_tables(model)
         layers.split_layers(model)
         new_cuts, old_cuts = cut_both(passages_of(japanese), new, old, model, lambda: budget.has_time(CUTTING_SHARE))
+        layers.check_trainable(model, old_cuts[0])
         is_decoder = layers.is_decoder(model, old_cuts[0])
         teacher = layers.copy_lower_part(model)
         carry_chat_template(model, old, new)

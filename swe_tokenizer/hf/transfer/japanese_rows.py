@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
+from .layers import without_cache
 from .pairs import PairCounts
 from .windows import Windows
 
@@ -30,7 +31,7 @@ RIDGE = 1 / 75  # of the states' variance; directions in which they vary less ar
 # and a floor holds back a row with little evidence: 1 is the gradient from a single sighting of its token.
 COUNTS_RATE, COUNTS_FLOOR = 3.0, 1e-3
 TEXT_RATE, TEXT_FLOOR = 1.0, 1.0
-INPUT_RATE = 0.04  # the most that one step moves an input row, as a share of the spread of the host's rows
+INPUT_RATE = 0.08  # the most that one step moves an input row, as a share of the spread of the host's rows
 
 
 class _Pass(NamedTuple):
@@ -190,7 +191,7 @@ def run_model(model: Any, ids: Tensor, *, bf16: bool = False) -> _Pass:
         model.get_output_embeddings().register_forward_hook(after_head),
         torch.autocast(ids.device.type, torch.bfloat16) if bf16 else nullcontext(),
     ):
-        logits = model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits
+        logits = model(input_ids=ids, attention_mask=torch.ones_like(ids), **without_cache(model)).logits
     scale = logits.detach()[:, -1].float().std() / found["head_spread"]  # 1, but for a few such as Granite and Cohere
     return _Pass(found["embedded"], found["states"] * scale, logits)
 

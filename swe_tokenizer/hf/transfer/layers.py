@@ -1,6 +1,7 @@
 """Running any transformers model on passages, and reading the hidden states of one of its lower layers."""
 
 import copy
+import inspect
 from typing import Any
 
 import torch
@@ -42,14 +43,19 @@ def copy_lower_part(model: Any) -> Any:
     return copy.deepcopy(model, shared).requires_grad_(requires_grad=False)
 
 
-def inputs_for(model: Any, cuts: list[Cut]) -> dict[str, Tensor]:
+def inputs_for(model: Any, cuts: list[Cut]) -> dict[str, Any]:
     """The passages as one batch, padded on the right."""
     rows = [torch.from_numpy(each.ids) for each in cuts]
     pad_id = getattr(model.config, "pad_token_id", None) or 0
     ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=pad_id)
     mask = torch.nn.utils.rnn.pad_sequence([torch.ones_like(row) for row in rows], batch_first=True)
     device = model.get_input_embeddings().weight.device
-    return {"input_ids": ids.to(device), "attention_mask": mask.to(device)}
+    return {"input_ids": ids.to(device), "attention_mask": mask.to(device), **without_cache(model)}
+
+
+def without_cache(model: Any) -> dict[str, bool]:
+    """The argument that turns the cache off. RWKV and its kin change theirs in place, which spoils the gradient."""
+    return {"use_cache": False} if "use_cache" in inspect.signature(model.forward).parameters else {}
 
 
 def next_tokens(inputs: dict[str, Tensor]) -> Tensor:
@@ -76,6 +82,17 @@ def lower_states(model: Any, inputs: dict[str, Tensor], *, finish: bool = False)
     if states.shape[:2] != inputs["input_ids"].shape:  # Longformer pads them, and XLNet puts the positions first
         raise _not_plain(model)
     return states[inputs["attention_mask"].bool().to(states.device)].float(), output
+
+
+def check_trainable(model: Any, sample: Cut) -> None:
+    """Raise unless a gradient gets from the lower layers' states to the embeddings, while nothing has changed yet."""
+    embeddings = model.get_input_embeddings().weight.requires_grad_()
+    try:
+        with torch.enable_grad():
+            states, _ = lower_states(model, inputs_for(model, [sample._replace(ids=sample.ids[:8])]), finish=True)
+            torch.autograd.grad(states.sum(), embeddings)
+    except (RuntimeError, TypeError, IndexError) as error:
+        raise _not_plain(model) from error
 
 
 def is_decoder(model: Any, sample: Cut) -> bool:
