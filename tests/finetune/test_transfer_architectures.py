@@ -69,6 +69,16 @@ def test_a_table_that_cannot_be_averaged_is_refused(tiny_files):
     assert model.config.vocab_size == len(model.lm_head.weight) == len(old)
 
 
+def test_prophetnet_is_refused_a_pad_id_that_would_shift_its_positions(tiny_files):
+    sizes = {"hidden_size": 16, "decoder_ffn_dim": 16, "num_decoder_layers": 1, "num_decoder_attention_heads": 2}
+    old = word_piece()
+    model = transformers.ProphetNetForCausalLM(
+        transformers.ProphetNetConfig(vocab_size=len(old), pad_token_id=1, **sizes)
+    )
+    with pytest.raises(ValueError, match="pad id, which must stay 1 and is 0"):
+        transfer_embeddings(model, old, SWETokenizer(*tiny_files["lossless"]))
+
+
 def test_a_class_of_the_users_own_that_takes_more_than_a_config(tiny_files):
     class Scorer(transformers.GPT2LMHeadModel):
         def __init__(self, config, scores):

@@ -57,6 +57,11 @@ def check_switch(model: Any, old_tokenizer: Any, new_tokenizer: SWETokenizerBase
             f"{type(model).__name__} numbers its positions from the pad id, which must be at most "
             f"{counter.padding_idx} and is {new_tokenizer.pad_token_id}; use a bundled vocabulary, where it is 0"
         )
+    if model.config.model_type == "prophetnet" and new_tokenizer.pad_token_id != model.config.pad_token_id:
+        raise ValueError(
+            f"{type(model).__name__} numbers its positions from the pad id, which must stay "
+            f"{model.config.pad_token_id} and is {new_tokenizer.pad_token_id}; keep its own tokenizer"
+        )
 
 
 def check_graft(model: Any, host: Any, grafted: Any) -> None:

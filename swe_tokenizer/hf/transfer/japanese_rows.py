@@ -29,7 +29,7 @@ RIDGE = 1 / 75  # of the states' variance; directions in which they vary less ar
 
 # A rate is the most that one step changes a logit in a typical state. A row's steps shrink as its gradients add up,
 # and a floor holds back a row with little evidence: 1 is the gradient from a single sighting of its token.
-COUNTS_RATE, COUNTS_FLOOR = 3.0, 1e-3
+COUNTS_RATE, COUNTS_FLOOR = 7.0, 1e-3
 TEXT_RATE, TEXT_FLOOR = 1.0, 1.0
 INPUT_RATE = 0.08  # the most that one step moves an input row, as a share of the spread of the host's rows
 

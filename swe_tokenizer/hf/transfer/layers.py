@@ -79,7 +79,8 @@ def lower_states(model: Any, inputs: dict[str, Tensor], *, finish: bool = False)
         except _Reached:
             output = None
     states = found.pop()
-    if states.shape[:2] != inputs["input_ids"].shape:  # Longformer pads them, and XLNet puts the positions first
+    # Longformer pads them, XLNet puts the positions first, and Gemma 3n has several for each token.
+    if states.shape[:-1] != inputs["input_ids"].shape:
         raise _not_plain(model)
     return states[inputs["attention_mask"].bool().to(states.device)].float(), output
 

@@ -77,6 +77,8 @@ def _update_ids(
             new = getattr(tokenizer, name)
         elif value is None or name.startswith("_"):
             continue
+        elif name == "decoder_start_token_id":  # which some configs may not leave empty
+            new = moved.get(value, tokenizer.bos_token_id)
         elif name in _ID_SEQUENCES:
             new = None
             lost.append(name)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-_SIZE_SETTINGS = ("vocab_size", "vocab_size_per_layer_input", "unpadded_vocab_size")
+_SIZE_SETTINGS = ("vocab_size", "vocab_size_per_layer_input", "unpadded_vocab_size", "decoder_vocab_size")
 # These look up a hash of neighbouring ids, so their tables have no row that belongs to one token.
 _HASH_SETTINGS = ("ngram_vocab_size_base", "ngram_vocab_size_ratio", "encoder_hash_byte_group_vocab")
 
