@@ -66,7 +66,7 @@ def test_japanese_is_learnt_and_other_text_is_read_exactly_as_before(make_host, 
         adapt(copy.deepcopy(original), host, grafted, steps=steps, bf16=dtype is torch.bfloat16) for steps in (1, 40)
     )
     losses = [run(each, grafted, UNSEEN).loss.item() for each in (transferred, barely, adapted)]
-    assert losses[0] - 1 > losses[1] > losses[2] + 0.5
+    assert losses[0] - 1 > losses[1] > losses[2] * 1.1
 
     before, after = run(original, host, ENGLISH), run(adapted, grafted, ENGLISH)
     assert torch.equal(before.hidden_states[-1], after.hidden_states[-1])

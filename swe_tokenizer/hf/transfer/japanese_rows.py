@@ -23,6 +23,7 @@ JAPANESE_WINDOWS, OTHER_WINDOWS = 6, 1  # in a step
 FREQUENCY_ROUNDS = 6
 STRENGTHS = (0.0, 0.5, 1.0)  # how much of the shift towards the counts to make; the best is taken
 
+WARMUP_STEPS = 4
 COUNTED_STEPS = 300  # at most, after which the text itself teaches, since it holds more than pairs
 MEMORY = 0.8  # how much of a running mean is kept at each step
 RIDGE = 1 / 75  # of the states' variance; directions in which they vary less are not made much of
@@ -127,7 +128,7 @@ class JapaneseRows:
             states.T @ states / len(states) - self._moments
         )
         whitening = _whitening(self._moments, states)
-        pace = min(1.0, 2 * (1 - spent))
+        pace = min(self._steps / WARMUP_STEPS, 1.0, 2 * (1 - spent))
         self._move_outputs(errors[:, self._ids], states, whitening, pace, from_counts=from_counts)
         self._move_inputs(_judged(input_gradients), ids, whitening, pace)
         return loss
