@@ -137,7 +137,7 @@ def main() -> None:
     add("--choices", nargs="+", choices=CHOICES, default=CHOICES, help="default: all")
     add("--vocab", default="swe-lossless-32k", help="a bundled lossless vocabulary (default: %(default)s)")
     add("--minutes", type=float, default=2, help="CPU minutes of training for each row (default: 2)")
-    add("--learning-rate", type=float, default=1.5e-4, help="for a model that keeps its tokenizer (default: 1.5e-4)")
+    add("--learning-rate", type=float, default=1e-4, help="for a model that keeps its tokenizer (default: 1e-4)")
     add("--characters", type=int, default=6000, help="about how many are scored in each language (default: 6000)")
     args = parser.parse_args()
     transformers.logging.set_verbosity_error()
