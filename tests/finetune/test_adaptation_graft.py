@@ -126,6 +126,11 @@ def test_a_model_that_knows_more_than_pairs_tell_is_not_taught_to_forget_it(gpt2
     assert run(model, grafted, text).loss < 0.2 < math.log(4) / 2
 
 
+def test_a_model_with_fewer_positions_than_a_window():
+    host, grafted = grafted_pair(byte_level)
+    assert len(rows(adapt(build(AutoModelForCausalLM, "gpt2", host, n_positions=16), host, grafted))) == len(grafted)
+
+
 def test_pair_counts():
     ids = torch.tensor([0, 1, 0, 1, 0, 2, 3, 0])
     counts = pairs.PairCounts(ids, size=5, first_new_id=2)
@@ -137,8 +142,8 @@ def test_pair_counts():
 
 
 def test_every_text_ends_in_the_end_token_and_a_short_one_fills_a_window(gpt2):
-    grafted = gpt2[2]
-    (window,) = windows.Windows(grafted, ["リンゴ", "です"], "cpu", lambda: True).take(1)
+    model, _, grafted = gpt2
+    (window,) = windows.Windows(grafted, ["リンゴ", "です"], model, lambda: True).take(1)
     assert grafted.decode(window).startswith("リンゴ<eos>です<eos>リンゴ") and len(window) == windows.WINDOW + 1
 
 

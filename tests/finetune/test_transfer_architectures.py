@@ -15,8 +15,12 @@ pytestmark = pytest.mark.filterwarnings("ignore:new_tokenizer lacks added tokens
 
 TEXTS = ["今日は天気です。", "リンゴです。"] * 4
 GEMMA = {
-    **{"num_hidden_layers": 2, "num_key_value_heads": 2, "head_dim": 8, "num_kv_shared_layers": 0},
-    **{"layer_types": ["sliding_attention", "full_attention"], "hidden_size_per_layer_input": 4},
+    "num_hidden_layers": 2,
+    "num_key_value_heads": 2,
+    "head_dim": 8,
+    "num_kv_shared_layers": 0,
+    "layer_types": ["sliding_attention", "full_attention"],
+    "hidden_size_per_layer_input": 4,
     "vocab_size_per_layer_input": len(word_piece()),
 }
 MOBILE = {"embedding_size": 8, "true_hidden_size": 8, "intra_bottleneck_size": 8}

@@ -10,18 +10,18 @@ from transformers import PreTrainedTokenizerBase
 
 from ...basics.interrupts import interrupts_held
 from ..base import SWETokenizerBase
-from ..grafting import graft_record
 from .alignment import cut_both
 from .budget import Budget
 from .chat import carry_chat_template
 from .checks import check_arguments, check_graft, check_switch
 from .embeddings import Model, extend_embeddings, replace_embeddings
-from .grafted import has_graft_rows, host_pieces, japanese_ids
+from .grafted import first_graft_id, has_graft_rows, host_pieces, japanese_ids
 from .parts import find_pieces, prefer_whole_tokens
 from .texts import ENGLISH, passages_of, take_japanese, take_texts
 
 # The shares of `minutes` by which each stage stops taking in text.
-READING_SHARE, CUTTING_SHARE, OTHER_CUTTING_SHARE = 0.1, 0.25, 0.3
+READING_SHARE, OTHER_READING_SHARE = 0.1, 0.15
+CUTTING_SHARE, OTHER_CUTTING_SHARE = 0.25, 0.3
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
@@ -94,7 +94,7 @@ def adapt_embeddings(
     japanese = take_japanese(texts, lambda: budget.has_time(READING_SHARE))
     others = [ENGLISH]
     if other_texts is not None:
-        others = take_texts(other_texts, "other_texts", lambda: budget.has_time(1.5 * READING_SHARE))
+        others = take_texts(other_texts, "other_texts", lambda: budget.has_time(OTHER_READING_SHARE))
 
     try:
         with (
@@ -138,15 +138,16 @@ class _Job:
             self._state = _TRANSFERRED
 
     def set_up_graft(self, japanese: list[str], others: list[str]) -> Step | None:
-        from .japanese_rows import JapaneseRows, check_writes_text
+        from .japanese_rows import JapaneseRows
+        from .passes import check_writes_text
         from .tables import find_tables
         from .windows import Windows
 
         model, host, grafted, budget = self._model, self._old, self._new, self._budget
         tables = find_tables(model)
         check_writes_text(model)
-        windows = Windows(grafted, japanese, model.device, lambda: budget.has_time(CUTTING_SHARE))
-        other_windows = Windows(grafted, others, model.device, lambda: budget.has_time(OTHER_CUTTING_SHARE))
+        windows = Windows(grafted, japanese, model, lambda: budget.has_time(CUTTING_SHARE))
+        other_windows = Windows(grafted, others, model, lambda: budget.has_time(OTHER_CUTTING_SHARE))
         pieces = host_pieces(host, grafted) if self.needs_transfer else None
         with self._changing_model():
             if pieces is not None:
@@ -154,9 +155,9 @@ class _Job:
         if not budget.has_time():
             return None
 
-        record = graft_record(grafted)
-        assert record is not None
-        rows = JapaneseRows(model, japanese_ids(grafted), record.first_id, windows, other_windows, bf16=self._bf16)
+        rows = JapaneseRows(
+            model, japanese_ids(grafted), first_graft_id(grafted), windows, other_windows, bf16=self._bf16
+        )
         rows.start()
         return lambda spent: f"loss {rows.step(spent):.3f}"
 

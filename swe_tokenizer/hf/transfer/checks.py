@@ -70,6 +70,8 @@ def check_graft(model: Any, host: Any, grafted: Any) -> None:
         raise ValueError("the model already has embeddings for this graft; use it as it is")
     if getattr(model.config, GRAFT_KEY, None) not in (None, stored_record(host)):
         raise ValueError("the model has embeddings for a graft; pass that grafted tokenizer as old_tokenizer")
+    if not hasattr(host, "backend_tokenizer"):
+        raise TypeError(f"old_tokenizer must be the host that graft_tokenizer was given, not {type(host).__name__}")
     if not host.get_vocab().items() <= grafted.get_vocab().items():
         raise ValueError(
             "new_tokenizer was not grafted on to old_tokenizer, or tokens were added to old_tokenizer since; "

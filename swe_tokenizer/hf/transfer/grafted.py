@@ -20,6 +20,12 @@ def stored_record(tokenizer: Any) -> dict[str, Any] | None:
     return None if record is None else {"version": 1, **record._asdict()}
 
 
+def first_graft_id(grafted: Any) -> int:
+    record = graft_record(grafted)
+    assert record is not None
+    return record.first_id
+
+
 def has_graft_rows(model: Any, grafted: Any) -> bool:
     """Whether the model has been through a transfer to this very tokenizer."""
     is_recorded = getattr(model.config, GRAFT_KEY, None) == stored_record(grafted)
@@ -49,10 +55,11 @@ def host_pieces(host: Any, grafted: Any) -> Parts:
 
 
 def japanese_ids(grafted: Any) -> list[int]:
-    """The ids that cannot occur in text without Japanese characters: nearly all new ones, and a few old."""
+    """The ids that cannot occur in text without Japanese characters: the graft's own, and some of the host's."""
     has_fallback = grafted.backend_tokenizer.model.byte_fallback
     added = grafted.get_added_vocab()
     found = []
+    first_new_id = first_graft_id(grafted)
     for token, id_ in grafted.get_vocab().items():
         if not has_fallback:
             spelling = b"".join(_BYTE_OF_LETTER.get(letter, b"") for letter in token)
@@ -61,6 +68,6 @@ def japanese_ids(grafted: Any) -> list[int]:
         else:
             spelling = token.encode()
         is_japanese = _JAPANESE_START.search(spelling) or JAPANESE.search(spelling.decode(errors="ignore"))
-        if is_japanese and token not in added:
+        if (is_japanese or id_ >= first_new_id) and token not in added:
             found.append(id_)
     return sorted(found)

@@ -3,19 +3,18 @@
 No layer changes, and no row that other text uses. Such text therefore gives exactly the hidden states that it gave
 before, and can lose only what probability the Japanese tokens take from it.
 
-Adam fails at this. The states that reach a head all lie near one long vector, so a small step along it moves a token's
+Adam suits this badly. The states that reach a head all lie near one long vector, so a small step along it moves a
 logit by a lot, and Adam takes such a step for every rare token. Here steps are sized by what they do to the logits.
 """
 
-from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
-from .layers import without_cache
 from .pairs import PairCounts
+from .passes import Pass, run_model
 from .windows import Windows
 
 JAPANESE_WINDOWS, OTHER_WINDOWS = 6, 1  # in a step
@@ -33,14 +32,6 @@ RIDGE = 1 / 75  # of the states' variance; directions in which they vary less ar
 COUNTS_RATE, COUNTS_FLOOR = 7.0, 1e-3
 TEXT_RATE, TEXT_FLOOR = 1.0, 1.0
 INPUT_RATE = 0.08  # the most that one step moves an input row, as a share of the spread of the host's rows
-
-
-class _Pass(NamedTuple):
-    """One run of the model on a batch of windows."""
-
-    embedded: Tensor  # what the input embeddings gave
-    states: Tensor  # what the head was given, scaled as the model scales its logits
-    logits: Tensor
 
 
 class JapaneseRows:
@@ -64,14 +55,24 @@ class JapaneseRows:
         self._output_squares = self._outputs.new_zeros(len(ids))
 
     def start(self) -> None:
-        """Make the new rows as distinct as the host's, and every Japanese token about as likely as it is frequent."""
+        """Do what needs no gradient."""
+        windows = self._japanese.take(2 * JAPANESE_WINDOWS)
+        labels = _judged(windows[:JAPANESE_WINDOWS, 1:])
+        loss = cross_entropy(_judged(self._run(windows[:JAPANESE_WINDOWS]).logits), labels)
+        if loss > -self._counts.frequencies[labels].log().mean():  # or else it reads the rows as they are
+            self._spread_new_rows()
+        self._match_frequencies(windows)
+
+    def _spread_new_rows(self) -> None:
+        """Make the new rows as distinct as the host's. Means of the same few bytes are much alike."""
         new_ids = self._ids[self._is_new]
         centre = self._inputs[new_ids].mean(0)
-        offsets = self._inputs[new_ids] - centre  # means of the same few bytes are much alike
+        offsets = self._inputs[new_ids] - centre
         lengths = offsets.norm(dim=1, keepdim=True).clamp(min=self._spread)
         self._inputs[new_ids] = centre + normalize(offsets) * lengths
 
-        windows = self._japanese.take(2 * JAPANESE_WINDOWS)
+    def _match_frequencies(self, windows: Tensor) -> None:
+        """Make every Japanese token about as likely as it is frequent."""
         run = self._run(windows)
         sample, trial = (_judged(half) for half in run.logits.chunk(2))
         shift = self._shift_to_frequencies(sample)
@@ -79,7 +80,7 @@ class JapaneseRows:
         # A model that already predicts well can only lose by the shift, so it is tried on other windows first.
         labels = _judged(windows[JAPANESE_WINDOWS:, 1:])
         made = torch.zeros_like(shift)
-        for ids in (new_ids, self._ids[~self._is_new]):
+        for ids in (self._ids[self._is_new], self._ids[~self._is_new]):
             options = [made.index_copy(0, ids, strength * shift[ids]) for strength in STRENGTHS]
             made = min(options, key=lambda option: cross_entropy(trial + option, labels).item())
 
@@ -155,46 +156,8 @@ class JapaneseRows:
         sizes = pace * INPUT_RATE * self._spread / self._input_squares[seen].sqrt().clamp(min=1e-12)
         self._inputs[seen] -= sizes[:, None] * sums
 
-    def _run(self, windows: Tensor) -> _Pass:
+    def _run(self, windows: Tensor) -> Pass:
         return run_model(self._model, windows[:, :-1], bf16=self._bf16)
-
-
-def check_writes_text(model: Any) -> None:
-    """Raise unless the model predicts each token from those before it, through a plain head."""
-    refusal = ValueError(
-        f"{type(model).__name__} cannot be adapted to a graft, which takes a model from AutoModelForCausalLM with a "
-        "plain head; use transfer_embeddings, and then train it as usual"
-    )
-    ids = torch.tensor([[5, 6, 7], [5, 6, 8]], device=model.get_input_embeddings().weight.device)
-    try:
-        with torch.enable_grad():
-            run = run_model(model, ids)
-            torch.autograd.grad(run.logits.sum(), run.embedded)
-    except Exception as error:
-        raise refusal from error
-    is_plain = run.embedded.shape[:2] == ids.shape and run.states.shape[:2] == ids.shape
-    if not is_plain or not torch.allclose(run.logits[0, :2], run.logits[1, :2], rtol=1e-4, atol=1e-4):
-        raise refusal
-
-
-def run_model(model: Any, ids: Tensor, *, bf16: bool = False) -> _Pass:
-    found = {}
-
-    def after_embeddings(_module: object, _inputs: object, output: Tensor) -> Tensor:
-        found["embedded"] = output.detach().requires_grad_()
-        return found["embedded"].clone()  # some models scale it in place
-
-    def after_head(_module: object, inputs: tuple[Tensor], output: Tensor) -> None:
-        found.update(states=inputs[0].detach(), head_spread=output.detach()[:, -1].float().std())
-
-    with (
-        model.get_input_embeddings().register_forward_hook(after_embeddings),
-        model.get_output_embeddings().register_forward_hook(after_head),
-        torch.autocast(ids.device.type, torch.bfloat16) if bf16 else nullcontext(),
-    ):
-        logits = model(input_ids=ids, attention_mask=torch.ones_like(ids), **without_cache(model)).logits
-    scale = logits.detach()[:, -1].float().std() / found["head_spread"]  # 1, but for a few such as Granite and Cohere
-    return _Pass(found["embedded"], found["states"] * scale, logits)
 
 
 def _judged(values: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ _PART = 10_000  # characters that are tokenized between two looks at the clock
 
 
 class Windows:
-    def __init__(self, tokenizer: Any, texts: list[str], device: Any, has_time: Callable[[], bool]) -> None:
+    def __init__(self, tokenizer: Any, texts: list[str], model: Any, has_time: Callable[[], bool]) -> None:
         """Tokenize while there is time. The end token follows each text, or the model would unlearn to stop."""
         end = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
         parts = ((text, start) for text in texts for start in range(0, len(text), _PART))
@@ -24,12 +24,16 @@ class Windows:
             ids += end if start + _PART >= len(text) else []
             if not has_time():
                 break
-        ids *= 1 + WINDOW // max(len(ids), 1)  # a very short text is repeated, to fill one window
-        self.ids = torch.tensor(ids, device=device)
-        starts = list(range(0, len(ids) - WINDOW, WINDOW))
+        positions = getattr(model.config, "max_position_embeddings", None) or WINDOW
+        self._length = length = min(WINDOW, positions)
+        ids *= 1 + length // max(len(ids), 1)  # a very short text is repeated, to fill one window
+        self.ids = torch.tensor(ids, device=model.device)
+        starts = list(range(0, len(ids) - length, length))
         random.Random(0).shuffle(starts)
         self._order = itertools.cycle(starts)
 
     def take(self, count: int) -> Tensor:
         """The next windows, in an order that is always the same. Each has one more id, to be predicted."""
-        return torch.stack([self.ids[start : start + WINDOW + 1] for start in itertools.islice(self._order, count)])
+        return torch.stack(
+            [self.ids[start : start + self._length + 1] for start in itertools.islice(self._order, count)]
+        )
