@@ -9,6 +9,7 @@ from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
 
 from support import require_module
 from swe_tokenizer.hf import SWETokenizer, adapt_embeddings, transfer_embeddings
+from swe_tokenizer.hf.versions import IS_V5
 
 torch = require_module("torch")
 pytestmark = pytest.mark.filterwarnings("ignore:new_tokenizer lacks added tokens")
@@ -29,7 +30,8 @@ UNUSUAL = [
     (AutoModelForCausalLM, "gemma4_text", GEMMA | {"global_head_dim": 8}),
     (AutoModelForCausalLM, "rwkv", {"num_hidden_layers": 2}),
     (AutoModelForMaskedLM, "mobilebert", MOBILE),
-    (AutoModelForMaskedLM, "deberta-v2", {"legacy": False}),
+    # transformers 4.57 ties the wrong layer of this head, so that a tied model does not run at all.
+    (AutoModelForMaskedLM, "deberta-v2", {"legacy": False, "tie_word_embeddings": IS_V5}),
     (AutoModelForCausalLM, "gpt2", {"n_positions": len(word_piece())}),  # as long as a table, but none
 ]
 
