@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from support import write_tiny_files
 
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+os.environ.pop("PYTHONUNBUFFERED", None)  # so that the commands buffer their output, as they do for users
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

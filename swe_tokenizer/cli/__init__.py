@@ -46,7 +46,8 @@ class _LazyGroup(click.Group):
             sys.stdout.flush()
         except BrokenPipeError:
             # The reader has what it wanted. Python would complain again when it flushes at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
             ctx.exit(141)
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)

@@ -319,7 +319,7 @@ def test_a_repository_that_the_stock_class_saved_loads_as_ours(hub, push, python
 
 
 def test_a_tokenizer_with_no_portable_form_creates_no_repository(hub, python):
-    code = "from unittest import mock\nfrom swe_tokenizer import export\n"
-    code += "with mock.patch.object(export, 'build_tokenizer_json', side_effect=export.ExportError('why')):\n"
+    code = "from unittest import mock\nfrom swe_tokenizer.export import added\n"
+    code += "with mock.patch.object(added, 'build_tokenizer_json', side_effect=added.ExportError('why')):\n"
     assert "why. push_to_hub(..., portable=False)" in python(code + "    tok.push_to_hub('me/a')")
     assert not hub.requests
