@@ -8,29 +8,30 @@ The data is a file or folder of text, JSON Lines or Parquet. A text file, or a r
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import common
 import models
 import samples
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, DataCollatorForSeq2Seq, TextStreamer
+from transformers import AutoModelForCausalLM, AutoTokenizer, DataCollatorForSeq2Seq
 
-from swe_tokenizer.hf import SWECollator
+from swe_tokenizer.hf import SWECollator, SWEStreamer
 
 
 def generate(model: Any, tokenizer: Any, prompt: str, stop_strings: list[str] | None = None) -> list[int]:
     """Print the text as it is made, up to the end token or a stop string, and return the new ids."""
     inputs = tokenizer(prompt, return_tensors="pt").to(model.device)
-    output = model.generate(
-        **inputs,
-        max_new_tokens=40,
-        do_sample=False,
-        streamer=TextStreamer(tokenizer, skip_special_tokens=True),
-        stop_strings=stop_strings,
-        tokenizer=tokenizer,
-    )
-    return output[0, inputs["input_ids"].shape[1] :].tolist()
+    streamer = SWEStreamer(tokenizer, skip_special_tokens=True)
+    options = {"max_new_tokens": 40, "do_sample": False, "stop_strings": stop_strings, "tokenizer": tokenizer}
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(model.generate, **inputs, **options, streamer=streamer)
+        writing.add_done_callback(lambda _: streamer.end())  # so that the loop ends even if `generate` fails
+        for part in streamer:
+            print(part, end="", flush=True)
+    print()
+    return writing.result()[0, inputs["input_ids"].shape[1] :].tolist()
 
 
 @torch.no_grad()

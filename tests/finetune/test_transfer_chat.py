@@ -55,7 +55,6 @@ def test_the_template_comes_along_with_its_tokens(new_class, template, eos, used
         assert each.decode(each.encode("<think>あ" + eos), skip_special_tokens=True) == "<think>あ"
 
 
-@pytest.mark.filterwarnings("ignore:new_tokenizer lacks added tokens")
 @pytest.mark.parametrize("own_template", [None, CHATML + " "])
 def test_a_chat_model_still_stops_at_the_end_of_its_turn(own_template, tiny_files):
     model, old = chat_model()
@@ -65,7 +64,9 @@ def test_a_chat_model_still_stops_at_the_end_of_its_turn(own_template, tiny_file
     new = SWETokenizer(*tiny_files["lossless"], chat_template=own_template)
     if own_template:
         new.add_tokens(["<|im_start|>", "<|im_end|>"], special_tokens=True)
-    transfer_embeddings(model, old, new)
+    with pytest.warns(UserWarning) as caught:
+        transfer_embeddings(model, old, new)
+    assert any("chat template of its own" in str(each.message) for each in caught) == bool(own_template)
     inputs = prompt(new, return_dict=True, return_tensors="pt")
     answer = model.generate(**inputs, max_new_tokens=5)[0, inputs["input_ids"].shape[1] :]
     assert new.decode(answer) == "<|im_end|>"

@@ -26,6 +26,11 @@ def update_settings(model: Any, old_tokenizer: Any, new_tokenizer: SWETokenizerB
     namesakes = {id_: moved[id_] for token, id_ in old_added.items() if moved.get(id_, -1) == new_added.get(token)}
 
     dropped = []
+    if old_tokenizer.chat_template not in (None, new_tokenizer.chat_template):
+        dropped.append(
+            "new_tokenizer has a chat template of its own, so the one that the model knows is dropped; train the model "
+            "on the new one, or set new_tokenizer.chat_template to None before the transfer"
+        )
     if tokens := _dropped_tokens(old_tokenizer, new_tokenizer, pieces):
         rest = f" and {len(tokens) - _MAX_NAMED} more" if len(tokens) > _MAX_NAMED else ""
         dropped.append(
