@@ -40,8 +40,8 @@ class Cuts:
         return not self._by_pieces and not self._tokenizer.extra_tokens
 
     def _last_safe_place(self, data: bytes, start: int) -> int:
-        """The last one after `start`, or 0."""
-        for at in range(len(data) - 1, start, -1):
+        """The last one from `start` on, or 0."""
+        for at in range(len(data) - 1, max(start - 1, 0), -1):
             starts_character = data[at] & 0xC0 != 0x80
             if starts_character and (self._by_pieces or data[at - 1 : at] == b"\n"):
                 before = data[max(at - 4, 0) : at].decode(errors="replace")[-1]

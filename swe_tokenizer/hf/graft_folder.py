@@ -53,6 +53,8 @@ def write_graft(
     with naming_full_disk(output), _new_folder(Path(output)) as folder:
         report("Reading the host's tokenizer")
         host = load_host(source)
+        if not tokenizer_only and not _file_of(source, MODEL_CONFIG_FILE):
+            raise FileNotFoundError(f"{source} holds no model; pass --tokenizer-only to graft its tokenizer alone")
         report("Grafting and checking")
         grafted = graft_tokenizer(host, encoder)
         summary = GraftSummary(
@@ -87,6 +89,8 @@ def load_host(source: str) -> Any:
     transformers 5 replaces them by those of the tokenizer's class, and so drops SmolLM2's step for digits. With the
     file's steps back, each loader treats the grafted folder as it treats the host's.
     """
+    if os.path.isfile(source):
+        raise NotADirectoryError(f"{source} is a file; give the folder that holds the host's tokenizer")
     if not any(_file_of(source, name) for name in (TOKENIZER_FILE, "tokenizer_config.json", MODEL_CONFIG_FILE)):
         raise FileNotFoundError(
             f"{source}: no folder or Hub repository with a tokenizer was found by this name. Check the spelling and "
@@ -105,8 +109,6 @@ def load_host(source: str) -> Any:
 
 def _load_model(source: str) -> Any:
     """Load the model in the class and the number format that it was saved in, so that no weight is lost or rounded."""
-    if not _file_of(source, MODEL_CONFIG_FILE):
-        raise FileNotFoundError(f"{source} holds no model; pass --tokenizer-only to graft its tokenizer alone")
     with _reading("model", source):
         config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
     named = (config.architectures or ["AutoModelForCausalLM"])[0]

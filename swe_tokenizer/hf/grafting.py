@@ -3,6 +3,7 @@
 import atexit
 import copy
 import json
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -81,9 +82,11 @@ def graft_tokenizer(host: Any, vocab: StrPath | SWEEncoder = DEFAULT_VOCAB) -> A
             f"the host is a {type(host).__name__}, which does not run on the tokenizers library; "
             "load its fast class if it has one, or else switch the model's tokenizer with transfer_embeddings"
         )
+    if not isinstance(vocab, str | os.PathLike | SWEEncoder):
+        raise TypeError(f"vocab must be a name, a path or an SWEEncoder, such as a swe_encoder, not {vocab!r:.60}")
     encoder = vocab if isinstance(vocab, SWEEncoder) else load_source(vocab).encoder
     parsed = Host(host.backend_tokenizer.to_str())
-    graft = make_graft(parsed, encoder.vocabulary, keep_crossing=graft_record(host) is not None)
+    graft = make_graft(parsed, encoder.vocabulary, is_second=graft_record(host) is not None)
 
     grafted = copy.deepcopy(host)
     grafted.backend_tokenizer.model = graft.tokenizer.model

@@ -209,6 +209,14 @@ def test_a_large_text_is_cut_only_where_no_id_changes(rule_set, tokens, text, lo
     assert TextEncoder(added, options).split(parts).ids == TextEncoder(added, options).split([text]).ids
 
 
+def test_blocks_of_one_line_are_not_held_back_for_ever():
+    added = AddedTokens(make_encoder(tiny_rows("bundled")))
+    added.add("<|turn|>")
+    line = "今日は\n".encode()
+    blocks = [Block("a.txt", "text", line, number, last=number == 4) for number in range(1, 5)]
+    assert [part.data for part in Cuts(CorpusTokenizer(added)).moved(blocks)] == [b"", line, line, line * 2]
+
+
 def test_a_large_file_keeps_a_token_that_spans_lines(tmp_path, small_blocks, folder):
     tokenizer = SWETokenizer.from_pretrained(folder)
     tokenizer.add_tokens(["。\n\n話者"])

@@ -66,6 +66,19 @@ def test_a_second_graft_of_other_pieces_keeps_the_first(name):
     assert ids_of(second, "今日はすももとガイド") == ids_of(first, "今日はすももとガイド")
 
 
+@pytest.mark.parametrize("name", ["byte-level", "byte fallback"])
+def test_a_new_piece_does_not_put_an_earlier_one_out_of_reach(name):
+    """イド would form first, and only the earlier vocabulary has ガイド."""
+    first = grafted(name).tokenizer
+    rows = [row for row in tiny_rows("lossless") if row not in ("ガイ", "ガイド", "イ")]
+    second = graft_tokenizer(first, make_encoder([*rows, "イ", "イド"]))
+    assert [second.decode(ids_of(second, "\n" + word)[-1:]) for word in ("ガイド", "イド")] == ["ガイド", "イド"]
+
+
+def test_a_vocabulary_of_the_wrong_type():
+    assert "swe_encoder" in refusal(small_byte_level(), SWETokenizer.from_bundled("swe-lossless-16k"), TypeError)
+
+
 def test_a_vocabulary_file_or_folder(tiny_files, tmp_path):
     SWETokenizer(*tiny_files["lossless"]).save_pretrained(tmp_path)
     host, wanted, *_ = grafted("byte-level")
