@@ -178,7 +178,9 @@ class _Job:
         if budget.has_time():
             pieces = prefer_whole_tokens(pieces, old, new)
         with self._changing_model():
-            replace_embeddings(model, tables, old, new, pieces)
+            dropped = replace_embeddings(model, tables, old, new, pieces)
+        for message in dropped:
+            warnings.warn(message, stacklevel=3)
         if not budget.has_time():
             return None
 

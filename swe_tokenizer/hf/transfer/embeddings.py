@@ -63,7 +63,9 @@ def transfer_embeddings(
         carry_chat_template(model, old_tokenizer, new_tokenizer)
         pieces = find_pieces(old_tokenizer, new_tokenizer)
         with interrupts_held():
-            replace_embeddings(model, tables, old_tokenizer, new_tokenizer, pieces)
+            dropped = replace_embeddings(model, tables, old_tokenizer, new_tokenizer, pieces)
+        for message in dropped:
+            warnings.warn(message, stacklevel=2)
     else:
         check_graft(model, old_tokenizer, new_tokenizer)
         pieces = host_pieces(old_tokenizer, new_tokenizer)
@@ -74,8 +76,8 @@ def transfer_embeddings(
 
 def replace_embeddings(
     model: Any, tables: "list[Table]", old_tokenizer: Any, new_tokenizer: SWETokenizerBase, pieces: Parts
-) -> None:
-    """Make each new id's row from the old rows that `pieces` lists for it, and bring the settings into line."""
+) -> list[str]:
+    """Make each new id's row from the old rows that `pieces` lists for it. Return a warning on each thing dropped."""
     from .tables import replace_tables
 
     used = id_count(old_tokenizer)
@@ -83,8 +85,7 @@ def replace_embeddings(
     new_rows = [_mix(table.rows[:used], pieces) for table in tables]
     _move_padding(model, tables, new_tokenizer.pad_token_id)
     replace_tables(model, tables, new_rows)
-    for message in update_settings(model, old_tokenizer, new_tokenizer, pieces):
-        warnings.warn(message, stacklevel=3)
+    return update_settings(model, old_tokenizer, new_tokenizer, pieces)
 
 
 def extend_embeddings(model: Any, tables: "list[Table]", host: Any, grafted: Any, pieces: Parts) -> None:
