@@ -27,7 +27,9 @@ from .workers import run_in_order
 from .workspace import Workspace
 
 _JOB_LAYOUT = 3  # Raise it when the same files would be divided into other jobs, or read as other documents.
-_JSON_LAYOUT = (2, 1)  # The same for JSON with nothing skipped, so that a run begun by 0.2.0 resumes.
+# With nothing skipped, these formats are divided as release 0.2.0 divided them, so a run that it began can resume.
+_OLDER_LAYOUT = (2, 1)
+_FORMATS_WITH_OLDER_LAYOUT = {"json", "jsonl", "lines", "parquet"}
 
 log = logging.getLogger(__name__)
 
@@ -166,7 +168,7 @@ def _matcher(files: list[Path]) -> Callable[[str], bool]:
 def _layout(sources: list[Source], reading: Reading, *, skip_bad: bool) -> list[int]:
     """What decides, beside the inputs and the options, which documents each shard has."""
     formats = {reading.input_format or named_format(source.path) for source in sources}
-    version = _JSON_LAYOUT if formats <= {"json", "jsonl"} and not skip_bad else (_JOB_LAYOUT,)
+    version = _OLDER_LAYOUT if formats <= _FORMATS_WITH_OLDER_LAYOUT and not skip_bad else (_JOB_LAYOUT,)
     return [*version, blocks.BLOCK_SIZE, blocks.MAX_DOCUMENT_SIZE]
 
 

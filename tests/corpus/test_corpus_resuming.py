@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from corpus_support import COMMAND, contents, expected_ids, json_lines, run, sample_texts, stored_ids, write
 
-from support import make_encoder, tiny_rows
+from support import make_encoder, require_module, tiny_rows
 from swe_tokenizer import SWEEncoder
 from swe_tokenizer.corpus import encode_corpus, jobs, merge_shards
 
@@ -110,14 +110,24 @@ def test_an_option_that_is_dropped_is_refused(tmp_path, encoder, watched):
         encode_corpus(source, tmp_path / "a.bin", encoder, workers=1)
 
 
-def test_json_lines_leave_the_plan_and_shards_that_release_0_2_0_left(tmp_path, watched):
+@pytest.mark.parametrize(
+    ("format", "digest"),
+    [("jsonl", "bbda60cac4770ac5"), ("lines", "adc0effe82619b96"), ("parquet", "2b4c15975f0d8521")],
+)
+def test_a_run_leaves_the_plan_and_shards_that_release_0_2_0_left(tmp_path, watched, format, digest):
     """So a run that it began can be resumed. The expected values are from that release."""
-    source = write(tmp_path / "a.jsonl", json_lines(TEXTS))
+    source = tmp_path / f"a.{format}"
+    if format == "parquet":
+        table = require_module("pyarrow").table({"text": TEXTS})
+        require_module("pyarrow.parquet").write_table(table, source, row_group_size=40)
+    else:
+        write(source, json_lines(TEXTS) if format == "jsonl" else "\n".join(TEXTS))
+    input_format = "lines" if format == "lines" else None
     with pytest.raises(KeyboardInterrupt):
-        encode_corpus(source, tmp_path / "a.bin", SWEEncoder.bundled("swe-8k"), workers=1)
+        encode_corpus(source, tmp_path / "a.bin", SWEEncoder.bundled("swe-8k"), workers=1, input_format=input_format)
     left = contents(tmp_path / ".a.bin.partial")
     shards = b"".join(left[f"00000{number}.shard"] for number in range(3))
-    assert hashlib.sha256(shards).hexdigest().startswith("bbda60cac4770ac5")
+    assert hashlib.sha256(shards).hexdigest().startswith(digest)
     plan = json.loads(left["plan.json"])
     assert plan["the shard layout"] == [2, 1, 512, 32768]
     options = [name.removeprefix("the option ") for name in plan if name.startswith("the option ")]
