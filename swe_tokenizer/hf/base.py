@@ -595,7 +595,12 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
     @classmethod
     def _from_pretrained(cls, found: dict[str, str | None], source: StrPath, *_: Any, **given: Any) -> Any:
         """`found` has the local path, or None, of each file of a Hub repository. They are all in one folder."""
-        folder = next((Path(path).parent for path in found.values() if path), Path(source))
+        folder = next((Path(path).parent for path in found.values() if path), None)
+        if folder is None:
+            raise FileNotFoundError(
+                f"{source} is no folder, and no tokenizer's files could be fetched from the Hub by that name; "
+                "check the name and the connection"
+            )
         return from_folder(cls, SWETokenizerBase.__subclasses__(), folder, source, given)
 
 

@@ -309,3 +309,8 @@ def test_gptsan_folder(cls, tmp_path):
         "<|nottoken|>",
     )
     assert tok.tokenize(",") == [","]
+
+
+def test_a_name_for_which_nothing_can_be_fetched(cls):
+    with pytest.raises(OSError, match="connect"):
+        cls.from_pretrained("nobody/nothing", local_files_only=True)
