@@ -27,6 +27,7 @@ def read_texts(
 
     A text file is one document, with LF line ends and no BOM; past 4 MiB it comes in parts that end at line ends. JSON,
     tables and `datasets` folders give a document for each text of a record. Bad input raises ValueError with its line.
+    Compression and encoding are recognised from the content. An empty file is bad only if it was named.
 
     >>> from pathlib import Path
     >>> _ = Path("chat.jsonl").write_text('{"messages": [{"content": "元気？"}, {"content": "はい"}]}', "utf-8")

@@ -35,7 +35,9 @@ class Transcoder:
 
     def __init__(self, given: str | None, on_guess: Callable[[str, str], None], *, prompt: bool) -> None:
         self.encoding = given or "utf-8"
-        self._given, self._on_guess, self._prompt = given, on_guess, prompt
+        self._given = given
+        self._on_guess = on_guess
+        self._prompt = prompt
         self._may_guess = given is None or given.startswith(("cp932", "shift_jis", "euc_j"))
 
     def __call__(self, chunks: Iterator[bytes]) -> Iterator[bytes]:

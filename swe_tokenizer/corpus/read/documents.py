@@ -16,7 +16,8 @@ T = TypeVar("T")
 
 def parse(block: Block, field: str, report: Report) -> Iterable[str]:
     """The documents in `block`. A block of a text file gives one text, or none if it is bad."""
-    if isinstance(data := block.data, list):
+    data = block.data
+    if isinstance(data, list):
         return _each(block, data, _row, report)
     if block.format == "jsonl":
         return _json_lines(block, data, field, report)

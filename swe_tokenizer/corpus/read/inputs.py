@@ -35,7 +35,10 @@ class Source(NamedTuple):
 
     @classmethod
     def at(cls, path: str) -> "Source":
-        if path == STDIN or not stat.S_ISREG((status := os.stat(path)).st_mode):
+        if path == STDIN:
+            return cls(path)
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
             return cls(path)
         return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
@@ -67,7 +70,8 @@ def find_sources(
     `txt_only` takes from a folder what the original command took: every `*.txt`, hidden or not.
     `ignore` leaves out entries of a folder, such as the output being written there.
     """
-    if not (paths := as_paths(inputs)):
+    paths = as_paths(inputs)
+    if not paths:
         raise ValueError("no input was given; name a file or a folder, or - for standard input")
     sources = []
     for path in paths:
@@ -78,9 +82,10 @@ def find_sources(
             except OSError as error:
                 remedy = "download it first, or pipe it to -" if is_url(file) else "check the path"
                 report(bad_input(file, None, f"{error.strerror}; {remedy}"))
-    counts = Counter(os.path.abspath(source.path) for source in sources if len(paths) > 1)
-    if repeated := [path for path, count in counts.items() if count > 1]:
-        log.warning("%d file(s) will be read more than once, such as %s", len(repeated), shown(repeated[0]))
+    if len(paths) > 1:
+        counts = Counter(os.path.abspath(source.path) for source in sources)
+        if repeated := [path for path, count in counts.items() if count > 1]:
+            log.warning("%d file(s) will be read more than once, such as %s", len(repeated), shown(repeated[0]))
     return sources
 
 
@@ -131,9 +136,12 @@ def _rank(name: str, *, txt_only: bool) -> int | None:
     """Of a folder's files, only those of the lowest rank are read. None is for a name that is never read."""
     if txt_only:
         return _CORPORA if name.endswith(".txt") else None
+    format = named_format(name)
+    if format is None:
+        return None
     if name.endswith(".json"):  # A compressed one is a corpus.
         return _BARE_JSON
-    return {None: None, "csv": _TABLES, "tsv": _TABLES, "arrow": _TABLES}.get(named_format(name), _CORPORA)
+    return _TABLES if format in ("csv", "tsv", "arrow") else _CORPORA
 
 
 def _dataset_files(folder: str, names: list[str], report: Report) -> list[str]:

@@ -134,7 +134,8 @@ def rows(parts: Iterator[Part], sample: bytes, path: str, field: str) -> Iterato
     while True:
         row_line, row_size = header.line + reader.line_num + 1, 0
         try:
-            has_name = not column.spellings.isdisjoint(cells := next(reader)) and column.names_in(cells)
+            cells = next(reader)
+            has_name = not column.spellings.isdisjoint(cells) and column.names_in(cells)
             if has_name and column.is_header(cells):
                 column = _Column(cells, field)
             elif text := column.text(cells):

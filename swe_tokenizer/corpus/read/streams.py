@@ -67,7 +67,8 @@ def has_magic(head: bytes) -> bool:
 def decompressed(chunks: Iterator[bytes]) -> tuple[bool, Iterator[bytes]]:
     """Whether the stream is compressed, and its content."""
     head, chunks = peek(chunks, has_magic)
-    return (True, _expand(chunks, str(match.lastgroup))) if (match := _MAGIC.match(head)) else (False, chunks)
+    match = _MAGIC.match(head)
+    return (True, _expand(chunks, str(match.lastgroup))) if match else (False, chunks)
 
 
 def _decompressor(method: str) -> tuple[Any, type[Exception]]:
