@@ -78,7 +78,7 @@ class TextEncoder:
             if options.lowercase:
                 sequences = [rewrite_parts(sequence, _lowercased) for sequence in sequences]
             seeds = packer.draw_seeds(sequences) if options.dropout else None
-            with_places = options.with_places and not options.lowercase
+            with_places = options.with_places and not self._has_grown(sequences)
             return NativeTokens(self, sequences, seeds, packer.pack(sequences, seeds, with_places=with_places))
         except (TypeError, ValueError):
             explain_bad_text(texts, are_words=options.are_words)
@@ -94,12 +94,18 @@ class TextEncoder:
         """Pack the parts that `split` has packed again, for their places."""
         _, places, _ = self.packer.pack(sequences, seeds, with_places=True)
         assert places is not None
-        if self._options.lowercase and (rounded := list(map(_rounded_up, sequences))) != sequences:
-            _, with_ends, _ = self.packer.pack(rounded, seeds, with_places=True)
+        if self._has_grown(sequences):
+            _, with_ends, _ = self.packer.pack(list(map(_rounded_up, sequences)), seeds, with_places=True)
             merged = array("I", places)
             merged[1::3] = array("I", with_ends or b"")[1::3]
             return merged.tobytes()
         return places
+
+    def _has_grown(self, sequences: list[TextOrParts]) -> bool:
+        """Whether lower case has made two characters of one, so that `find_places` must mend the tokens' ends."""
+        if not self._options.lowercase:
+            return False
+        return any(isinstance(origin, list) for sequence in sequences for _, _, origin, _ in parts_of(sequence))
 
     def _parts(self, text: Any) -> TextOrParts:
         scanner, options = self.added.scanner, self._options

@@ -265,8 +265,10 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
             pass
         with LOCK:
             memo = self._memo
-            backend = self._current_backend() if self._watch_backend().parts else None
-            plan = make_plan(self, options, self._backend.changes, backend, windows=self._makes_windows)
+            backend = self._current_backend() if self._backend.changes.parts else None
+            plan = make_plan(
+                self, options, self._backend.changes, backend, lowercase=self._lowercases, windows=self._makes_windows
+            )
             if len(memo) >= _MAX_PLANS:
                 memo.clear()
             if all(isinstance(value, _UNCHANGING) for value in options.values()):

@@ -215,7 +215,9 @@ class AlignedBatch(BatchEncoding):  # type: ignore[misc]
         return rows.sequence_ids(batch_index) if isinstance(rows, Alignments) else super().sequence_ids(batch_index)
 
 
-def aligned_batch(data: dict[str, Any], *call: Any) -> AlignedBatch:
+def aligned_batch(
+    data: dict[str, Any], call: tuple[Tokens, list[Row], list[int] | None, list[Row], int, Shape]
+) -> AlignedBatch:
     """Make one as unpickling does. The constructor would copy each column in, which costs more than encoding.
 
     `call` holds the arguments of its `Alignments`, which most results never need.

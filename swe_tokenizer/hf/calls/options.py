@@ -21,7 +21,9 @@ from .truncation import Truncation
 _ID_BYTES = 4
 
 
-def make_plan(tokenizer: Any, options: dict[str, Any], changes: Changes, backend: Any, *, windows: bool) -> CallPlan:
+def make_plan(
+    tokenizer: Any, options: dict[str, Any], changes: Changes, backend: Any, *, lowercase: bool, windows: bool
+) -> CallPlan:
     """`backend` is needed only if there are `changes`. With `windows`, overflow is returned as further rows."""
     # Each option is taken out as it is read, so that those left at the end are unknown.
     given = dict(options)
@@ -56,7 +58,7 @@ def make_plan(tokenizer: Any, options: dict[str, Any], changes: Changes, backend
     returns_overflow = bool(given.pop("return_overflowing_tokens", False))
     returns_length = bool(given.pop("return_length", False))
     tensors = given.pop("return_tensors", None)
-    text_options = _text_options(tokenizer, given, with_places="offset_mapping" in dict(columns))
+    text_options = _text_options(tokenizer, given, lowercase=lowercase, with_places="offset_mapping" in dict(columns))
     if given.pop("sanitize_control_tokens", False):
         split = versions.sanitizing(tokenizer, TextEncoder(tokenizer.swe_added, text_options).split)
     else:
@@ -94,7 +96,7 @@ def _columns(tokenizer: Any, given: dict[str, Any]) -> filling.Columns:
     return tuple(wanted)
 
 
-def _text_options(tokenizer: Any, given: dict[str, Any], *, with_places: bool) -> TextOptions:
+def _text_options(tokenizer: Any, given: dict[str, Any], *, lowercase: bool, with_places: bool) -> TextOptions:
     def chosen(name: str) -> Any:
         value = given.pop(name, None)
         return getattr(tokenizer, name) if value is None else value
@@ -103,7 +105,7 @@ def _text_options(tokenizer: Any, given: dict[str, Any], *, with_places: bool) -
     check_dropout(dropout, seed)
     return TextOptions(
         clean=bool(chosen("do_clean_text")),
-        lowercase=tokenizer.do_lower_case,
+        lowercase=lowercase,
         dropout=float(dropout),
         seed=seed,
         split_special_tokens=bool(chosen("split_special_tokens")),

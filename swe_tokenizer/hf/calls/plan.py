@@ -59,7 +59,7 @@ class CallPlan:
 
         places = tokens.places() if self.text_options.with_places else None
         data = fill(tokens.ids, places, rows, self.shape.layout, width, self.columns, form)
-        batch = aligned_batch(data, tokens, examples, samples, rows, width, self.shape)
+        batch = aligned_batch(data, (tokens, examples, samples, rows, width, self.shape))
         if extras is not None:
             self._finish(batch, extras, form, (len(rows), width))
         return batch
