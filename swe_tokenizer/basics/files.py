@@ -69,8 +69,8 @@ def staged_folder(
 ) -> Iterator[Path]:
     """Yield an empty folder, the stage, whose files move into `folder` once the block has written them all.
 
-    `displaced` gives files of `folder` a new name, or None to remove them. Other files stay. If the block fails,
-    `folder` keeps exactly what it had.
+    `displaced` gives files of `folder` a new name, or None to remove them, unless the stage has a file of that name.
+    Other files stay. If the block fails, `folder` keeps exactly what it had.
 
     `last` names a JSON file that every reader of the folder opens. A notice stands in its place while the others move,
     so no program can load the mixture of old and new files that a killed process leaves.
@@ -117,6 +117,7 @@ class _Step(NamedTuple):
 def _steps(stage: Path, displaced: Mapping[str, str | None], last: str | None) -> list[_Step]:
     """Check that each staged file can take its place, and list what is to be done. An unchanged file is left alone."""
     folder = stage.parent
+    displaced = {old: new for old, new in displaced.items() if not (stage / old).exists()}
     steps = [_Step(folder / old, folder / new if new else None, may_be_gone=True) for old, new in displaced.items()]
     for file in sorted(path for path in stage.rglob("*") if path.is_file()):
         destination = folder / file.relative_to(stage)

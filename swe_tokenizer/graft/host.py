@@ -13,6 +13,7 @@ _VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _HIDDEN = sorted(set(range(256)).difference(_VISIBLE))
 _LETTER_OF_BYTE = {byte: 0x100 + number for number, byte in enumerate(_HIDDEN)}
 _BYTE_OF_LETTER = {letter: byte for byte, letter in _LETTER_OF_BYTE.items()}
+BYTE_LEVEL = [chr(_LETTER_OF_BYTE.get(byte, byte)) for byte in range(256)]
 
 _SWITCH = "to give the model Japanese pieces, switch its tokenizer with transfer_embeddings"
 

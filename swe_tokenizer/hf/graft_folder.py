@@ -14,8 +14,8 @@ from tokenizers import Tokenizer
 from ..basics.files import StrPath
 from ..basics.full_disk import naming_full_disk
 from ..basics.paths import check_local
-from ..saved.layout import MODEL_CONFIG_FILE, TOKENIZER_FILE
-from ..saved.lookup import load_source
+from ..saved.layout import CONFIG_FILE, MODEL_CONFIG_FILE, TOKENIZER_FILE
+from ..saved.lookup import load_encoder
 from .grafting import graft_tokenizer, save_graft
 from .hub.graft_card import GraftSummary, make_graft_card
 from .transfer import transfer_embeddings
@@ -48,7 +48,7 @@ def write_graft(
     _check_output(Path(output))
     if not tokenizer_only and importlib.util.find_spec("torch") is None:
         raise ImportError("a model needs torch; install the finetune extra, or pass --tokenizer-only")
-    encoder = load_source(vocab).encoder
+    encoder = load_encoder(vocab)
 
     with naming_full_disk(output), _new_folder(Path(output)) as folder:
         report("Reading the host's tokenizer")
@@ -91,7 +91,7 @@ def load_host(source: str) -> Any:
     """
     if os.path.isfile(source):
         raise NotADirectoryError(f"{source} is a file; give the folder that holds the host's tokenizer")
-    if not any(_file_of(source, name) for name in (TOKENIZER_FILE, "tokenizer_config.json", MODEL_CONFIG_FILE)):
+    if not any(_file_of(source, name) for name in (TOKENIZER_FILE, CONFIG_FILE, MODEL_CONFIG_FILE)):
         raise FileNotFoundError(
             f"{source}: no folder or Hub repository with a tokenizer was found by this name. Check the spelling and "
             "the connection; for a private or gated repository, run hf auth login"

@@ -14,15 +14,16 @@ from transformers import PreTrainedTokenizerBase
 from ..basics.files import StrPath, staged_folder
 from ..encoder import SWEEncoder
 from ..graft import GraftError, Host, extended_sentencepiece_file, make_graft
+from ..saved.classes import STOCK_CLASS
 from ..saved.layout import CONFIG_FILE, is_foreign, is_superseded
-from ..saved.lookup import is_folder, load_source
+from ..saved.lookup import is_folder, load_encoder
+from ..saved.model import GRAFT_KEY
 from ..saved.settings import read_config
 from .versions import extra_token_settings
 
 DEFAULT_VOCAB = "swe-lossless-32k"
 SENTENCEPIECE_FILE = "tokenizer.model"
 
-_RECORD_KEY = "swe_graft"  # in tokenizer_config.json
 _RECORD_VERSION = 1
 
 
@@ -33,16 +34,20 @@ class GraftRecord(NamedTuple):
     first_id: int  # the ids below it are the host's
     new_ids: int  # how many
 
+    def stored(self) -> dict[str, Any]:
+        """As the tokenizer's settings and its model's config hold it."""
+        return {"version": _RECORD_VERSION, **self._asdict()}
+
 
 def graft_record(tokenizer: Any) -> GraftRecord | None:
     """Return what was grafted on to a tokenizer, or None if nothing was."""
-    stored = getattr(tokenizer, "init_kwargs", {}).get(_RECORD_KEY)
+    stored = getattr(tokenizer, "init_kwargs", {}).get(GRAFT_KEY)
     if stored is None:
         return None
     is_whole = isinstance(stored, dict) and stored.keys() >= set(GraftRecord._fields)
     if not is_whole or stored.get("version") != _RECORD_VERSION:
         raise GraftError(
-            f"the setting {_RECORD_KEY} in this tokenizer's {CONFIG_FILE} is damaged or from a later release; "
+            f"the setting {GRAFT_KEY} in this tokenizer's {CONFIG_FILE} is damaged or from a later release; "
             "restore the file, or upgrade swe-tokenizer"
         )
     return GraftRecord(*(stored[field] for field in GraftRecord._fields))
@@ -51,7 +56,7 @@ def graft_record(tokenizer: Any) -> GraftRecord | None:
 def holds_graft(source: StrPath) -> bool:
     """Whether `source` is the folder of a grafted tokenizer."""
     file = Path(source, CONFIG_FILE)
-    return is_folder(source) and file.is_file() and _RECORD_KEY in read_config(file)
+    return is_folder(source) and file.is_file() and GRAFT_KEY in read_config(file)
 
 
 def graft_tokenizer(host: Any, vocab: StrPath | SWEEncoder = DEFAULT_VOCAB) -> Any:
@@ -84,7 +89,7 @@ def graft_tokenizer(host: Any, vocab: StrPath | SWEEncoder = DEFAULT_VOCAB) -> A
         )
     if not isinstance(vocab, str | os.PathLike | SWEEncoder):
         raise TypeError(f"vocab must be a name, a path or an SWEEncoder, such as a swe_encoder, not {vocab!r:.60}")
-    encoder = vocab if isinstance(vocab, SWEEncoder) else load_source(vocab).encoder
+    encoder = vocab if isinstance(vocab, SWEEncoder) else load_encoder(vocab)
     parsed = Host(host.backend_tokenizer.to_str())
     graft = make_graft(parsed, encoder.vocabulary, is_second=graft_record(host) is not None)
 
@@ -92,7 +97,7 @@ def graft_tokenizer(host: Any, vocab: StrPath | SWEEncoder = DEFAULT_VOCAB) -> A
     grafted.backend_tokenizer.model = graft.tokenizer.model
     grafted.backend_tokenizer.model.dropout = host.backend_tokenizer.model.dropout
     record = GraftRecord(encoder.checksum, parsed.next_id, len(graft.new_ids))
-    grafted.init_kwargs[_RECORD_KEY] = {"version": _RECORD_VERSION, **record._asdict()}
+    grafted.init_kwargs[GRAFT_KEY] = record.stored()
     if file := _sentencepiece_file(host):
         # transformers 4 saves a copy of this file, so it must not stay the host's.
         grafted.vocab_file = _temporary_file(extended_sentencepiece_file(file.read_bytes(), parsed, graft))
@@ -111,7 +116,7 @@ def save_graft(tokenizer: Any, folder: StrPath) -> None:
     earlier = [
         file.relative_to(folder).as_posix() for pattern in ("*", "*/*.jinja") for file in Path(folder).glob(pattern)
     ]
-    stale: dict[str, str | None] = {name: None for name in earlier if is_foreign(name) or is_superseded(name)}
+    stale = {name: None for name in earlier if is_foreign(name) or is_superseded(name)}
     with staged_folder(folder, stale, last=CONFIG_FILE) as stage:
         tokenizer.save_pretrained(str(stage))
         if file := _sentencepiece_file(tokenizer):
@@ -120,15 +125,12 @@ def save_graft(tokenizer: Any, folder: StrPath) -> None:
             tokenizer.backend_tokenizer.model.save(str(stage))  # vocab.json and merges.txt
         config = _for_every_version(json.loads((stage / CONFIG_FILE).read_bytes()), tokenizer)
         (stage / CONFIG_FILE).write_bytes(json.dumps(config, ensure_ascii=False, indent=2, sort_keys=True).encode())
-        for name in list(stale):
-            if (stage / name).exists():
-                del stale[name]
 
 
 def _for_every_version(config: dict[str, Any], tokenizer: Any) -> dict[str, Any]:
     """Put tokenizer_config.json back into the form of transformers 4, which 5 reads too."""
     if config["tokenizer_class"] == "TokenizersBackend":
-        config["tokenizer_class"] = "PreTrainedTokenizerFast"
+        config["tokenizer_class"] = STOCK_CLASS
     if isinstance(config.get("extra_special_tokens"), list):
         listed = config.pop("extra_special_tokens")
         config |= extra_token_settings(listed, config.pop("model_specific_special_tokens", None) or {})

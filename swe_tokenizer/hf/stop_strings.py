@@ -6,6 +6,7 @@ from typing import Any
 from transformers.utils import is_torch_available
 
 from .base import SWETokenizerBase
+from .twin import is_from_our_folder
 
 
 def register() -> None:
@@ -18,8 +19,7 @@ def register() -> None:
 
     @functools.wraps(construct)
     def with_written_forms(self: Any, tokenizer: Any, stop_strings: Any, *args: Any, **kwargs: Any) -> None:
-        is_ours = isinstance(tokenizer, SWETokenizerBase) or "swe_checksums" in getattr(tokenizer, "init_kwargs", ())
-        if is_ours:
+        if isinstance(tokenizer, SWETokenizerBase) or is_from_our_folder(tokenizer):
             typed = [stop_strings] if isinstance(stop_strings, str) else list(stop_strings)
             written = [_as_written(text, tokenizer) for text in typed]
             stop_strings = list(dict.fromkeys([*typed, *filter(None, written)]))

@@ -9,6 +9,11 @@ from .tokenizer import SWETokenizer
 _SETTINGS = ("padding_side", "truncation_side", "model_max_length", "split_special_tokens")
 
 
+def is_from_our_folder(tokenizer: Any) -> bool:
+    """Whether a stock tokenizer was loaded from a folder that one of our classes saved."""
+    return "swe_checksums" in getattr(tokenizer, "init_kwargs", ())
+
+
 class Twin:
     """Keeps an `SWETokenizer` equal to a stock tokenizer that was loaded from one of our folders."""
 
@@ -19,7 +24,7 @@ class Twin:
         """One of our own classes needs no twin, and is returned itself."""
         if isinstance(tokenizer, SWETokenizerBase):
             return tokenizer
-        if "swe_checksums" not in getattr(tokenizer, "init_kwargs", ()):
+        if not is_from_our_folder(tokenizer):
             raise TypeError(
                 "SWECollator needs an SWETokenizer, an SWETokenizerFast or a tokenizer loaded from a folder that they "
                 f"saved, not this {type(tokenizer).__name__}; for others, use DataCollatorForLanguageModeling"

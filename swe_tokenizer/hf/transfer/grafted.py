@@ -4,10 +4,11 @@ import re
 from typing import Any
 
 from ...graft import Host
+from ...graft.host import BYTE_LEVEL
 from ...graft.japanese import JAPANESE
 from ...saved.model import GRAFT_KEY
 from ..grafting import graft_record
-from .parts import BYTE_LEVEL, Parts, id_count
+from .parts import Parts, id_count
 
 # The first bytes of a character that already show it to be kana, Japanese punctuation or a common kanji.
 _JAPANESE_START = re.compile(rb"\xe3[\x80-\x83]|\xe4[\xb8-\xbf]|[\xe5-\xe9]")
@@ -17,7 +18,7 @@ _BYTE_OF_LETTER = {letter: bytes([value]) for value, letter in enumerate(BYTE_LE
 def stored_record(tokenizer: Any) -> dict[str, Any] | None:
     """The tokenizer's latest graft, as a model's config names it."""
     record = graft_record(tokenizer)
-    return None if record is None else {"version": 1, **record._asdict()}
+    return None if record is None else record.stored()
 
 
 def first_graft_id(grafted: Any) -> int:

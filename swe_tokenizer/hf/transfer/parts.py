@@ -7,6 +7,7 @@ from typing import Any
 from transformers import PreTrainedTokenizerBase
 
 from ... import rules
+from ...graft.host import BYTE_LEVEL
 from ..base import SWETokenizerBase
 from .chat import template_tokens
 
@@ -23,10 +24,6 @@ _STAND_INS = {"eos": ("sep",), "bos": ("cls", "eos"), "sep": ("eos",), "cls": ("
 
 # Texts are encoded after this, so that sentencepiece models do not put their word-start mark before each.
 _ANCHOR = "、"
-
-# Byte-level BPE writes a printable Latin-1 byte as itself, and the others as U+0100 onwards.
-_UNPRINTABLE_BYTES = (*range(0x21), *range(0x7F, 0xA1), 0xAD)
-BYTE_LEVEL = [chr(256 + _UNPRINTABLE_BYTES.index(b) if b in _UNPRINTABLE_BYTES else b) for b in range(256)]
 
 
 class _OldTokenizer:
