@@ -16,7 +16,7 @@ from pathlib import Path
 import hosts
 from boundaries import read_entities, read_records, share_on_boundaries
 
-from swe_tokenizer.hf.grafting import DEFAULT_VOCAB, graft_tokenizer
+from swe_tokenizer.graft.tokenizer import DEFAULT_VOCAB, graft_tokenizer
 
 
 def read_data(data):

@@ -11,8 +11,8 @@ from pathlib import Path
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from transformers import AutoTokenizer
 
+from swe_tokenizer.adapt.graft_folder import load_host
 from swe_tokenizer.graft.sentencepiece_file import piece_entry
-from swe_tokenizer.hf.graft_folder import load_host
 
 ON_THE_HUB = {"GPT-2": "distilbert/distilgpt2", "SmolLM2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 REBUILT = {"Llama 3": "llama-bpe", "Qwen2": "qwen2", "Llama 2": "llama-spm"}

@@ -27,9 +27,9 @@ import transformers
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from swe_tokenizer import hf
+from swe_tokenizer.adapt import budget
+from swe_tokenizer.adapt.texts import MAX_CHARACTERS
 from swe_tokenizer.corpus import read_texts
-from swe_tokenizer.hf.transfer import budget
-from swe_tokenizer.hf.transfer.texts import MAX_CHARACTERS
 
 MODELS = ("distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M")
 CHOICES = ("keep", "graft", "switch")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from swe_tokenizer import SWETokenizer
 from swe_tokenizer.basics.files import write_atomically
-from swe_tokenizer.hf.hub.cards import make_card
+from swe_tokenizer.hub.cards import make_card
 from swe_tokenizer.vocabulary import catalog
 
 if __name__ == "__main__":

@@ -13,9 +13,11 @@ LAYERS = [
     {"__main__"},
     {"cli"},
     {"view"},
-    {"hf", "corpus", "training"},
-    {"backend"},
-    {"graft", "export", "saved"},
+    {"adapt", "gguf"},
+    {"graft", "training"},
+    {"hf", "corpus"},
+    {"hub"},
+    {"export", "saved"},
     {"added"},
     {"original"},
     {"encoder"},
@@ -24,9 +26,12 @@ LAYERS = [
     {"rules"},
     {"basics"},
 ]
+# These only hand on names that users are told to import from there.
+FRONT_DOORS = {("__init__",), ("hf", "__init__"), ("hf", "gguf")}
 TREES = {
     path.relative_to(PACKAGE).with_suffix("").parts: ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py")
 }
+INNER = TREES.keys() - FRONT_DOORS
 
 
 def module_at(parts):
@@ -49,15 +54,15 @@ def imports_of(module):
 
 
 def test_imports_point_one_way():
-    level = {name: number for number, layer in enumerate(LAYERS) for name in layer} | {"__init__": -1}
-    crossings = {(module[0], other[0]) for module in TREES for other in imports_of(module) if module[0] != other[0]}
+    level = {name: number for number, layer in enumerate(LAYERS) for name in layer}
+    crossings = {(module[0], other[0]) for module in INNER for other in imports_of(module) if module[0] != other[0]}
     assert len(crossings) > 20
     assert [(user, used) for user, used in crossings if level[used] <= level[user]] == []
 
 
 def test_there_is_no_import_circle():
     try:
-        graphlib.TopologicalSorter({module: set(imports_of(module)) for module in TREES}).prepare()
+        graphlib.TopologicalSorter({module: set(imports_of(module)) for module in INNER}).prepare()
     except graphlib.CycleError as error:
         circle = [("/".join(used), "/".join(user)) for used, user in pairwise(error.args[1])]
         raise AssertionError(f"each second module imports the first: {circle}") from None
@@ -99,5 +104,5 @@ def test_only_the_export_asks_which_rule_set_it_has():
     askers = ["/".join(module) for module, tree in TREES.items() if any(map(asks, ast.walk(tree)))]
     assert sorted(module for module in askers if not module.startswith("rules/")) == [
         "export/document",
-        "export/gguf/metadata",
+        "gguf/metadata",
     ]

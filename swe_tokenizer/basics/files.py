@@ -1,6 +1,7 @@
 """Reading the package's own small files, and writing any file so that a failure leaves the earlier one whole."""
 
 import codecs
+import errno
 import filecmp
 import os
 import shutil
@@ -9,7 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from .full_disk import naming_full_disk
 from .interrupts import interrupts_held
 from .paths import check_local
 
@@ -47,20 +47,9 @@ def read_text(path: StrPath, kind: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _temporary_name(name: str) -> str:
-    return f".{name[:40]}.{os.urandom(6).hex()}.tmp"
-
-
-def write_atomically(path: StrPath, content: str | bytes) -> None:
-    """Write `content` (text as UTF-8, line ends untouched) under a temporary name, then rename it to `path`."""
-    target = Path(path)
-    temporary = target.with_name(_temporary_name(target.name))
-    try:
-        with naming_full_disk(target):
-            temporary.write_bytes(content.encode() if isinstance(content, str) else content)
-        os.replace(temporary, target)
-    finally:
-        temporary.unlink(missing_ok=True)
+def is_full_disk(error: BaseException) -> bool:
+    """Whether a write failed for lack of room, of quota, or of an allowed file size."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -80,12 +69,11 @@ def staged_folder(
     if target.exists() and not target.is_dir():
         raise NotADirectoryError(f"{target}: this is a file; give a folder to save into")
     is_new = not target.exists()
-    stage = target / _temporary_name("stage")
+    stage = target / f".stage.{os.urandom(6).hex()}.tmp"
     try:
-        with naming_full_disk(target):
-            stage.mkdir(parents=True)
-            yield stage
-            steps = _steps(stage, displaced or {}, last)
+        stage.mkdir(parents=True)
+        yield stage
+        steps = _steps(stage, displaced or {}, last)
     except BaseException:
         shutil.rmtree(stage, ignore_errors=True)
         if is_new:
@@ -166,3 +154,9 @@ def write_files(
             (stage / name).parent.mkdir(exist_ok=True)
             (stage / name).write_bytes(content)
     return tuple(str(Path(folder, name)) for name in files)
+
+
+def write_atomically(path: StrPath, content: str | bytes) -> None:
+    """Write one file as `staged_folder` does. Text is written as UTF-8, with its line ends untouched."""
+    target = Path(path)
+    write_files(target.parent, {target.name: content.encode() if isinstance(content, str) else content})

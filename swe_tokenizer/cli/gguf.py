@@ -48,7 +48,7 @@ def command(
     swe-tokenizer gguf my-model --converter llama.cpp -o my-model.gguf
     swe-tokenizer gguf --vocab swe-lossless-32k -o vocab.gguf
     """
-    from ..hf.gguf import holds_model, write_gguf
+    from ..gguf import holds_model, write_gguf
     from ..saved.lookup import is_folder
 
     names_vocab = click.get_current_context().get_parameter_source("vocab") is not ParameterSource.DEFAULT

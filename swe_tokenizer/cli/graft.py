@@ -49,8 +49,8 @@ def command(
     swe-tokenizer graft HuggingFaceTB/SmolLM2-135M-Instruct -o smollm2-ja
     swe-tokenizer graft my-model --vocab my-vocabulary --tokenizer-only -o my-tokenizer
     """
+    from ..adapt.graft_folder import write_graft
     from ..corpus.read import read_texts
-    from ..hf.graft_folder import write_graft
 
     texts, room = [], _MOST_CHARACTERS
     for text in read_texts(inputs, field=field, encoding=encoding, input_format=input_format) if inputs else ():

@@ -33,18 +33,20 @@ def command(
     swe-tokenizer push user/swe-32k-bert --style bert
     swe-tokenizer push user/my-tokenizer --vocab my-vocab.txt --private
     """
+    from ..graft.tokenizer import holds_graft
     from ..hf.convert import load_tokenizer
-    from ..hf.grafting import holds_graft
-    from ..hf.hub.push import CARD_FILE, files_to_push, push
+    from ..hf.to_folder import to_repository
+    from ..hub.push import CARD_FILE, files_to_push, push
 
     if holds_graft(vocab):
         raise ValueError(f"{vocab} holds a graft, which belongs with its model; send the whole folder with hf upload")
     tokenizer, _ = load_tokenizer(vocab, emoji, style=style, do_clean_text=clean, token_strings=token_strings)
+    saved = to_repository(tokenizer)
     if dry_run:
-        _list(files_to_push(tokenizer, repo))
+        _list(files_to_push(tokenizer, saved, repo, portable=True))
         click.echo(f"Nothing was sent. A push would leave out {CARD_FILE} if {repo} has one.", err=True)
         return
-    pushed = push(tokenizer, repo, private=private or None)
+    pushed = push(tokenizer, saved, repo, private=private or None)
     _list(pushed.files)
     if pushed.removed:
         click.echo(printable(pushed.removal_note), err=True)

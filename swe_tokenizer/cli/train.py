@@ -107,7 +107,7 @@ def command(
         corpus = {name: base.as_matched(texts) for name, texts in corpus.items()}
 
     if base and base.is_tokenizer and not names_a_file(output):
-        from ..hf.extending import save_extended
+        from ..training.extending import save_extended
 
         base.check_output(output, force=force)
         encoder = train(corpus, control_tokens=control_tokens)

@@ -11,7 +11,6 @@ try:
 except ImportError as error:
     raise ImportError("the pipeline step needs datatrove: run `pip install datatrove`") from error
 
-from ..basics.full_disk import naming_full_disk
 from .formats.ids import BatchEncoder
 from .formats.shards import ShardWriter, shard_name
 from .read import blocks
@@ -49,8 +48,7 @@ class SWEShardWriter(PipelineStep):  # type: ignore[misc]
     def run(self, data: Iterable[Any] | None, rank: int = 0, world_size: int = 1) -> None:
         temporary = f".{shard_name(rank)}.{uuid.uuid4().hex}"
         try:
-            name = f"{self.output_folder.path}/{shard_name(rank)}"
-            with naming_full_disk(name), self.output_folder.open(temporary, "wb") as file:
+            with self.output_folder.open(temporary, "wb") as file:
                 shard = ShardWriter(file, self.encode.settings, rank, world_size)
                 for texts in _grouped(data or ()):
                     with self.track_time(unit="batch"):

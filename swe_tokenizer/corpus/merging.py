@@ -36,11 +36,10 @@ def merge_shards(
                 f"{shown(shard.path)} and {shown(shards[0].path)} were made with different "
                 "vocabularies or options; encode them alike"
             )
-    with target.naming_failures():
-        target.path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".merging-", dir=target.path.parent) as scratch:
-            manifest = target.write(shards, shards[0].settings, Path(scratch))
-            target.publish(Path(scratch))
+    target.path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".merging-", dir=target.path.parent) as scratch:
+        manifest = target.write(shards, shards[0].settings, Path(scratch))
+        target.publish(Path(scratch))
     return manifest
 
 

@@ -137,24 +137,23 @@ def encode_corpus(
         workers = min(workers, 1 + total * 16 // blocks.BLOCK_SIZE + len(sources) // 512)
     work = JobEncoder(encode, reading, cuts, skip_bad, workspace.path, workspace.scratch)
 
-    with target.naming_failures():
-        workspace.open(plan, restart=restart)
-        try:
-            with progress_bar(total, visible=progress) as advance:
-                planned = plan_jobs([*faults, *sources], reading, cuts, advance, skip_bad=skip_bad)
-                jobs = _unfinished(planned, workspace, advance)
-                with contextlib.closing(run_in_order(work, jobs, workers, workspace.scratch, advance)) as numbers:
-                    done = (shards.Shard(workspace.shard_path(number)) for number in numbers)
-                    manifest = target.write(done, settings, workspace.scratch)
-            _check_unchanged(sources)
-            target.publish(workspace.scratch)
-        except BaseException as error:
-            # Mending bad input changes the inputs or the options, so no run could resume.
-            with interrupts_held():
-                if workspace.close(keep_shards=not isinstance(error, BadInputError)):
-                    log.warning("finished shards are kept in %s; repeat the run to resume", shown(workspace.path))
-            raise
-        workspace.close(keep_shards=False)
+    workspace.open(plan, restart=restart)
+    try:
+        with progress_bar(total, visible=progress) as advance:
+            planned = plan_jobs([*faults, *sources], reading, cuts, advance, skip_bad=skip_bad)
+            jobs = _unfinished(planned, workspace, advance)
+            with contextlib.closing(run_in_order(work, jobs, workers, workspace.scratch, advance)) as numbers:
+                done = (shards.Shard(workspace.shard_path(number)) for number in numbers)
+                manifest = target.write(done, settings, workspace.scratch)
+        _check_unchanged(sources)
+        target.publish(workspace.scratch)
+    except BaseException as error:
+        # Mending bad input changes the inputs or the options, so no run could resume.
+        with interrupts_held():
+            if workspace.close(keep_shards=not isinstance(error, BadInputError)):
+                log.warning("finished shards are kept in %s; repeat the run to resume", shown(workspace.path))
+        raise
+    workspace.close(keep_shards=False)
     return manifest
 
 

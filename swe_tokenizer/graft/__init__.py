@@ -1,6 +1,6 @@
 """Grafting: adding a lossless vocabulary's Japanese pieces to another model's BPE tokenizer, the host.
 
-This package works on the host's tokenizer.json alone. `hf/grafting.py` applies it to a tokenizer of transformers.
+This package works on the host's tokenizer.json alone. `tokenizer.py` applies it to a tokenizer of transformers.
 """
 
 from .construction import Graft, make_graft

@@ -19,7 +19,6 @@ from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from .. import rules
 from ..added.table import Added, AddedTokens
-from ..backend import LOCK, Backend, Changes, Settings
 from ..basics.checks import as_id_list, check_dropout, check_text, checked_ids
 from ..basics.files import StrPath, check_not_notice, write_files
 from ..encoder import SWEEncoder
@@ -28,12 +27,13 @@ from ..saved.folder import vocabulary_files
 from ..vocabulary import catalog
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
 from . import old_pickles, styles, versions
+from .backend import LOCK, Backend, Changes, Settings
 from .calls.arguments import from_arguments, from_batch, from_example
 from .calls.options import make_plan
 from .calls.plan import CallPlan
 from .from_folder import from_folder, wishes_of_caller
 from .special_tokens import take_special_tokens
-from .to_folder import to_folder
+from .to_folder import to_folder, to_repository
 
 _MAX_PLANS = 64
 _UNCHANGING = (str, int, float, Enum, type(None))  # a plan is kept only under options of these types
@@ -544,17 +544,18 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
 
         The repository is created if need be, and loads without this package unless `portable=False`. The other
         options are those of transformers: `private`, `token`, `commit_message`, `commit_description`, `revision`,
-        `create_pr` and `tags`. A push that would break the repository's model, or that is `private` to a public
-        repository, is refused.
+        `create_pr` and `tags`. A push that is `private` to a public repository is refused. So is one that would break
+        the repository's model, unless `force=True`.
         """
-        from .hub.push import push
+        from ..hub.push import push
 
         self._warn_of_unsaved_changes()
         for only_for_models in ("max_shard_size", "safe_serialization", "use_temp_dir"):
             kwargs.pop(only_for_models, None)
         if (old_style_token := kwargs.pop("use_auth_token", None)) is not None and kwargs.get("token") is None:
             kwargs["token"] = old_style_token
-        pushed = push(self, repo_id, portable=portable, **kwargs)
+        saved = to_repository(self, portable=portable, jinja_files=kwargs.pop("save_jinja_files", True))
+        pushed = push(self, saved, repo_id, portable=portable, **kwargs)
         if pushed.removed:
             warnings.warn(f"{repo_id}: {pushed.removal_note}", stacklevel=2)
         return pushed.commit

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 from tokenizers import AddedToken, Tokenizer
 from transformers import PreTrainedTokenizerFast
 
-from ..backend import LOCK
+from .backend import LOCK
 from .base import SWETokenizerBase
 
 

@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from ..added import encoding, scan, table
-from ..backend import Backend, Changes, Settings
+from .backend import Backend, Changes, Settings
 
 # What those pickles name, by its module. `dict` stands for a cache that was pickled as empty.
 _OLD_NAMES: dict[str, dict[str, type]] = {

@@ -40,6 +40,19 @@ def to_folder(tokenizer: Any, *, portable: bool, jinja_files: bool = True) -> Sa
     return SavedFolder(tokenizer.swe_encoder, settings, templates if jinja_files else {}, exported)
 
 
+def to_repository(tokenizer: Any, *, portable: bool = True, jinja_files: bool = True) -> SavedFolder:
+    """Return the folder that a push sends."""
+    from ..export import ExportError
+
+    try:
+        return to_folder(tokenizer, portable=portable, jinja_files=jinja_files)
+    except ExportError as error:
+        raise ExportError(
+            f"this tokenizer has no exact portable form, so nothing was pushed: {error}. "
+            "push_to_hub(..., portable=False) publishes it for those who have this package"
+        ) from None
+
+
 def _exported_file(tokenizer: Any, *, portable: bool) -> bytes | None:
     from ..export import ExportError
     from ..export.added import exported_json

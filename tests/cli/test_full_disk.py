@@ -11,8 +11,6 @@ from click.testing import CliRunner
 
 from support import require_module, write_tiny_files
 from swe_tokenizer import SWEEncoder
-from swe_tokenizer.basics.files import write_atomically
-from swe_tokenizer.basics.full_disk import FullDiskError, naming_full_disk
 from swe_tokenizer.cli import group
 from swe_tokenizer.corpus.formats.ids import BatchEncoder
 from swe_tokenizer.corpus.formats.shards import ShardWriter, shard_name
@@ -75,18 +73,21 @@ def test_extending_a_tokenizer_names_the_systems_temporary_folder(folder):
     assert CliRunner().invoke(group, "convert --vocab swe-8k -o base").exit_code == 0
     command = "train a.txt --extend base --size 8002 -o out"
     result = without_room(lambda: CliRunner().invoke(group, command, catch_exceptions=False))
-    assert f"Error: {tempfile.gettempdir()}: File too large; make room, or set TMPDIR" in result.stderr
+    assert f"Error: out: File too large; make room there and in {tempfile.gettempdir()}" in result.stderr
 
 
 def test_a_push_does_not_blame_the_connection(folder):
     require_module("transformers")
-    from swe_tokenizer.hf.hub.push import _explained, _model_config
+    from swe_tokenizer.hub.push import _explained, _model_config
 
     class Api:
         def hf_hub_download(self, repo_id, name, *, revision, cache_dir):
             Path(cache_dir, name).write_bytes(bytes(9999))
 
-    with pytest.raises(FullDiskError, match="set TMPDIR"), _explained("me/a", "secret", "Nothing was pushed"):
+    with (
+        pytest.raises(OSError, match=r"^\[Errno \d+\] File too large"),
+        _explained("me/a", "secret", "Nothing was pushed"),
+    ):
         without_room(lambda: _model_config(Api(), "me/a", None))
 
 
@@ -96,27 +97,6 @@ def test_standard_output_is_named(folder, unbuffered):
     with open("/dev/full", "wb") as full:
         environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, env=environment, timeout=60)
-    assert result.stderr == b"Error: standard output: No space left on device; make room, and try again\n"
+    assert result.stderr.startswith(b"Error: standard output: No space left on device; make room")
+    assert result.stderr.count(b"\n") == 1
     assert result.returncode == 1
-
-
-def test_a_temporary_folder_is_not_named(folder):
-    def write():
-        with naming_full_disk("model"), tempfile.TemporaryDirectory() as stage:
-            write_atomically(os.path.join(stage, "a"), bytes(9999))
-
-    with pytest.raises(FullDiskError, match="'model'"):
-        without_room(write)
-
-
-def test_the_errors_of_libraries_that_write_for_us_are_understood(folder):
-    numpy, tokenizers = require_module("numpy"), require_module("tokenizers")
-    save_file = require_module("safetensors.numpy").save_file
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel({str(n): n for n in range(999)}, "0"))
-    array = numpy.zeros(9999)
-    by_numpy = (lambda: array.tofile("a"), lambda: array[::2].tofile("a"))  # Each fails in other words.
-    for write in (*by_numpy, lambda: save_file({"a": array}, "a"), lambda: tokenizer.save("a")):
-        with pytest.raises(FullDiskError, match="'model'"), naming_full_disk("model"):
-            without_room(write)
-    with pytest.raises(FileNotFoundError), naming_full_disk("model"):
-        array.tofile("no/such/folder")

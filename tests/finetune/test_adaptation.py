@@ -10,11 +10,11 @@ from finetune_support import build, byte_level, grafted_pair, rows, sentencepiec
 from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
 from support import require_module
+from swe_tokenizer.adapt import alignment, embeddings, texts
 from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, adapt_embeddings, transfer_embeddings
-from swe_tokenizer.hf.transfer import alignment, embeddings, texts
 
 torch = require_module("torch")
-starting = require_module("swe_tokenizer.hf.transfer.starting")
+starting = require_module("swe_tokenizer.adapt.starting")
 torch.set_num_threads(1)
 pytestmark = pytest.mark.filterwarnings("ignore:new_tokenizer lacks added tokens")
 
@@ -204,7 +204,7 @@ def test_minutes_bound_the_whole_call(kind, seconds, bert_style, monkeypatch, ca
     model = tiny(AutoModelForMaskedLM, "bert", old) if kind == "encoder" else tiny(AutoModelForCausalLM, "gpt2", old)
     first_layer = next(module for module in model.modules() if isinstance(module, torch.nn.ModuleList))[0]
     first_layer.register_forward_pre_hook(lambda *_: wait(3))
-    monkeypatch.setattr("swe_tokenizer.hf.transfer.budget.monotonic", lambda: now[0])
+    monkeypatch.setattr("swe_tokenizer.adapt.budget.monotonic", lambda: now[0])
     slow_texts = (wait(0.1) or text for text in itertools.cycle(TEXTS))
     adapt(model, old, new, slow_texts, steps=None, minutes=seconds / 60, progress=True)
 

@@ -7,12 +7,12 @@ from finetune_support import build, byte_fallback, byte_level, grafted_pair, row
 from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM
 
 from support import require_module
+from swe_tokenizer.adapt.grafted import japanese_ids
 from swe_tokenizer.hf import adapt_embeddings, transfer_embeddings
-from swe_tokenizer.hf.transfer.grafted import japanese_ids
 
 torch = require_module("torch")
-pairs = require_module("swe_tokenizer.hf.transfer.pairs")
-windows = require_module("swe_tokenizer.hf.transfer.windows")
+pairs = require_module("swe_tokenizer.adapt.pairs")
+windows = require_module("swe_tokenizer.adapt.windows")
 torch.set_num_threads(1)
 
 PHRASES = ["リンゴです。", "すももは、", "ガイドあいます。", "今日ももか"]

@@ -13,8 +13,8 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 from support import require, require_module
+from swe_tokenizer.graft.tokenizer import graft_record
 from swe_tokenizer.hf import graft_tokenizer, save_graft
-from swe_tokenizer.hf.grafting import graft_record
 
 JAPANESE = "今日は　　１０時から天気です。現在、𩸽とｶﾞｲﾄﾞの プロトタイプ😀"
 BARE = """

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import shared_path
-from swe_tokenizer.hf.grafting import graft_record
+from swe_tokenizer.graft.tokenizer import graft_record
 
 BLOCKS = "\u3000-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uff00-\uffbf\U00020000-\U0003ffff"
 JAPANESE = re.compile(f"[{BLOCKS}]")

@@ -15,7 +15,7 @@ from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre
 from transformers import PreTrainedTokenizerFast
 
 from swe_tokenizer import SWETokenizerFast
-from swe_tokenizer.backend import Backend
+from swe_tokenizer.hf.backend import Backend
 
 TEXT = "今日はAB 天気です新語"
 

@@ -6,7 +6,7 @@ from huggingface_hub import ModelCard
 
 from support import ROOT, published_files
 from swe_tokenizer import SWETokenizer
-from swe_tokenizer.hf.hub import cards
+from swe_tokenizer.hub import cards
 from swe_tokenizer.vocabulary import catalog
 
 

@@ -13,7 +13,7 @@ from support import make_encoder, require_module, tiny_rows
 from swe_tokenizer import SWETokenizer, rules
 from swe_tokenizer.cli import group
 from swe_tokenizer.export import ExportError
-from swe_tokenizer.export.gguf.metadata import TokenizerSettings, tokenizer_metadata
+from swe_tokenizer.gguf.metadata import TokenizerSettings, tokenizer_metadata
 
 gguf_package = require_module("gguf")
 
@@ -194,7 +194,7 @@ def test_a_full_disk_is_named_though_the_converter_shows_progress(folder, failin
     failure = "bar = __import__('tqdm').tqdm(total=2)\n    raise OSError(28, 'No space left on device')"
     script.write_text(failing_converter.read_text().replace("raise OSError('the disk is full')", failure))
     result = gguf(folder, "--converter", script, "-o", folder.parent / "m.gguf")
-    assert_refused(result, folder, "m.gguf: No space left on device; make room")
+    assert_refused(result, folder, "nothing was written", "No space left on device")
 
 
 def test_weights_that_contradict_the_configuration(folder):

@@ -12,7 +12,6 @@ from types import ModuleType
 from typing import Any
 
 from ...basics.files import StrPath
-from ...basics.full_disk import naming_full_disk
 from ...basics.interrupts import interrupts_held
 from ...basics.paths import check_local
 from ...rules import END_TOKEN
@@ -96,9 +95,6 @@ class Output:
             with (scratch / file.name).open("r+b") as written:
                 os.fsync(written.fileno())
         return record
-
-    def naming_failures(self) -> contextlib.AbstractContextManager[None]:
-        return naming_full_disk(self.path, "make room for twice the output, and run again")
 
     def publish(self, scratch: Path) -> None:
         with interrupts_held():

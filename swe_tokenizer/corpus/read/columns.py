@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from ...basics.full_disk import FullDiskError, naming_full_temporary_folder
+from ...basics.files import is_full_disk
 from ..arrow import pa, pq
 from ..faults import UnreadableError, bad_input, no_such_field, shown
 from . import blocks, records, streams
@@ -30,7 +30,7 @@ def stored_batches(path: str, format: str, field: str, counted: int, advance: Ad
 
 def copied_batches(chunks: Iterator[bytes], format: str, field: str) -> Iterator[Any]:
     """Of a pipe or a compressed file, which is copied first: most such files are read from their end."""
-    with naming_full_temporary_folder(), tempfile.TemporaryFile() as file:
+    with tempfile.TemporaryFile() as file:
         file.writelines(chunks)
         file.seek(0)
         yield from _batches(file, format, field)
@@ -144,9 +144,9 @@ def rows(batches: Iterator[Any], path: str, format: str, field: str) -> Iterator
             raise UnreadableError("it has no rows; leave it out, or check how it was made")
     except UnreadableError as error:
         yield bad_input(path, number + 1, error, "row")
-    except FullDiskError:
-        raise
     except (pa.ArrowException, OSError, ValueError, OverflowError, MemoryError, RecursionError) as error:
+        if is_full_disk(error):  # while a pipe or a compressed file was copied
+            raise
         cause = f"this is not a whole {format.title()} file ({shown(str(error).strip().partition('. ')[0][:200])})"
         yield bad_input(path, number + 1, f"{cause}; fetch it again, or name joined files one by one", "row")
 

@@ -9,11 +9,11 @@ from typing import Any
 from transformers import TensorType
 
 from ...added.encoding import TextEncoder, TextOptions, Tokens
-from ...backend import BackendSplitter, Changes
 from ...basics.checks import check_dropout
 from ...matcher import filling
 from ...matcher.filling import Layout, Template
 from .. import styles, versions
+from ..backend import BackendSplitter, Changes
 from .alignments import Shape
 from .plan import CallPlan, Padding
 from .truncation import Truncation

@@ -8,8 +8,8 @@ from typing import Any
 from tqdm import tqdm
 from transformers import PreTrainedTokenizerBase
 
-from ...basics.interrupts import interrupts_held
-from ..base import SWETokenizerBase
+from ..basics.interrupts import interrupts_held
+from ..hf.base import SWETokenizerBase
 from .alignment import cut_both
 from .budget import Budget
 from .chat import carry_chat_template

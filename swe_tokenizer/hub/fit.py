@@ -6,7 +6,7 @@ from typing import Any
 
 from transformers import CONFIG_MAPPING, PreTrainedTokenizerBase
 
-from ...saved.model import VOCABULARY_KEY, fits
+from ..saved.model import VOCABULARY_KEY, fits
 
 # Where a model that is made of several keeps the settings of a part that reads or writes text.
 _TEXT_PARTS = (

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 from tokenizers import AddedToken, Tokenizer
 
-from ..added.table import Added, AddedTokens
+from ...added.table import Added, AddedTokens
 
 # Held while tokens, settings or a backend change, and while they are read together. A call with a plan needs none.
 LOCK = threading.RLock()
@@ -208,7 +208,7 @@ class Backend:
             self._unsent = {}
 
     def _exported(self, settings: Settings) -> Tokenizer:
-        from ..export.added import exported_json
+        from ...export.added import exported_json
 
         content = exported_json(self._added, clean=settings.clean, lowercase=settings.lowercase, pieces_are_words=True)
         return Tokenizer.from_str(json.dumps(content))

@@ -4,8 +4,8 @@ from typing import Any
 
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
-from ...saved.model import GRAFT_KEY, VOCABULARY_KEY
-from ..base import SWETokenizerBase
+from ..hf.base import SWETokenizerBase
+from ..saved.model import GRAFT_KEY, VOCABULARY_KEY
 from .parts import Parts, Piece
 
 _MAX_NAMED = 20  # tokens in one warning

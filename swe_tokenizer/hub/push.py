@@ -13,11 +13,10 @@ from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from transformers import PreTrainedTokenizerBase
 
-from ...basics.full_disk import FullDiskError, naming_full_temporary_folder
-from ...export import ExportError
-from ...saved.layout import MODEL_CONFIG_FILE, is_foreign, is_superseded
-from ...saved.settings import read_config
-from ..to_folder import to_folder
+from ..basics.files import is_full_disk
+from ..saved import SavedFolder
+from ..saved.layout import MODEL_CONFIG_FILE, is_foreign, is_superseded
+from ..saved.settings import read_config
 from .cards import make_card
 from .fit import check_fit
 
@@ -39,28 +38,17 @@ class Pushed(NamedTuple):
 
 
 def files_to_push(
-    tokenizer: PreTrainedTokenizerBase,
-    repo_id: str,
-    *,
-    portable: bool = True,
-    tags: Sequence[str] = (),
-    jinja_files: bool = True,
+    tokenizer: PreTrainedTokenizerBase, saved: SavedFolder, repo_id: str, *, portable: bool, tags: Sequence[str] = ()
 ) -> dict[str, bytes]:
-    """The files of a push to a new repository."""
+    """The files of a push to a new repository. `saved` is the tokenizer as a folder."""
     _check_name(repo_id)
-    try:
-        saved = to_folder(tokenizer, portable=portable, jinja_files=jinja_files)
-    except ExportError as error:
-        raise ExportError(
-            f"this tokenizer has no exact portable form, so nothing was pushed: {error}. "
-            "push_to_hub(..., portable=False) publishes it for those who have this package"
-        ) from None
     card = make_card(tokenizer, repo_id, portable=portable, tags=tags)
     return {CARD_FILE: card.encode(), **saved.files()}
 
 
 def push(
     tokenizer: PreTrainedTokenizerBase,
+    saved: SavedFolder,
     repo_id: str,
     *,
     portable: bool = True,
@@ -71,14 +59,12 @@ def push(
     revision: str | None = None,
     create_pr: bool = False,
     tags: Sequence[str] | None = None,
-    save_jinja_files: bool = True,
 ) -> Pushed:
-    """See `StoredTokenizer.push_to_hub`."""
+    """See `SWETokenizerBase.push_to_hub`."""
     _check_name(repo_id)
     secret = _find_token(token=token)
     tags = [tags] if isinstance(tags, str) else tags or ()
-    # What cannot be saved must not leave an empty repository behind.
-    files = files_to_push(tokenizer, repo_id, portable=portable, tags=tags, jinja_files=save_jinja_files)
+    files = files_to_push(tokenizer, saved, repo_id, portable=portable, tags=tags)
     api = HfApi(token=secret)
 
     with _explained(repo_id, secret, "Nothing was pushed"):
@@ -164,7 +150,7 @@ def _list_files(api: HfApi, repo_id: str, revision: str | None) -> tuple[str | N
 
 
 def _model_config(api: HfApi, repo_id: str, revision: str | None) -> dict[str, Any]:
-    with naming_full_temporary_folder(), tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory() as cache:
         path = api.hf_hub_download(repo_id, MODEL_CONFIG_FILE, revision=revision, cache_dir=cache)
         try:
             return read_config(path)
@@ -177,9 +163,9 @@ def _explained(repo_id: str, secret: str, outcome: str) -> Iterator[None]:
     """Turn what the client raises into one line with a remedy. Its errors differ by version and may quote the token."""
     try:
         yield
-    except FullDiskError:
-        raise
     except Exception as error:
+        if is_full_disk(error):
+            raise
         # The client turns the Hub's refusal of a card into a ValueError, and keeps the answer only as its cause.
         response = getattr(error, "response", getattr(error.__cause__, "response", None))
         status = getattr(response, "status_code", None)

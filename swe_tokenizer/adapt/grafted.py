@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from ...graft import Host
-from ...graft.host import BYTE_LEVEL
-from ...graft.japanese import JAPANESE
-from ...saved.model import GRAFT_KEY
-from ..grafting import graft_record
+from ..graft import Host
+from ..graft.host import BYTE_LEVEL
+from ..graft.japanese import JAPANESE
+from ..graft.tokenizer import graft_record
+from ..saved.model import GRAFT_KEY
 from .parts import Parts, id_count
 
 # The first bytes of a character that already show it to be kana, Japanese punctuation or a common kanji.

@@ -13,13 +13,13 @@ from transformers import PreTrainedTokenizerBase
 
 from ..basics.files import StrPath, staged_folder
 from ..encoder import SWEEncoder
-from ..graft import GraftError, Host, extended_sentencepiece_file, make_graft
+from ..hf.versions import extra_token_settings
 from ..saved.classes import STOCK_CLASS
 from ..saved.layout import CONFIG_FILE, is_foreign, is_superseded
 from ..saved.lookup import is_folder, load_encoder
 from ..saved.model import GRAFT_KEY
 from ..saved.settings import read_config
-from .versions import extra_token_settings
+from . import GraftError, Host, extended_sentencepiece_file, make_graft
 
 DEFAULT_VOCAB = "swe-lossless-32k"
 SENTENCEPIECE_FILE = "tokenizer.model"

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from transformers import PreTrainedTokenizerBase
 
-from ...basics.interrupts import interrupts_held
-from ...saved.model import GRAFT_KEY
-from ..base import SWETokenizerBase
+from ..basics.interrupts import interrupts_held
+from ..hf.base import SWETokenizerBase
+from ..saved.model import GRAFT_KEY
 from .chat import carry_chat_template
 from .checks import check_arguments, check_graft, check_switch, position_counter
 from .grafted import host_pieces, stored_record

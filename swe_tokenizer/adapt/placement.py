@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from ...basics.interrupts import interrupts_held
+from ..basics.interrupts import interrupts_held
 
 
 @contextlib.contextmanager

@@ -12,13 +12,12 @@ import transformers
 from tokenizers import Tokenizer
 
 from ..basics.files import StrPath
-from ..basics.full_disk import naming_full_disk
 from ..basics.paths import check_local
+from ..graft.tokenizer import graft_tokenizer, save_graft
+from ..hub.graft_card import GraftSummary, make_graft_card
 from ..saved.layout import CONFIG_FILE, MODEL_CONFIG_FILE, TOKENIZER_FILE
 from ..saved.lookup import load_encoder
-from .grafting import graft_tokenizer, save_graft
-from .hub.graft_card import GraftSummary, make_graft_card
-from .transfer import transfer_embeddings
+from . import transfer_embeddings
 
 # What the characters per token are measured on, if the user gives no text.
 SAMPLE = (
@@ -50,7 +49,7 @@ def write_graft(
         raise ImportError("a model needs torch; install the finetune extra, or pass --tokenizer-only")
     encoder = load_encoder(vocab)
 
-    with naming_full_disk(output), _new_folder(Path(output)) as folder:
+    with _new_folder(Path(output)) as folder:
         report("Reading the host's tokenizer")
         host = load_host(source)
         if not tokenizer_only and not _file_of(source, MODEL_CONFIG_FILE):

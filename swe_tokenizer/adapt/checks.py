@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ...saved.model import GRAFT_KEY, VOCABULARY_KEY
-from ..base import SWETokenizerBase
-from ..grafting import graft_record
+from ..graft.tokenizer import graft_record
+from ..hf.base import SWETokenizerBase
+from ..saved.model import GRAFT_KEY, VOCABULARY_KEY
 from .grafted import has_graft_rows, stored_record
 from .parts import check_old_tokenizer, id_count, vocabulary_checksum
 

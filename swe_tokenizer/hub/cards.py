@@ -10,12 +10,12 @@ from typing import Any
 from huggingface_hub import ModelCard, ModelCardData
 from transformers import PreTrainedTokenizerBase
 
-from ...basics.files import read_text
-from ...encoder import SWEEncoder
-from ...saved.recovery import bundled_name, has_bundled_emoji
-from ...saved.settings import read_config
-from ...vocabulary import catalog
-from ...vocabulary.names import misleads_engines
+from ..basics.files import read_text
+from ..encoder import SWEEncoder
+from ..saved.recovery import bundled_name, has_bundled_emoji
+from ..saved.settings import read_config
+from ..vocabulary import catalog
+from ..vocabulary.names import misleads_engines
 
 _TEMPLATE = Path(__file__).with_name("card_template.md")
 _FIGURES_VERSION = 1

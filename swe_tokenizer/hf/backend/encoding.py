@@ -6,9 +6,9 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from ..added.encoding import KnownTokens, TextOptions, Tokens, explain_bad_text
-from ..added.table import AddedTokens
-from ..matcher.filling import Row
+from ...added.encoding import KnownTokens, TextOptions, Tokens, explain_bad_text
+from ...added.table import AddedTokens
+from ...matcher.filling import Row
 
 
 class BackendSplitter:

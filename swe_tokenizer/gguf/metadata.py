@@ -8,11 +8,11 @@ llama.cpp has no tokenizer made for SWE, but two of its own take the longest mat
 from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...encoder import SWEEncoder
-from ...rules import BYTE_TOKENS
-from ...vocabulary.names import token_names
-from ..errors import ExportError
-from ..lossless import check_space_has_row
+from ..encoder import SWEEncoder
+from ..export.errors import ExportError
+from ..export.lossless import check_space_has_row
+from ..rules import BYTE_TOKENS
+from ..vocabulary.names import token_names
 from .overlaps import overlapping_pair
 
 # The name of a method of gguf.GGUFWriter -> its argument. It is plain JSON, so that another process can write it.

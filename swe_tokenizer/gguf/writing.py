@@ -6,15 +6,11 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from ...basics.files import StrPath
-from ...basics.full_disk import full_disk_code, naming_full_disk
-from ...encoder import SWEEncoder
-from ..errors import ExportError
+from ..basics.files import StrPath, staged_folder
+from ..encoder import SWEEncoder
+from ..export.errors import ExportError
 from .metadata import TokenizerSettings, tokenizer_metadata
 from .models import Model
 
@@ -50,8 +46,8 @@ def write_vocabulary(encoder: SWEEncoder, settings: TokenizerSettings, output: P
     from gguf import GGUFWriter
 
     metadata = tokenizer_metadata(encoder, settings)
-    with _staged(output) as file:
-        writer = GGUFWriter(file, "llama")  # llama.cpp wants an architecture even here
+    with staged_folder(output.parent) as stage:
+        writer = GGUFWriter(stage / output.name, "llama")  # llama.cpp wants an architecture even here
         try:
             for method, value in metadata.items():
                 getattr(writer, method)(value)
@@ -71,7 +67,8 @@ def write_model(
         "hyperparameters": model.hyperparameters,
         "metadata": model.metadata | tokenizer_metadata(encoder, settings, model.embeddings),
     }
-    with _staged(output) as file:
+    with staged_folder(output.parent) as stage:
+        file = (stage / output.name).resolve()
         job_file = file.with_name("job.json")
         job_file.write_bytes(json.dumps(job).encode())
         # -P keeps the runner's own folder off the path.
@@ -79,21 +76,11 @@ def write_model(
         command += [model.folder.resolve(), "--outfile", file, "--outtype", outtype]
         environment = os.environ | {"TQDM_DISABLE": "1"}  # A progress bar would be drawn again below the error.
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, check=False)
+        job_file.unlink()
         if done.returncode or not file.is_file():
             said = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
-            if full_disk_code(said[-1]):
-                raise OSError(said[-1])
             raise ExportError(
                 f"{converter} failed on {model.folder}, so nothing was written: {said[-1]:.300}\n"
-                "If the model loads in transformers, update llama.cpp and install what its converter requires"
+                "If the disk has room and the model loads in transformers, "
+                "update llama.cpp and install what its converter requires"
             )
-
-
-@contextmanager
-def _staged(output: Path) -> Iterator[Path]:
-    """Yield a path, in a folder of its own, that becomes `output` only if the block finishes."""
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with naming_full_disk(output), tempfile.TemporaryDirectory(prefix=".gguf-", dir=output.parent) as folder:
-        file = Path(folder, "staged.gguf").resolve()
-        yield file
-        os.replace(file, output)

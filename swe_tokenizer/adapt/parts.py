@@ -6,9 +6,9 @@ from typing import Any
 
 from transformers import PreTrainedTokenizerBase
 
-from ... import rules
-from ...graft.host import BYTE_LEVEL
-from ..base import SWETokenizerBase
+from .. import rules
+from ..graft.host import BYTE_LEVEL
+from ..hf.base import SWETokenizerBase
 from .chat import template_tokens
 
 # An id of the old tokenizer, or the name of something that it has no token for, such as an unknown character.

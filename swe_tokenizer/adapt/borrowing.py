@@ -12,11 +12,11 @@ from typing import Any
 
 from transformers import PreTrainedTokenizerBase
 
-from ...basics.files import StrPath, write_atomically
-from ...basics.paths import check_local
-from ...encoder import SWEEncoder
-from ...rules import lossless
-from ...vocabulary import Vocabulary
+from ..basics.files import StrPath, write_atomically
+from ..basics.paths import check_local
+from ..encoder import SWEEncoder
+from ..rules import lossless
+from ..vocabulary import Vocabulary
 from .alignment import Cut, cut
 from .parts import check_old_tokenizer, token_texts
 from .texts import passages_of, take_japanese

@@ -4,12 +4,11 @@ import tempfile
 from pathlib import Path
 
 from ..basics.files import StrPath
-from ..basics.full_disk import naming_full_temporary_folder
 from ..encoder import SWEEncoder
+from ..hf.fast import SWETokenizerFast
+from ..hf.tokenizer import SWETokenizer
 from ..saved import SavedFolder, layout
 from ..saved.folder import vocabulary_files
-from .fast import SWETokenizerFast
-from .tokenizer import SWETokenizer
 
 
 def save_extended(source: StrPath, saved: SavedFolder, encoder: SWEEncoder, output: StrPath) -> None:
@@ -17,7 +16,7 @@ def save_extended(source: StrPath, saved: SavedFolder, encoder: SWEEncoder, outp
     name = saved.settings.get("tokenizer_class")
     is_portable = name not in (SWETokenizer.__name__, SWETokenizerFast.__name__) and saved.exported is not None
     tokenizer_class = SWETokenizerFast if name == SWETokenizerFast.__name__ else SWETokenizer
-    with naming_full_temporary_folder(), tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         for file_name, content in vocabulary_files(encoder).items():
             Path(scratch, file_name).write_bytes(content)
         files = {"vocab_file": Path(scratch, layout.VOCAB_FILE), "emoji_file": Path(scratch, layout.EMOJI_FILE)}

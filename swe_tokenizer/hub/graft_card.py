@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from huggingface_hub import ModelCard, ModelCardData
 
-from ...encoder import SWEEncoder
-from ...saved.recovery import bundled_name
+from ..encoder import SWEEncoder
+from ..saved.recovery import bundled_name
 from .cards import code, credits_of, plain
 
 _TEMPLATE = Path(__file__).with_name("graft_template.md")

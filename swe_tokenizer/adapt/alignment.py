@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy
 from numpy.typing import NDArray
 
-from ..base import SWETokenizerBase
+from ..hf.base import SWETokenizerBase
 from .texts import PASSAGE
 
 _GROUP = 100  # passages that are tokenized together

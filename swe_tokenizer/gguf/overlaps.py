@@ -7,7 +7,7 @@ second.
 
 from collections.abc import Collection
 
-from ...rules import can_overlap
+from ..rules import can_overlap
 
 
 def overlapping_pair(added: Collection[str], emoji: Collection[str]) -> tuple[str, str] | None:
