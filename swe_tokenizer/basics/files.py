@@ -5,7 +5,7 @@ import errno
 import filecmp
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -45,6 +45,15 @@ def read_text(path: StrPath, kind: str) -> str:
         ) from None
     text = text.lstrip("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def check_not_an_input(output: StrPath, inputs: Iterable[StrPath | None]) -> None:
+    """Refuse an output that is one of the inputs, under any name or link. An input that is no file is passed over."""
+    if not os.path.exists(output):
+        return
+    for given in inputs:
+        if given is not None and os.path.exists(given) and os.path.samefile(given, output):
+            raise ValueError(f"{output} is also an input ({given}), which is never overwritten; give another output")
 
 
 def is_full_disk(error: BaseException) -> bool:
