@@ -7,5 +7,6 @@
 from .adaptation import adapt_embeddings
 from .borrowing import borrow_vocabulary
 from .embeddings import transfer_embeddings
+from .scoring import bits_per_character
 
-__all__ = ["adapt_embeddings", "borrow_vocabulary", "transfer_embeddings"]
+__all__ = ["adapt_embeddings", "bits_per_character", "borrow_vocabulary", "transfer_embeddings"]

@@ -1,7 +1,7 @@
 """Reading the texts that the user gives for an adaptation."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 MAX_CHARACTERS = 3_000_000  # read from the texts; more would take longer to cut than a short adaptation has
 PASSAGE = 128  # characters
@@ -33,23 +33,28 @@ _KANA = re.compile("[ぁ-ゖァ-ヺｦ-ﾝ]")
 _MIN_KANA_SHARE = 0.01
 
 
-def take_texts(texts: Iterable[str], name: str, has_time: Callable[[], bool] = lambda: True) -> list[str]:
-    """The first MAX_CHARACTERS of the argument `name`, or what comes while there is time. Blank texts are left out."""
+def checked_texts(texts: Iterable[str], name: str) -> Iterator[str]:
+    """The texts of the argument `name`, without the blank ones."""
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise TypeError(
             f"{name} must be an iterable of texts, not the one {type(texts).__name__} {texts!r:.60}; "
             "put a text in a list, and read files with swe_tokenizer.corpus.read_texts"
         )
-    taken = []
-    room = MAX_CHARACTERS
     for number, text in enumerate(texts, 1):
         if not isinstance(text, str):
             raise TypeError(f"{name}: text {number} must be a str, not {text!r:.60}")
-        text = text[:room]
         if surrogate := re.search("[\ud800-\udfff]", text):
             raise ValueError(f"{name} holds the lone surrogate {surrogate[0]!r}; read the files in their own encoding")
         if text.strip():
-            taken.append(text)
+            yield text
+
+
+def take_texts(texts: Iterable[str], name: str, has_time: Callable[[], bool] = lambda: True) -> list[str]:
+    """The first MAX_CHARACTERS of the argument `name`, or what comes while there is time. Blank texts are left out."""
+    taken = []
+    room = MAX_CHARACTERS
+    for text in checked_texts(texts, name):
+        taken.append(text[:room])
         room -= len(text)
         if room <= 0 or (taken and not has_time()):
             break
