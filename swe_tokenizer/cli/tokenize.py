@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,8 +12,10 @@ import click
 
 from ..added.encoding import TextEncoder, TextOptions
 from ..basics.checks import check_dropout
-from ..basics.files import write_atomically
+from ..basics.files import check_not_an_input, write_atomically
 from ..saved import SavedFolder, load_source
+from ..saved.layout import EMOJI_FILE
+from ..saved.lookup import locate
 from ..vocabulary import catalog
 from .common import clean_option, printable
 from .reading_options import reading_options
@@ -84,11 +86,14 @@ def command(
         raise click.UsageError(f"there is no folder {printable(str(html_file.parent))} for --html; create it first")
     check_dropout(dropout)
     tokenizers = {vocab: _load(vocab, emoji) for vocab in vocabs}
+    sources = () if texts else files or ("-",)
+    if html_file:
+        check_not_an_input(html_file, _input_files(sources, vocabs, emoji))
     lines: Iterable[str] = map(_argument_text, texts)
-    if not texts:
+    if sources:
         from ..corpus.read import read_lines  # only here, because it takes a tenth of the command's time to import
 
-        lines = read_lines(files or ["-"], field=field, encoding=encoding, input_format=input_format)
+        lines = read_lines(sources, field=field, encoding=encoding, input_format=input_format)
     form: _Form = "ids" if ids_only else "json" if as_json else "pieces"
     options = {"clean": clean, "dropout": dropout, "seed": seed, "split_special_tokens": split_special_tokens}
     first = tokenizers[vocabs[0]]
@@ -106,6 +111,21 @@ def _load(vocab: str, emoji: str | None) -> Any:
         from ..training.loading import load_any_tokenizer
 
         return load_any_tokenizer(vocab, emoji)
+
+
+def _input_files(sources: Iterable[str], vocabs: Iterable[str], emoji: str | None) -> Iterator[Path]:
+    """Every file that the command may read. In a folder, that is any but a web page."""
+    paths = [Path("/dev/stdin" if source == "-" else source) for source in sources]
+    for vocab in vocabs:
+        if vocab in catalog.BUNDLED + catalog.PUBLISHED:
+            paths += locate(vocab)
+        else:
+            paths += [Path(vocab), Path(vocab).parent / EMOJI_FILE]
+    if emoji:
+        paths.append(Path(emoji))
+    for path in paths:
+        yield path
+        yield from (file for file in path.rglob("*") if file.suffix != ".html")
 
 
 def _print_tokens(lines: Iterable[str], saved: SavedFolder, options: dict[str, Any], form: _Form) -> None:

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 from tokenizers import Tokenizer, decoders, models, normalizers
 
-from support import make_encoder, tiny_rows
+from support import make_encoder, tiny_rows, write_tiny_files
 from swe_tokenizer.cli import group
 from swe_tokenizer.view import compare
 
@@ -182,3 +182,59 @@ def test_html(run, command, other, tmp_path, are_several):
     assert (result.exit_code, result.stdout) == (0, "")
     names = [command[-1], "other.json"][: 1 + are_several]
     assert (tmp_path / "page.html").read_bytes().decode() == compare("今日\n慶應", names).to_html()
+
+
+@pytest.fixture
+def inputs(other, tmp_path):
+    """The working folder holds inputs of every kind. Calling the result reads them all."""
+    write_tiny_files(tmp_path / "vocabulary")
+    (tmp_path / "texts/inner").mkdir(parents=True)
+    (tmp_path / "texts/inner/a.txt").write_bytes("今日\n".encode())
+    (tmp_path / "text.html").write_bytes("<p>今日</p>\n".encode())
+    (tmp_path / "table.json").write_bytes((tmp_path / "vocabulary/emoji.json").read_bytes())
+    return lambda: {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "--html text.html --file text.html",
+        "--html texts/../text.html --file texts --file ./text.html",
+        "--html texts/inner/a.txt --file texts",
+        "--html vocabulary/vocab.txt --vocab vocabulary/vocab.txt あ",
+        "--html vocabulary/emoji.json --vocab vocabulary/vocab.txt あ",
+        "--html vocabulary/vocab.txt --vocab vocabulary あ",
+        "--html table.json --vocab vocabulary/vocab.txt --emoji table.json あ",
+        "--html other.json --vocab sce --vocab other.json あ",
+    ],
+)
+def test_html_never_replaces_an_input(inputs, arguments):
+    before = inputs()
+    result = CliRunner().invoke(group, ["tokenize", *arguments.split()])
+    assert (result.exit_code, "is also an input" in result.stderr) == (1, True)
+    assert inputs() == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+@pytest.mark.parametrize("make_link", [os.link, os.symlink])
+@pytest.mark.parametrize(("output", "given"), [("link", "text.html"), ("text.html", "link")])
+def test_html_never_replaces_a_link_to_an_input(run, inputs, make_link, output, given):
+    make_link("text.html", "link")
+    before = inputs()
+    assert "is also an input" in run("--html", output, "--file", given).stderr
+    assert inputs() == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="standard input has no path there")
+def test_html_never_replaces_standard_input(command, inputs):
+    before = inputs()
+    with open("text.html", "rb") as text:
+        result = subprocess.run([*command, "--html", "text.html"], stdin=text, capture_output=True)
+    assert b"is also an input" in result.stderr
+    assert inputs() == before
+
+
+def test_html_replaces_an_earlier_page_beside_the_inputs(run, inputs, tmp_path):
+    (tmp_path / "texts/page.html").write_bytes(b"earlier")
+    assert run("--html", "texts/page.html", "--file", "texts").exit_code == 0
+    assert "今日" in (tmp_path / "texts/page.html").read_text("utf-8")
