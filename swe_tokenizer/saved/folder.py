@@ -1,6 +1,5 @@
 """A saved tokenizer as one value, and the one place where it is read from files and turned into them."""
 
-import itertools
 import json
 import warnings
 from collections.abc import Mapping
@@ -107,7 +106,8 @@ class SavedFolder:
         names = [path.relative_to(folder).as_posix() for path in sorted(paths) if path.is_file()]
         earlier = [name for name in names if name.startswith(prefix) and name not in files]
         removed = dict.fromkeys(name for name in earlier if layout.is_superseded(name.removeprefix(prefix)))
-        renamed = {name: _backup_name(name, names) for name in earlier if layout.is_foreign(name.removeprefix(prefix))}
+        foreign = [name for name in earlier if layout.is_foreign(name.removeprefix(prefix))]
+        renamed = {name: layout.backup_name(name, names) for name in foreign}
         written = write_files(folder, files, removed | renamed, last=prefix + layout.CONFIG_FILE)
         if renamed:
             warnings.warn(
@@ -147,12 +147,6 @@ def _required(folder: Path, name: str) -> Path:
             f"folder that this package saved, and {layout.EMOJI_FILE} too if that folder has one"
         )
     return folder / name
-
-
-def _backup_name(name: str, taken: list[str]) -> str:
-    """Loaders look for some of these files by how their names begin, and for others by how they end."""
-    choices = (f"replaced-{name}.{number}.bak" for number in itertools.count(1))
-    return next(choice for choice in choices if choice not in taken)
 
 
 def _template_file(name: str) -> str:

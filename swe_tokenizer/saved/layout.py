@@ -1,6 +1,8 @@
 """The names of the files in a tokenizer's folder. docs/saving.md says what each holds."""
 
+import itertools
 import re
+from collections.abc import Container
 
 VOCAB_FILE = "vocab.txt"
 EMOJI_FILE = "emoji.json"
@@ -26,7 +28,21 @@ def is_foreign(name: str) -> bool:
     return _FOREIGN_FILE.fullmatch(name) is not None
 
 
+def is_template(name: str) -> bool:
+    """Whether this is a chat template's file. `name` is its path within the folder."""
+    return name == TEMPLATE_FILE or (name.startswith(f"{TEMPLATE_FOLDER}/") and name.endswith(".jinja"))
+
+
 def is_superseded(name: str) -> bool:
     """Whether loaders would apply this file of an earlier tokenizer to a new one that does not replace it."""
-    is_template = name == TEMPLATE_FILE or (name.startswith(f"{TEMPLATE_FOLDER}/") and name.endswith(".jinja"))
-    return is_template or name in (TOKENIZER_FILE, CLASS_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
+    return is_template(name) or name in (TOKENIZER_FILE, CLASS_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
+
+
+def backup_name(name: str, taken: Container[str]) -> str:
+    """The name, not among `taken`, under which a replaced file is set aside.
+
+    Loaders look for some files by how their names begin, for others by how they end, and for templates by their
+    folder. So both ends change, and the backup lies at the top of the folder.
+    """
+    choices = (f"replaced-{name.replace('/', '-')}.{number}.bak" for number in itertools.count(1))
+    return next(choice for choice in choices if choice not in taken)
