@@ -1,4 +1,4 @@
-"""Reading encoded corpora. fixtures/v1 was written by format version 1: never regenerate it."""
+"""Reading encoded corpora. Release 0.1.0 wrote fixtures/v1, and 0.3.0 fixtures/v2: never regenerate them."""
 
 import json
 import shutil
@@ -47,6 +47,35 @@ def test_the_same_text_still_gives_the_same_bytes(tmp_path):
     encode_corpus(V1 / "expected.jsonl", tmp_path / "corpus.bin", ENCODER)
     for name in ("corpus.bin", "corpus.idx", "corpus.bin.manifest.json"):
         assert (tmp_path / name).read_bytes() == (V1 / name).read_bytes()
+
+
+V2 = V1.with_name("v2")
+V2_IDS = [json.loads(line)["ids"] for line in (V2 / "expected.jsonl").read_bytes().splitlines()]
+
+
+@pytest.fixture(scope="module")
+def v2_tokenizer():
+    require_module("transformers")
+    from swe_tokenizer import SWETokenizer
+
+    tokenizer = SWETokenizer(V2 / "vocab.txt", V2 / "emoji.json", do_lower_case=True)
+    tokenizer.add_tokens(["<|turn|>"])
+    return tokenizer
+
+
+@pytest.mark.parametrize("format", ["bin", "parquet", "npz"])
+def test_version_2_still_opens(format, v2_tokenizer):
+    if format == "parquet":
+        require_module("pyarrow")
+    assert stored_ids(V2 / f"corpus.{format}") == stored_ids(V2 / f"corpus.{format}", v2_tokenizer) == V2_IDS
+
+
+def test_version_2_is_still_merged_and_written_with_the_same_bytes(tmp_path, v2_tokenizer):
+    merge_shards(V2 / "shards", tmp_path / "merged.bin")
+    assert stored_ids(tmp_path / "merged.bin", v2_tokenizer) == V2_IDS
+    encode_corpus(V2 / "expected.jsonl", tmp_path / "corpus.bin", v2_tokenizer)
+    for name in ("corpus.bin", "corpus.idx", "corpus.bin.manifest.json"):
+        assert (tmp_path / name).read_bytes() == (V2 / name).read_bytes()
 
 
 def damaged(data):
