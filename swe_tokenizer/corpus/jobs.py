@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .cuts import Cuts
-from .direct import encode_directly
 from .faults import BadInputError, refuse
 from .formats.ids import BatchEncoder
 from .formats.shards import ShardWriter, shard_name
@@ -116,12 +115,6 @@ class JobEncoder:
             for part in parts:
                 if isinstance(part, BadInputError):
                     report(part)
-                    continue
-                is_large = part.size >= blocks.BLOCK_SIZE // 2  # Small blocks are quicker together, as strings.
-                if is_large and (batch := encode_directly(part, self.reading.field, self.encode)):
-                    flush(finished=True)
-                    shard.add(batch)
-                    held = 0
                     continue
                 texts.extend(parse(part, self.reading.field, report))
                 held += part.size

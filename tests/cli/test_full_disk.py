@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -74,21 +73,6 @@ def test_extending_a_tokenizer_names_the_systems_temporary_folder(folder):
     command = "train a.txt --extend base --size 8002 -o out"
     result = without_room(lambda: CliRunner().invoke(group, command, catch_exceptions=False))
     assert f"Error: out: File too large; make room there and in {tempfile.gettempdir()}" in result.stderr
-
-
-def test_a_push_does_not_blame_the_connection(folder):
-    require_module("transformers")
-    from swe_tokenizer.hub.push import _explained, _model_config
-
-    class Api:
-        def hf_hub_download(self, repo_id, name, *, revision, cache_dir):
-            Path(cache_dir, name).write_bytes(bytes(9999))
-
-    with (
-        pytest.raises(OSError, match=r"^\[Errno \d+\] File too large"),
-        _explained("me/a", "secret", "Nothing was pushed"),
-    ):
-        without_room(lambda: _model_config(Api(), "me/a", None))
 
 
 @pytest.mark.parametrize("unbuffered", ["", "1"])

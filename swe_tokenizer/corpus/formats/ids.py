@@ -85,21 +85,6 @@ class BatchEncoder:
             return Batch(ids, ends, sizes, int(sizes[-1]))
         return Batch(ids[:-1], ends[:-1], sizes[:-1], int(sizes[-1]) - len(END_TOKEN))
 
-    @property
-    def takes_literals(self) -> bool:
-        """Added tokens, lower case, cleaning and the seeds of dropout all need the text as a string."""
-        return self.tokenizer.is_bare and not self._options["clean"] and not self._options["dropout"]
-
-    def from_literals(self, literals: list[Any]) -> Batch:
-        """Encode one or more JSON strings as they stand in a file. Raises ValueError if they need a closer look."""
-        ids, sizes = self.tokenizer.encoder.encode_literals(
-            literals, end_id=self.end_id, split_special_tokens=self._options["split_special_tokens"]
-        )
-        id_counts, lengths = np.frombuffer(sizes, np.uint32).reshape(-1, 2).astype(np.int64).T
-        character_ends = np.cumsum(lengths + len(END_TOKEN))
-        stored = np.frombuffer(ids, np.uint32).astype(self._dtype)
-        return Batch(stored, np.cumsum(id_counts), character_ends, int(character_ends[-1]))
-
     def _encode_bare(self, texts: list[str]) -> tuple[bytes, bytes]:
         """The ids as they are stored, with the end tokens, and how many each text has."""
         encoder = self.tokenizer.encoder
