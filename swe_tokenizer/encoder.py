@@ -3,6 +3,7 @@
 import hashlib
 import json
 import operator
+import random
 import re
 import warnings
 import zlib
@@ -22,7 +23,6 @@ from .matcher.building import build_rewrites, build_tables, decoded_bytes, marke
 from .matcher.chunks import CHUNK_CHARACTERS, batch_parts, line_chunks, map_parts
 from .matcher.packs import Packer
 from .matcher.rewriting import Rewriter
-from .matcher.seeds import stream_seed, stream_seeds
 from .matcher.streaming import DecodeStream, bytes_of
 from .matcher.stretches import alphabet_table, clean_stretches
 from .matcher.tables import Options
@@ -74,10 +74,10 @@ class SWEEncoder:
         self._matcher = make_matcher(build_tables(vocabulary, emoji))
         is_literal = needs_literal_tags(vocabulary, emoji)
         self._literal_rewriter = Rewriter(build_rewrites(vocabulary, emoji, write=str)) if is_literal else None
-        self._report_dead_row()
+        self._report_dead_entry()
 
-    def _report_dead_row(self) -> None:
-        """Warn of an appended row that does not match even by itself, as one that holds an emoji cannot."""
+    def _report_dead_entry(self) -> None:
+        """Warn of an appended entry that does not match even by itself, as one that holds an emoji cannot."""
         vocabulary = self._vocabulary
         for id_ in vocabulary.rules.appended_ids(vocabulary):
             piece = vocabulary.spellings[id_][0]
@@ -95,8 +95,8 @@ class SWEEncoder:
 
         `compat="gpt_neox_japanese"` or `"gptsan_japanese"` gives the ids of that class of transformers.
 
-        >>> rows = SWEEncoder.bundled("swe-lossless-16k").vocabulary.text
-        >>> _ = Path("vocab.txt").write_text(rows, encoding="utf-8")
+        >>> entries = SWEEncoder.bundled("swe-lossless-16k").vocabulary.text
+        >>> _ = Path("vocab.txt").write_text(entries, encoding="utf-8")
         >>> SWEEncoder.from_files("vocab.txt")
         <SWEEncoder: 16000 ids, lossless rules>
         """
@@ -195,7 +195,7 @@ class SWEEncoder:
         >>> [encoder.decode([id_]) for id_ in encoder.encode("今日の天気", dropout=1.0, seed=0)]
         ['今', '日', 'の', '天', '気']
         """
-        stream = stream_seed(text, dropout, seed)
+        stream = _stream_seed(text, dropout, seed)
         try:
             if clean or dropout or split_special_tokens or self._literal_rewriter:
                 options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
@@ -222,7 +222,7 @@ class SWEEncoder:
         """
         import numpy as np
 
-        stream = stream_seed(text, dropout, seed)
+        stream = _stream_seed(text, dropout, seed)
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         ids = bytearray()
         try:
@@ -257,7 +257,7 @@ class SWEEncoder:
         >>> [text[start:end] for start, end in spans]
         ['ｶﾞｽ', 'と', '안', '안', '안']
         """
-        stream = stream_seed(text, dropout, seed)
+        stream = _stream_seed(text, dropout, seed)
         check_text(text)
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         if options.rewrite:
@@ -291,7 +291,7 @@ class SWEEncoder:
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         batch = list(texts)
         try:
-            seeds = stream_seeds(batch, dropout, seed)
+            seeds = _stream_seeds(batch, dropout, seed)
 
             def encode_part(part: slice) -> list[list[int]]:
                 prepared = self._prepared(batch[part], clean=clean)
@@ -379,7 +379,7 @@ class SWEEncoder:
     ) -> tuple[bytes, bytes]:
         """For the corpus tools alone: `Matcher.encode_documents`, for texts and options that have been checked."""
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
-        seeds = stream_seeds(texts, dropout, seed)
+        seeds = _stream_seeds(texts, dropout, seed)
         return self._matcher.encode_documents(self._prepared(texts, clean=clean), options, seeds, end_id, id_bytes)
 
     def encode_literals(self, literals: list[Any], *, end_id: int, split_special_tokens: bool) -> tuple[bytes, bytes]:
@@ -392,7 +392,7 @@ class SWEEncoder:
         """For the tokenizer classes alone: what encodes their calls under options that have been checked."""
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         rewrite = partial(self._rewrite, clean=clean)
-        return Packer(self._matcher, options, rewrite, partial(stream_seed, dropout=dropout, seed=seed))
+        return Packer(self._matcher, options, rewrite, partial(_stream_seed, dropout=dropout, seed=seed))
 
     def _options(self, *, clean: bool, dropout: float, split_special_tokens: bool) -> Options:
         """The matcher's options for texts that have been through `_prepared`."""
@@ -433,7 +433,9 @@ class SWEEncoder:
     def _written_cleaning_tags(self) -> dict[str, str]:
         tags = self._vocabulary.rules.cleaning_tags
         if missing := [tag for tag in tags if tag not in self._vocabulary.ids]:
-            raise ValueError(f"{self._vocabulary.source} has no row for {', '.join(missing)}, so it cannot clean text")
+            raise ValueError(
+                f"{self._vocabulary.source} has no entry for {', '.join(missing)}, so it cannot clean text"
+            )
         return {tag: tag if self._literal_rewriter else marker(tag) for tag in tags}
 
     def _serialized(self) -> bytes:
@@ -451,14 +453,34 @@ class SWEEncoder:
         return self
 
 
+def _stream_seed(text: str, dropout: float, seed: int | None) -> int:
+    """Check the dropout options, and return what starts this text's random stream."""
+    if seed is None and type(dropout) is float and dropout == 0:
+        return 0
+    check_dropout(dropout, seed)
+    if not dropout:
+        return 0
+    if seed is None:
+        return random.getrandbits(64)
+    # Mixing in the text keeps the draws of different texts apart, whatever their order or their worker.
+    check_text(text)
+    digest = hashlib.blake2b(b"%d:" % operator.index(seed), digest_size=8)
+    digest.update(text.encode())
+    return int.from_bytes(digest.digest())
+
+
+def _stream_seeds(texts: list[str], dropout: float, seed: int | None) -> list[int] | None:
+    return [_stream_seed(text, dropout, seed) for text in texts] if dropout else None
+
+
 def _unpickle(packed: bytes) -> SWEEncoder:
     return _unpack(packed)  # dill would pickle a cached function by value, not by name
 
 
 @lru_cache(maxsize=2)
 def _unpack(packed: bytes) -> SWEEncoder:
-    compat, rows, emoji = zlib.decompress(packed).decode().split("\0")
-    return SWEEncoder(Vocabulary(rows.split("\n"), compat or None), EmojiTable(json.loads(emoji)))
+    compat, entries, emoji = zlib.decompress(packed).decode().split("\0")
+    return SWEEncoder(Vocabulary(entries.split("\n"), compat or None), EmojiTable(json.loads(emoji)))
 
 
 def check_encoder(encoder: object) -> None:

@@ -24,7 +24,7 @@ class SWEEncoder_ja:
     @lazy_attribute
     def bpe(self) -> list[list[str]]:
         """The spellings of each id."""
-        return [list(row) for row in self._encoder.vocabulary.spellings]
+        return [list(entry) for entry in self._encoder.vocabulary.spellings]
 
     @lazy_attribute
     def swe(self) -> dict[str, int]:

@@ -94,7 +94,7 @@ _LONG_PIECES = [
 def tiny_rows(rule_set="v2"):
     """The rows of a vocabulary of about 400 ids under the "v1", "v2", "bundled", "extended" or "lossless" rules."""
     if rule_set == "extended":
-        return [*tiny_rows("bundled"), rules.EXTENDED_ROW, "天気です", "ガイドリンゴ", "あい"]
+        return [*tiny_rows("bundled"), rules.EXTENDED_ENTRY, "天気です", "ガイドリンゴ", "あい"]
     emoji = list(TINY_EMOJI["emoji_inv"])
     if rule_set == "v1":
         tags = [tag for tag in rules.WHITESPACE_TAGS + rules.CLEANING_TAGS if tag != "<BLOCK>"]
@@ -107,10 +107,10 @@ def tiny_rows(rule_set="v2"):
     if rule_set == "lossless":
         pieces = [*_SINGLES, *_COMPOUNDS, *_LONG_PIECES]
         closed = dict.fromkeys(piece[:end] for piece in pieces for end in range(1, len(piece) + 1))
-        return [*controls, rules.LOSSLESS_ROW, *rules.BYTE_TAGS, *map(escape, closed)]
+        return [*controls, rules.LOSSLESS_ENTRY, *rules.BYTE_TAGS, *map(escape, closed)]
     return [
         *controls,
-        rules.RULES_ROW,
+        rules.RULES_ENTRY,
         *_COMPOUNDS,
         "慶応",
         *_SINGLES,

@@ -48,7 +48,7 @@ def borrow_vocabulary(
     pieces to lend; a warning then points to `graft_tokenizer`.
     """
     check_old_tokenizer(old_tokenizer)
-    if operator.index(size) < (smallest := len(lossless.FIXED_ROWS) + len(_ALWAYS)):
+    if operator.index(size) < (smallest := len(lossless.FIXED_ENTRIES) + len(_ALWAYS)):
         raise ValueError(f"a size of {size} is too small: control tokens, bytes, ASCII and kana need {smallest} rows")
     check_local(output)
     if os.path.lexists(output):
@@ -132,14 +132,14 @@ def _is_japanese(text: str) -> bool:
 
 def _build(wanted: list[str], banned: set[str], size: int) -> SWEEncoder:
     """Take pieces in order, each with all its prefixes, while there is room."""
-    room = size - len(lossless.FIXED_ROWS)
+    room = size - len(lossless.FIXED_ENTRIES)
     pieces: dict[str, None] = {}
     for piece in wanted:
         if len(piece) <= LONGEST_PIECE and not _UNFIT.search(piece):
             missing = [prefix for prefix in _prefixes(piece) if prefix not in pieces]
             if len(missing) <= room - len(pieces) and banned.isdisjoint(missing):
                 pieces |= dict.fromkeys(missing)
-    return SWEEncoder(Vocabulary([*lossless.FIXED_ROWS, *map(lossless.escape, pieces)]))
+    return SWEEncoder(Vocabulary([*lossless.FIXED_ENTRIES, *map(lossless.escape, pieces)]))
 
 
 def _misleading_pieces(encoder: SWEEncoder, passages: list[str], old_spans: list[set[tuple[int, int]]]) -> set[str]:

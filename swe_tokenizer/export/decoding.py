@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 
 from ..encoder import SWEEncoder
 from ..rules import BYTE_TAGS
-from ..vocabulary.names import row_texts
+from ..vocabulary.names import entry_texts
 from .components import Component, replace
 from .construction import Construction, ExportOptions
 from .errors import ExportError
@@ -28,7 +28,7 @@ def tag_decoders(encoder: SWEEncoder, options: ExportOptions, fence: Fence) -> l
     """Replace a tag that is a whole token or stands between marks, so that a typed <SP> stays as it is."""
     check_texts(encoder, fence.marks)
     texts = {}
-    all_texts = row_texts(encoder.vocabulary, encoder.emoji)
+    all_texts = entry_texts(encoder.vocabulary, encoder.emoji)
     for token, name, text in zip(encoder.vocabulary.tokens, options.names.tokens, all_texts, strict=True):
         if options.for_js and text != token and _JS_SUBSTITUTION.search(text):
             raise ExportError(f"{token!r} decodes to {text!r}, whose $ JavaScript would expand; change the text")
@@ -56,7 +56,7 @@ def check_texts(encoder: SWEEncoder, marks: Collection[str]) -> None:
     """Refuse a row whose text the decoder would go on to change."""
     vocabulary = encoder.vocabulary
     marked = re.compile("|".join(map(re.escape, marks)))
-    for (first, *_), text in zip(vocabulary.spellings, row_texts(vocabulary, encoder.emoji), strict=True):
+    for (first, *_), text in zip(vocabulary.spellings, entry_texts(vocabulary, encoder.emoji), strict=True):
         if text[0] == "<" and _LIKE_A_BYTE.fullmatch(text) and first not in BYTE_TAGS:
             raise ExportError(f"the row {first!r} decodes to {text!r}, which the file reads as a byte; rename it")
         if mark := marked.search(text):

@@ -1,4 +1,4 @@
-"""The matcher: the C extension where it was built, otherwise its Python twin."""
+"""The matcher: the C extension where it was built, otherwise the Python one."""
 
 import os
 import warnings

@@ -64,7 +64,7 @@ def build_tables(vocabulary: Vocabulary, emoji: EmojiTable) -> Tables:
     ids = vocabulary.ids
     for tag in dict.fromkeys(emoji.tags.values()):
         if tag not in ids:
-            emoji.fail(tag, f"the class {tag} has no row in {vocabulary.source}; use the emoji file made for it")
+            emoji.fail(tag, f"the class {tag} has no entry in {vocabulary.source}; use the emoji file made for it")
 
     rule_set, controls = vocabulary.rules, vocabulary.control_ids
     tags = {name: id_ for name, id_ in vocabulary.bracketed.items() if rule_set.is_tag(name) and name not in controls}
@@ -89,4 +89,4 @@ def decoded_bytes(vocabulary: Vocabulary, emoji: EmojiTable) -> list[bytes]:
     texts = {**vocabulary.rules.tag_texts, **emoji.texts}
     special = {tag: text.encode() for tag, text in texts.items()}
     special.update((tag, bytes([value])) for value, tag in enumerate(rules.BYTE_TAGS))
-    return [special.get(row[0]) or row[0].encode() for row in vocabulary.spellings]
+    return [special.get(entry[0]) or entry[0].encode() for entry in vocabulary.spellings]

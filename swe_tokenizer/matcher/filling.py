@@ -1,4 +1,4 @@
-"""Filling a batch's columns from a pack. `fill_in_python` is the twin of csrc/filling.c.
+"""Filling a batch's columns from a pack. `fill_in_python` does the same as csrc/filling.c.
 
 A *row* says which of the pack's tokens it shows: (start, end) for one sequence, and two such ranges for a pair.
 A *template* says what the row is made of: the first sequence, the second, and special tokens, each with its type id.

@@ -1,7 +1,7 @@
 """A pack: the tokens of many sequences end to end, in flat arrays from which a batch's rows are then filled.
 
 A *sequence* is one text of an example. It comes as a string, or as a tuple of *parts* if it is made of words or if
-added tokens have been cut out of it. `pack_in_python` is the twin of csrc/pack.c.
+added tokens have been cut out of it. `pack_in_python` does the same as csrc/pack.c.
 """
 
 from array import array

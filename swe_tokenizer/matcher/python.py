@@ -1,4 +1,4 @@
-"""The matcher in Python: the twin of csrc/, giving the same result for every call and every seed."""
+"""The matcher in Python. It gives the same result as csrc/ for every call and every seed."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""The rewriting stage in Python: the twin of csrc/rewrite.c."""
+"""The rewriting stage in Python. It does the same as csrc/rewrite.c."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from .tables import Rewrites
 
 
 class Rewriter:
-    """Unlike its twin, this accepts replacements of several characters, such as tags written out in full."""
+    """Unlike the C code, this accepts replacements of several characters, such as tags written out in full."""
 
     def __init__(self, rewrites: Rewrites) -> None:
         self._rewrites = rewrites

@@ -1,4 +1,4 @@
-"""A sieve that finds where an added token might start. `sift_in_python` is the twin of csrc/sieve.c.
+"""A sieve that finds where an added token might start. `sift_in_python` does the same as csrc/sieve.c.
 
 It knows only the first two characters of each token, so adding one takes constant time, and ordinary text passes
 with one look-up a character. It lets a few places through at which no token starts.

@@ -1,4 +1,4 @@
-"""Finding the stretches of a text that cleaning could change. `split_in_python` is the twin of csrc/stretches.c.
+"""Finding the stretches of a text that cleaning could change. `split_in_python` does the same as csrc/stretches.c.
 
 A *stretch* is a run of characters of a cleaning alphabet, of which at least one is needed for a match. In
 今日は1,000円で本を買った that is 1,000円, but not 日. In Japanese prose the stretches are a few per cent of the text,

@@ -3,8 +3,8 @@
 # ruff: noqa: F401
 # mypy: implicit-reexport
 from .choice import COMPATS, EXTENDED, FOLDING, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE, LOSSLESS, V1, V2, choose_rules
-from .folding import EXTENDED_ROW, RULES_ROW
-from .lossless import LOSSLESS_ROW, SPACE_SIGN
+from .folding import EXTENDED_ENTRY, RULES_ENTRY
+from .lossless import LOSSLESS_ENTRY, SPACE_SIGN
 from .rule_set import MAX_SPELLING, RuleSet
 from .tags import (
     BYTE_TAGS,
@@ -19,7 +19,7 @@ from .tags import (
     TEXT_TAGS,
     WHITESPACE_TAGS,
     can_overlap,
-    control_rows,
+    control_entries,
     is_tag,
     runs_into,
 )

@@ -5,18 +5,18 @@ from collections.abc import Collection, Mapping
 
 from .cleaning import alphabets
 from .edits import Finder
-from .rule_set import Rows, RuleSet
+from .rule_set import Entries, RuleSet
 from .tags import SYMBOL_FALLBACKS, WHITESPACE_REWRITES, can_overlap, runs_into
 from .unicode import BLOCK_RANGE, COMPOSITIONS, KANJI, SELECTORS
 
-RULES_ROW = "<|swe:1|>"
-EXTENDED_ROW = "<|swe:2|>"
+RULES_ENTRY = "<|swe:1|>"
+EXTENDED_ENTRY = "<|swe:2|>"
 
 
 class FoldingRules(RuleSet):
     name = "folding"
     description = "swe-tokenizer's own, version 1"
-    row = RULES_ROW
+    entry = RULES_ENTRY
     can_be_extended = True
     rewrites = WHITESPACE_REWRITES
     compositions = COMPOSITIONS
@@ -28,13 +28,13 @@ class FoldingRules(RuleSet):
     longest_wins = False
     fallbacks = ((*BLOCK_RANGE, "<BLOCK>"), *SYMBOL_FALLBACKS)
 
-    def check_rows(self, file: Rows) -> dict[str, str]:
+    def check_entries(self, file: Entries) -> dict[str, str]:
         folds = _read_folds(file)
         rewritten = folds.keys() | self.rewrites.keys()
-        firsts = [row[0] for row in file.spellings]
+        firsts = [entry[0] for entry in file.spellings]
         if not rewritten.isdisjoint("".join(firsts)):
             id_ = next(id_ for id_, first in enumerate(firsts) if not rewritten.isdisjoint(first))
-            file.fail(id_, f"{file.rows[id_]!r} can never match: it holds a variant, a space or a tab")
+            file.fail(id_, f"{file.entries[id_]!r} can never match: it holds a variant, a space or a tab")
         for spelling, id_ in file.bracketed.items():
             if "<" in spelling[1:] or "[" in spelling[1:]:
                 for control in file.control_ids:
@@ -43,7 +43,7 @@ class FoldingRules(RuleSet):
         self._report_dead_piece(file, firsts)
         return folds
 
-    def _report_dead_piece(self, file: Rows, firsts: list[str]) -> None:
+    def _report_dead_piece(self, file: Entries, firsts: list[str]) -> None:
         """Warn of a compound that was put after the single characters by hand. Such a file has always loaded."""
         ids = file.ids
         lengths = list(map(len, firsts))
@@ -81,15 +81,15 @@ class ExtendedRules(FoldingRules):
     """Version 2, for a vocabulary that has been extended. The longest piece wins, so that an appended one can."""
 
     description = "swe-tokenizer's own, version 2"
-    row = EXTENDED_ROW
+    entry = EXTENDED_ENTRY
     max_piece = 16
     longest_wins = True
 
-    def appended_ids(self, file: Rows) -> range:
-        return range(file.ids[self.row] + 1, len(file.rows))
+    def appended_ids(self, file: Entries) -> range:
+        return range(file.ids[self.entry] + 1, len(file.entries))
 
 
-def _read_folds(file: Rows) -> dict[str, str]:
+def _read_folds(file: Entries) -> dict[str, str]:
     ids, folds = file.ids, {}
     for id_, (first, *others) in enumerate(file.spellings):
         for spelling in (first, *others):
@@ -99,6 +99,6 @@ def _read_folds(file: Rows) -> dict[str, str]:
             if len(first) > 1 or len(variant) > 1:
                 file.fail(id_, "under the folding rules only single characters have variants; keep one spelling")
             if first.isascii() or variant.isascii():
-                file.fail(id_, f"{variant!r} cannot fold to {first!r}: ASCII is never folded; give each a row")
+                file.fail(id_, f"{variant!r} cannot fold to {first!r}: ASCII is never folded; give each an entry")
             folds[variant] = first
     return folds

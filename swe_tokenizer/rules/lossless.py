@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 
 from .edits import Finder
-from .rule_set import MAX_SPELLING, Rows, RuleSet
-from .tags import BYTE_TAGS, BYTE_TOKENS, control_rows
+from .rule_set import MAX_SPELLING, Entries, RuleSet
+from .tags import BYTE_TAGS, BYTE_TOKENS, control_entries
 
-LOSSLESS_ROW = "<|swe:lossless:1|>"
-FIXED_ROWS = (*control_rows(LOSSLESS_ROW), *BYTE_TAGS)  # what a new file begins with
+LOSSLESS_ENTRY = "<|swe:lossless:1|>"
+FIXED_ENTRIES = (*control_entries(LOSSLESS_ENTRY), *BYTE_TAGS)  # what a new file begins with
 SPACE_SIGN = "▁"  # stands for a space in token strings, as the converters of other runtimes expect
 
 _ESCAPES = {"\\": "\\\\", " ": "\\s", "\t": "\\t", "\n": "\\n", "\r": "\\r", ",": "\\,"}
@@ -21,7 +21,7 @@ _BYTE_TOKENS = frozenset(BYTE_TOKENS)
 
 
 def escape(piece: str) -> str:
-    r"""Return the row that stands for a piece: " a,\n" gives "\sa\,\n"."""
+    r"""Return the entry that stands for a piece: " a,\n" gives "\sa\,\n"."""
     return _TO_ESCAPE.sub(lambda match: _ESCAPES.get(match[0]) or f"\\u{ord(match[0]):04X}", piece)
 
 
@@ -42,7 +42,7 @@ def _unescape(match: re.Match[str]) -> str:
 class LosslessRules(RuleSet):
     name = "lossless"
     description = "lossless, version 1"
-    row = LOSSLESS_ROW
+    entry = LOSSLESS_ENTRY
     uses_emoji_table = False
     lowest_folder_version = 2
     can_be_extended = True
@@ -54,22 +54,22 @@ class LosslessRules(RuleSet):
     tag_texts: Mapping[str, str] = {}
     space_sign = SPACE_SIGN
 
-    def read_spellings(self, file: Rows) -> list[list[str]]:
+    def read_spellings(self, file: Entries) -> list[list[str]]:
         spellings = []
-        for id_, row in enumerate(file.rows):
+        for id_, entry in enumerate(file.entries):
             try:
-                spellings.append([_TO_UNESCAPE.sub(_unescape, row) if _TO_UNESCAPE.search(row) else row])
+                spellings.append([_TO_UNESCAPE.sub(_unescape, entry) if _TO_UNESCAPE.search(entry) else entry])
             except ValueError as error:
-                file.fail(id_, f"{row!r:.60} holds {error}")
+                file.fail(id_, f"{entry!r:.60} holds {error}")
         return spellings
 
     def is_tag(self, spelling: str) -> bool:
         return spelling in _BYTE_TAGS
 
-    def needed_rows(self) -> list[str]:
+    def needed_entries(self) -> list[str]:
         return list(BYTE_TAGS)
 
-    def check_rows(self, file: Rows) -> dict[str, str]:
+    def check_entries(self, file: Entries) -> dict[str, str]:
         ids, names = file.ids, _BYTE_TAGS | file.control_ids.keys()
         for id_, (piece,) in enumerate(file.spellings):
             if ids[piece] != id_:
@@ -88,7 +88,7 @@ class LosslessRules(RuleSet):
             if prefix and prefix not in ids:
                 file.fail(
                     id_,
-                    f"{piece!r} has a row and its prefix {prefix!r} has none, but a lossless vocabulary is closed "
+                    f"{piece!r} has an entry and its prefix {prefix!r} has none, but a lossless vocabulary is closed "
                     "under prefixes; add the prefix, or add pieces with swe-tokenizer train --extend",
                 )
         return {}

@@ -48,6 +48,6 @@ class GPTSANRules(V2Rules):
 
 
 class GPTNeoXRules(GPTSANRules):
-    """V2 as GPTNeoXJapaneseTokenizer has it. That class misreads the comma's row, so a comma is a byte."""
+    """V2 as GPTNeoXJapaneseTokenizer has it. That class misreads the comma's entry, so a comma is a byte."""
 
     unmatched = (",",)

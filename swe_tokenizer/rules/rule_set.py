@@ -16,11 +16,11 @@ MAX_SPELLING = 64
 _STRAY_SPACE = re.compile(r"(?:^|,)[ \t]|[ \t](?:,|$)")
 
 
-class Rows(Protocol):
+class Entries(Protocol):
     """As much of a `Vocabulary` as a rule set reads and checks."""
 
     source: str
-    rows: tuple[str, ...]
+    entries: tuple[str, ...]
     spellings: list[list[str]]
     ids: dict[str, int]
     bracketed: dict[str, int]
@@ -52,14 +52,16 @@ class RuleSet(ABC):
     transformers_prices = False  # prices are found as transformers' SWE classes find them
 
     # Matching
-    has_variants = True  # a row may list several spellings
+    has_variants = True  # an entry may list several spellings
     max_piece: int  # characters in the longest spelling that can match, tags aside
     longest_wins: bool  # otherwise the smallest id wins
     is_closed_under_prefixes = False  # every prefix of a piece must be a piece
     reads_typed_tags = False  # a typed "<SP>" is the tag, not four characters
     controls_end_pieces = False  # control tokens are cut out first, so no piece reaches into one
-    unmatched: Collection[str] = ()  # spellings that never match, though they have a row
-    fallbacks: tuple[tuple[int, int, str], ...] = ()  # first and last code point -> the tag for a character with no row
+    unmatched: Collection[str] = ()  # spellings that never match, though they have an entry
+    fallbacks: tuple[
+        tuple[int, int, str], ...
+    ] = ()  # first and last code point -> the tag for a character with no entry
 
     # Decoding
     tag_texts: Mapping[str, str] = TAG_TEXTS
@@ -70,10 +72,10 @@ class RuleSet(ABC):
         """Whether some text decodes as another."""
         return bool(self.rewrites or self.compositions or self.selectors or self.fallbacks or self.uses_emoji_table)
 
-    def read_spellings(self, file: Rows) -> list[list[str]]:
-        """Return the spellings of each row. Of `file`, only the rows are ready."""
+    def read_spellings(self, file: Entries) -> list[list[str]]:
+        """Return the spellings of each entry. Of `file`, only the entries are ready."""
         _report_stray_spaces(file)
-        return [[row] if row == "," or not self.has_variants else row.split(",") for row in file.rows]
+        return [[entry] if entry == "," or not self.has_variants else entry.split(",") for entry in file.entries]
 
     def is_tag(self, spelling: str) -> bool:
         """Whether a spelling is a name, and so never matches as a piece."""
@@ -83,17 +85,17 @@ class RuleSet(ABC):
         """The name that the tokenizer classes and tokenizer.json give to a spelling."""
         return spelling.replace(" ", self.space_sign) if self.space_sign else spelling
 
-    def needed_rows(self) -> list[str]:
-        """The rows without which some text would have no ids."""
+    def needed_entries(self) -> list[str]:
+        """The entries without which some text would have no ids."""
         written = filter(is_tag, self.rewrites.values())
         return [*BYTE_TAGS[:255], *written, *(tag for _, _, tag in self.fallbacks)]
 
-    def check_rows(self, file: Rows) -> dict[str, str]:
-        """Refuse rows that these rules could not honour. Return variant -> standard form, for what is folded first."""
+    def check_entries(self, file: Entries) -> dict[str, str]:
+        """Refuse entries that these rules cannot honour. Return variant -> standard form, for what is folded first."""
         return {}
 
-    def appended_ids(self, file: Rows) -> range:
-        """The rows that were added to a finished vocabulary. The encoder tries each, to see that it can match."""
+    def appended_ids(self, file: Entries) -> range:
+        """The entries that were added to a finished vocabulary. The encoder tries each, to see that it can match."""
         return range(0)
 
     def key_problem(self, key: str, folded: str, keys: Collection[str], controls: Collection[str]) -> str | None:
@@ -114,16 +116,16 @@ class RuleSet(ABC):
         """Return what finds the text of each cleaning tag, or raise ValueError if these rules cannot clean."""
 
 
-def _report_stray_spaces(file: Rows) -> None:
+def _report_stray_spaces(file: Entries) -> None:
     """Spaces are tags by the time of matching. The original script loads such a piece, so only a tag is refused."""
-    text = "".join(file.rows)
+    text = "".join(file.entries)
     if " " not in text and "\t" not in text:
         return
-    stray = [(id_, row) for id_, row in enumerate(file.rows) if _STRAY_SPACE.search(row)]
-    for id_, row in stray:
-        if is_tag(tag := row.strip()) and tag.endswith(">"):
-            file.fail(id_, f"{row!r:.60} has a space or tab beside the tag; remove it")
+    stray = [(id_, entry) for id_, entry in enumerate(file.entries) if _STRAY_SPACE.search(entry)]
+    for id_, entry in stray:
+        if is_tag(tag := entry.strip()) and tag.endswith(">"):
+            file.fail(id_, f"{entry!r:.60} has a space or tab beside the tag; remove it")
     if stray:
-        id_, row = stray[0]
-        message = f"{file.source}, line {id_ + 1}: {row!r:.60} has a stray space or tab, so it may never match"
+        id_, entry = stray[0]
+        message = f"{file.source}, line {id_ + 1}: {entry!r:.60} has a stray space or tab, so it may never match"
         warnings.warn(message, stacklevel=2)

@@ -1,4 +1,4 @@
-"""The names of the rows that are no ordinary text: tags, bytes and control tokens."""
+"""The names of the entries that are no ordinary text: tags, bytes and control tokens."""
 
 import re
 
@@ -31,10 +31,10 @@ CONTROL_TOKEN = re.compile(
 )
 
 
-def control_rows(rules_row: str) -> list[str]:
-    """The control tokens with which each vocabulary of ours begins. `rules_row` names its rule set."""
+def control_entries(rules_entry: str) -> list[str]:
+    """The control tokens with which each vocabulary of ours begins. `rules_entry` names its rule set."""
     reserved = [f"<|reserved{number}|>" for number in range(1, 9)]
-    return ["[PAD]", START_TOKEN, END_TOKEN, "[CLS]", "[SEP]", "[MASK]", rules_row, *reserved]
+    return ["[PAD]", START_TOKEN, END_TOKEN, "[CLS]", "[SEP]", "[MASK]", rules_entry, *reserved]
 
 
 def is_tag(spelling: str) -> bool:

@@ -54,6 +54,6 @@ class Base:
         check_output(folder, self.encoder.emoji if uses_emoji_table else None, force=force)
 
     def _is_extended_in(self, vocab_file: Path) -> bool:
-        old_rows = self.encoder.vocabulary.rows
-        rows = Vocabulary.read(vocab_file).rows if is_vocabulary_file(vocab_file) else ()
+        old_rows = self.encoder.vocabulary.entries
+        rows = Vocabulary.read(vocab_file).entries if is_vocabulary_file(vocab_file) else ()
         return len(rows) > len(old_rows) and rows[: len(old_rows)] == old_rows

@@ -18,8 +18,8 @@ from .segments import ONE_SCRIPT, ONE_SCRIPT_OF_ANY_LENGTH, WORDS
 from .selection import SURPLUS, ClosedCandidates, FreeCandidates
 
 # These come first in every trained vocabulary, so their ids are the same in all. [PAD] is 0, as BertConfig assumes.
-FIXED_ROWS = (
-    *rules.control_rows(rules.RULES_ROW),
+FIXED_ENTRIES = (
+    *rules.control_entries(rules.RULES_ENTRY),
     *rules.TEXT_TAGS,
     *(f"<|emoji{number}|>" for number in range(1, 13)),
     *rules.BYTE_TAGS,
@@ -84,7 +84,7 @@ class FoldingPlan(Plan):
 
     def __init__(self, size: int, *, control_tokens: Sequence[str] = (), single_characters: bool = False) -> None:
         super().__init__(size, rules.FOLDING.max_piece, single_characters=single_characters)
-        self.first_rows = controls.in_reserved_rows(FIXED_ROWS, control_tokens)
+        self.first_rows = controls.in_reserved_rows(FIXED_ENTRIES, control_tokens)
         self.emoji = EmojiTable.read(catalog.bundled_folder() / catalog.EMOJI_FILE)
         self._table = table = Characters.load()
         self.required = table.core | table.standard if size >= STANDARD_FROM else table.core
@@ -113,9 +113,9 @@ class FoldingExtensionPlan(Plan):
         super().__init__(size, rules.EXTENDED.max_piece, single_characters=single_characters)
         self.emoji = base.emoji
         self.old_pieces = _pieces(base.vocabulary)
-        self.first_rows = controls.appended(base.vocabulary.rows, control_tokens)
+        self.first_rows = controls.appended(base.vocabulary.entries, control_tokens)
         if not base.vocabulary.rules.longest_wins:
-            self.first_rows += (rules.EXTENDED_ROW,)  # or else an appended piece would lose to its own prefixes
+            self.first_rows += (rules.EXTENDED_ENTRY,)  # or else an appended piece would lose to its own prefixes
             _report_revived_piece(base, self.old_pieces)
         self._base = base
         self._emoji_like_words = [key for key in self.emoji.tags if ONE_SCRIPT.run.fullmatch(key)]
@@ -154,12 +154,12 @@ class LosslessPlan(Plan):
         super().__init__(size, LONGEST_LOSSLESS_PIECE, single_characters=single_characters)
         self._standard: frozenset[str] = frozenset()
         if base is not None:
-            self.first_rows = controls.appended(base.vocabulary.rows, control_tokens)
+            self.first_rows = controls.appended(base.vocabulary.entries, control_tokens)
             self.old_pieces = _pieces(base.vocabulary)
             return
         table = Characters.load()
         self._standard = table.standard | unfolded_characters()
-        self.first_rows = controls.in_reserved_rows(lossless.FIXED_ROWS, control_tokens)
+        self.first_rows = controls.in_reserved_rows(lossless.FIXED_ENTRIES, control_tokens)
         core = table.core | {piece for piece in _LOSSLESS_CORE if len(piece) <= self.longest}
         self.required = core | self._standard if size >= LOSSLESS_STANDARD_FROM else core
 

@@ -7,7 +7,7 @@ as four letters. `token_strings="text"` names that id " " instead. No id changes
 from ..basics.lazy import lazy_attribute
 from ..rules import BYTE_TAGS, BYTE_TOKENS
 from .emoji import EmojiTable
-from .rows import Vocabulary
+from .entries import Vocabulary
 
 TOKEN_STRINGS = ("tags", "text")
 DEFAULT_TOKEN_STRINGS = "tags"
@@ -42,7 +42,7 @@ def token_names(vocabulary: Vocabulary, emoji: EmojiTable, token_strings: str = 
     tokens = list(vocabulary.tokens)
     fixed = {*BYTE_TOKENS, *vocabulary.control_ids}
     taken = {*tokens, *BYTE_TOKENS}
-    for id_, text in enumerate(row_texts(vocabulary, emoji)):
+    for id_, text in enumerate(entry_texts(vocabulary, emoji)):
         if text not in taken and tokens[id_] not in fixed and not _falls_to_bytes(text, vocabulary, emoji):
             tokens[id_] = text
             taken.add(text)
@@ -54,7 +54,7 @@ def misleads_engines(vocabulary: Vocabulary, token_strings: str) -> bool:
     return bool(vocabulary.rules.tag_texts) and token_strings != "text"
 
 
-def row_texts(vocabulary: Vocabulary, emoji: EmojiTable) -> list[str]:
+def entry_texts(vocabulary: Vocabulary, emoji: EmojiTable) -> list[str]:
     """Return the text that each id decodes to. A byte, which may be no text alone, is given as `<0x41>`."""
     byte_tokens = dict(zip(BYTE_TAGS, BYTE_TOKENS, strict=True))
     special = {**vocabulary.rules.tag_texts, **emoji.texts, **byte_tokens}

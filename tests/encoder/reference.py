@@ -25,10 +25,12 @@ def clean(text, v1=False):
     return text if v1 else re.sub("(?:[\u2500-\u259f]|<BLOCK>)+", "<BLOCK>", text)
 
 
-def encode(rows, emoji, text, cleaning=False):
+def encode(entries, emoji, text, cleaning=False):
     """The V1 or V2 ids of `text`."""
-    v1 = "<KIGOU>" not in rows
-    ids = {name: id_ for id_, row in enumerate(rows) for name in ([row] if v1 or row == "," else row.split(","))}
+    v1 = "<KIGOU>" not in entries
+    ids = {
+        name: id_ for id_, entry in enumerate(entries) for name in ([entry] if v1 or entry == "," else entry.split(","))
+    }
     for old, new in {"[ \u3000]": "<SP>", "\r\n|\n|\r": "<BR>", "\t": "<TAB>", "[\u2014\u2212]": "ー"}.items():
         text = re.sub(old, new, text)
     for key, tag in emoji["emoji"].items():
@@ -52,7 +54,7 @@ def encode(rows, emoji, text, cleaning=False):
 
 
 def encode_lossless(pieces, text, *, split_special_tokens=False):
-    """The lossless ids of `text`. `pieces` are the rows, with their escapes undone."""
+    """The lossless ids of `text`. `pieces` are the entries, with their escapes undone."""
     ids = {piece: id_ for id_, piece in enumerate(pieces)}
     controls = [piece for piece in pieces if re.fullmatch(CONTROL, piece)]
     ordinary = [piece for piece in pieces if piece not in controls and not re.fullmatch(r"<\|byte\d+\|>", piece)]
@@ -105,13 +107,13 @@ CONTROL = r"<\|(?!byte\d|emoji\d)[\w:]+\|>|\[[A-Z]{2,}\]"
 class FoldingRules:
     """The folding rules. A tag that a rewrite made is one lone surrogate, so that no text can be taken for it."""
 
-    def __init__(self, rows, keys):
-        spellings = [[row] if row == "," else row.split(",") for row in rows]
-        self.ids = {row[0]: id_ for id_, row in enumerate(spellings)}
-        self.folds = {variant: row[0] for row in spellings for variant in row[1:]}
+    def __init__(self, entries, keys):
+        spellings = [[entry] if entry == "," else entry.split(",") for entry in entries]
+        self.ids = {entry[0]: id_ for id_, entry in enumerate(spellings)}
+        self.folds = {variant: entry[0] for entry in spellings for variant in entry[1:]}
         self.controls = [name for name in self.ids if re.fullmatch(CONTROL, name)]
         self.tags = {}
-        self.is_extended = "<|swe:2|>" in rows
+        self.is_extended = "<|swe:2|>" in entries
         self.keys = {self.map_characters(key): tag for key, tag in keys.items()}
 
     def mark(self, tag):

@@ -150,7 +150,7 @@ def test_a_cleaned_span_is_one_offset(backend):
 
 
 def test_vocabulary_without_cleaning_tags():
-    encoder = make_encoder([row for row in tiny_rows() if row != "<TEL>"])
+    encoder = make_encoder([entry for entry in tiny_rows() if entry != "<TEL>"])
     assert encoder.decode(encoder.encode("あ")) == "あ"
-    with pytest.raises(ValueError, match="no row for <TEL>"):
+    with pytest.raises(ValueError, match="no entry for <TEL>"):
         encoder.encode("あ", clean=True)

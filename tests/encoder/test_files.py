@@ -16,7 +16,7 @@ from swe_tokenizer.basics import files
 from swe_tokenizer.saved import load_encoder
 from swe_tokenizer.vocabulary import catalog
 
-ROWS = tiny_rows()
+ENTRIES = tiny_rows()
 
 
 @pytest.mark.parametrize(
@@ -34,39 +34,39 @@ def test_saved_another_way(tmp_path, change):
     paths = write_tiny_files(tmp_path)
     for path in paths:
         path.write_bytes(change(path.read_bytes()))
-    assert SWEEncoder.from_files(*paths).checksum == make_encoder(ROWS).checksum
+    assert SWEEncoder.from_files(*paths).checksum == make_encoder(ENTRIES).checksum
 
 
 def test_any_locale(tiny_files):
     script = "import sys, swe_tokenizer as s; print(s.SWEEncoder.from_files(*sys.argv[1:]).checksum)"
     environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     output = subprocess.check_output([sys.executable, "-c", script, *tiny_files["v2"]], env=environment, text=True)
-    assert output.strip() == make_encoder(ROWS).checksum
+    assert output.strip() == make_encoder(ENTRIES).checksum
 
 
-def test_only_line_ends_end_a_row():
-    encoder = make_encoder(["\u2028", "\x85", "\x1c", "\u3000", *ROWS])
+def test_only_line_ends_end_an_entry():
+    encoder = make_encoder(["\u2028", "\x85", "\x1c", "\u3000", *ENTRIES])
     assert encoder.encode("\u2028\x85\x1c") == [0, 1, 2]
 
 
-def text_of(rows):
-    return "\n".join(rows).encode()
+def text_of(entries):
+    return "\n".join(entries).encode()
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "line 1: no rows"),
+        (b"", "line 1: no entries"),
         (b"a\n" + "あ".encode("cp932"), "line 2: byte 0x82 is not UTF-8"),
-        ("\n".join(ROWS).encode("utf-16"), "line 1: .*UTF-16"),
-        ("\n".join(ROWS).encode("utf-16-le"), "line 1: .*UTF-16"),
-        (text_of(["あ", "", *ROWS]), "line 2: an empty row"),
-        (text_of(["あ", "い", "う,,え", *ROWS]), "line 3: an empty spelling"),
-        (text_of(["あ", "い," + "う" * 65, *ROWS]), "line 2: .*65 characters.*limit of 64"),
-        (text_of(row for row in ROWS if row != "<|byte7|>"), r"line \d+: .*byte tags missing: <\|byte7\|>"),
-        (text_of(row for row in ROWS if row != "<SP>"), r"line \d+: .*missing: <SP>"),
+        ("\n".join(ENTRIES).encode("utf-16"), "line 1: .*UTF-16"),
+        ("\n".join(ENTRIES).encode("utf-16-le"), "line 1: .*UTF-16"),
+        (text_of(["あ", "", *ENTRIES]), "line 2: an empty entry"),
+        (text_of(["あ", "い", "う,,え", *ENTRIES]), "line 3: an empty spelling"),
+        (text_of(["あ", "い," + "う" * 65, *ENTRIES]), "line 2: .*65 characters.*limit of 64"),
+        (text_of(entry for entry in ENTRIES if entry != "<|byte7|>"), r"line \d+: .*byte tags missing: <\|byte7\|>"),
+        (text_of(entry for entry in ENTRIES if entry != "<SP>"), r"line \d+: .*missing: <SP>"),
         (json.dumps(TINY_EMOJI).encode(), "line 1: .*swapped"),
-        (text_of(["<|swe:9|>", *ROWS]), "line 1: unknown rules version.*upgrade"),
+        (text_of(["<|swe:9|>", *ENTRIES]), "line 1: unknown rules version.*upgrade"),
         (text_of(["あ", *tiny_rows("bundled")]), "line 1: 'あ' stands on line"),
         (text_of(["本日,本曰", *tiny_rows("bundled")]), "line 1: .*only single characters"),
         (text_of(["應援", *tiny_rows("bundled")]), "line 1: .*never match"),
@@ -90,14 +90,14 @@ def emoji_file_with(keys, classes=None):
     ("content", "message"),
     [
         (b'{\n"emoji": {,', "line 2: not JSON"),
-        (text_of(ROWS), "line 1: .*swapped"),
+        (text_of(ENTRIES), "line 1: .*swapped"),
         (b"[]", "line 1: found a list"),
         (b"[" * 100_000, "line 1: .*nested"),
         (b'{"emoji": {}}', 'line 1: "emoji_inv" is missing'),
         (emoji_file_with({"😀": "<|emoji1|>", "😁": "<|emoji9|>"}), r"line 4: .*<\|emoji9\|>"),
         (
             emoji_file_with({"😁": "<|emoji9|>"}, {"<|emoji9|>": "😁"}),
-            r"line 3: the class <\|emoji9\|> has no row in .*vocab\.txt",
+            r"line 3: the class <\|emoji9\|> has no entry in .*vocab\.txt",
         ),
         (emoji_file_with({"😁": ["<|emoji1|>"]}), "line 3: .*class"),
         (emoji_file_with({"": "<|emoji1|>"}), "line 3: .*1 to 64"),
@@ -133,9 +133,9 @@ def test_missing_folder_and_oversized_files(tmp_path):
 
 def test_what_vocab_means(tmp_path):
     vocab_file, emoji_file = write_tiny_files(tmp_path)
-    assert load_encoder(tmp_path).checksum == load_encoder(vocab_file).checksum == make_encoder(ROWS).checksum
+    assert load_encoder(tmp_path).checksum == load_encoder(vocab_file).checksum == make_encoder(ENTRIES).checksum
     emoji_file.rename(tmp_path / "other.json")
-    assert load_encoder(vocab_file, tmp_path / "other.json").checksum == make_encoder(ROWS).checksum
+    assert load_encoder(vocab_file, tmp_path / "other.json").checksum == make_encoder(ENTRIES).checksum
     with pytest.raises(FileNotFoundError, match="--emoji"):
         load_encoder(vocab_file)
     with pytest.raises(FileNotFoundError, match=r"swe-33k: no such vocabulary.*swe-32k"):
@@ -174,11 +174,13 @@ def mirror(tmp_path, monkeypatch):
 
 def test_published_is_fetched_once_and_again_if_damaged(mirror, tmp_path):
     _, asked = mirror
-    assert SWEEncoder.published("ja-swe8k").checksum == load_encoder("ja-swe8k").checksum == make_encoder(ROWS).checksum
+    assert (
+        SWEEncoder.published("ja-swe8k").checksum == load_encoder("ja-swe8k").checksum == make_encoder(ENTRIES).checksum
+    )
     assert len(asked) == 2
     assert asked[0].startswith("/tanreinama/Japanese-BPEEncoder_V2/c477d8b8b1")
     (tmp_path / "cache/ja-swe8k.txt").write_bytes(b"damaged")
-    assert len(SWEEncoder.published("ja-swe8k")) == len(ROWS)
+    assert len(SWEEncoder.published("ja-swe8k")) == len(ENTRIES)
 
 
 @pytest.mark.parametrize(("content", "message"), [(b"altered", "SHA-256"), (None, "could not be fetched")])
@@ -198,6 +200,6 @@ def test_pinned_checksums_are_those_of_the_published_files(name):
 
 def test_stray_spaces_are_reported_at_their_line():
     with pytest.warns(UserWarning, match="line 2: '慶, 𢙎' has a stray space"):
-        make_encoder(["慶応", "慶, 𢙎", *ROWS])
+        make_encoder(["慶応", "慶, 𢙎", *ENTRIES])
     with pytest.raises(ValueError, match=r"line 7: '<\|swe:1\|> ' has a space"):
-        make_encoder([row + " " * (row == "<|swe:1|>") for row in tiny_rows("bundled")])
+        make_encoder([entry + " " * (entry == "<|swe:1|>") for entry in tiny_rows("bundled")])

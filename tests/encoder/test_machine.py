@@ -1,4 +1,4 @@
-"""The C matcher cuts a text blindly into stretches and lanes, and mends the joins. Its Python twin never cuts."""
+"""The C matcher cuts a text blindly into stretches and lanes, and mends the joins. The Python one never cuts."""
 
 import random
 
@@ -28,7 +28,7 @@ def _needs_c():
     require(matcher.BACKEND == "native", "needs the C matcher")
 
 
-def twins(encoder, **changes):
+def both_matchers(encoder, **changes):
     tables = build_tables(encoder.vocabulary, encoder.emoji)._replace(**changes)
     return matcher.NativeMatcher(tables), PythonMatcher(tables)
 
@@ -42,7 +42,7 @@ def assert_same(native, python, text, *, controls=True):
 
 @pytest.mark.parametrize("name", ["swe-lossless-16k", "swe-8k"])
 def test_c_cuts_at_every_place_in_what_is_hard_to_cut(name):
-    native, python = twins(SWEEncoder.bundled(name))
+    native, python = both_matchers(SWEEncoder.bundled(name))
     for unit in HARD_TO_CUT.values():
         for length in range(36, 130):  # which moves the lanes' starts through the unit
             assert_same(native, python, (unit * length)[:length], controls=length % 5 > 0)
@@ -63,7 +63,7 @@ def test_c_mends_joins_with_random_pieces(is_closed, longest_wins):
         spellings = [word[:end] for word in words for end in range(1, len(word) + 1)] if is_closed else words
         pieces = {spelling: rng.randrange(len(encoder)) for spelling in spellings}
         pieces |= dict.fromkeys(["ax", "xa", "ay", "byb", "z"], 7)  # one id's variants, with characters of their own
-        native, python = twins(
+        native, python = both_matchers(
             encoder,
             pieces=pieces,
             longest_wins=longest_wins,
@@ -87,5 +87,5 @@ def test_c_equals_python_past_the_limits_of_its_machine(count, length, first_id)
     words = [first + "".join(rng.choices(characters, k=length - 1)) for first in characters]
     pieces = {piece: id_ for id_, piece in enumerate(words + characters[::2], first_id)}
     decoded = [b""] * (first_id + len(pieces) + 999)
-    native, python = twins(make_encoder(tiny_rows("lossless")), pieces=pieces, decoded=decoded)
+    native, python = both_matchers(make_encoder(tiny_rows("lossless")), pieces=pieces, decoded=decoded)
     assert_same(native, python, "".join(rng.choices(words[:99] + words[-999:] + characters[-99:], k=500)))

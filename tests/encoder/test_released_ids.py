@@ -57,7 +57,7 @@ def test_lossless_ids_and_offsets(backend, name):
 
 def test_the_rules_as_written_give_the_recorded_ids():
     encoder = SWEEncoder.bundled("swe-8k")
-    written = reference.FoldingRules(encoder.vocabulary.rows, encoder.emoji.tags)
+    written = reference.FoldingRules(encoder.vocabulary.entries, encoder.emoji.tags)
     for run in recorded("swe-8k")[:2]:
         for text, expected in zip(TEXTS, run["results"], strict=True):
             assert written.encode(text, cleaning=run["options"].get("clean", False)) == expected["ids"], text

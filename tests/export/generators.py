@@ -59,7 +59,7 @@ def random_case(seed, rule_set):
     is_ours = rule_set in ("bundled", "extended")
     if is_ours:
         rows = _folding_rows(draw, alphabet, word, longest=4 if rule_set == "bundled" else 9)
-        rows += [rules.EXTENDED_ROW] if rule_set == "extended" else []
+        rows += [rules.EXTENDED_ENTRY] if rule_set == "extended" else []
         keys |= {"(ｶﾞ _)": _TAGS[2]}
     else:
         keys |= {word(["(", "^", " ", "あ", "ー"], 3): _TAGS[0]}
@@ -86,7 +86,7 @@ def random_lossless_case(seed):
     pieces += [" ", "\ufeff", *draw.sample(["<0xE", " <0x", "<|end", "a[M", "__proto__", "constructor"], 2)]
     closed = sorted({piece[:end] for piece in pieces for end in range(1, len(piece) + 1)})
     draw.shuffle(closed)
-    encoder = SWEEncoder(Vocabulary([*lossless.FIXED_ROWS, *map(lossless.escape, closed)]))
+    encoder = SWEEncoder(Vocabulary([*lossless.FIXED_ENTRIES, *map(lossless.escape, closed)]))
     signs = ("▁", " ", "▁ ", "<0xE2>", " <0xE2> <0x96> <0x81>", "\ufeff", "\ufffd")
     kinds = (alphabet, closed, [*pieces, *signs], [*alphabet, *signs, *TRAPS])
     return encoder, ["", *(text for parts in kinds for text in mixed_texts(seed, parts, 40))]
@@ -101,4 +101,4 @@ def _folding_rows(draw, alphabet, word, longest):
         target = draw.choice([char for char in foldable if char not in variants])
         singles.setdefault(target, [target]).append(variant)
     compounds = {compound for _ in range(40) if len(compound := word(standard, longest)) > 1}
-    return [*map(",".join, singles.values()), *sorted(compounds), *rules.TEXT_TAGS, *rules.BYTE_TAGS, rules.RULES_ROW]
+    return [*map(",".join, singles.values()), *sorted(compounds), *rules.TEXT_TAGS, *rules.BYTE_TAGS, rules.RULES_ENTRY]

@@ -10,7 +10,7 @@ from runtimes import INSTALLED, JAVASCRIPT, Case, RuntimeRefusedError, assert_ex
 
 from support import TINY_EMOJI, make_encoder, tiny_rows
 from swe_tokenizer.export import ExportError, build_tokenizer_json
-from swe_tokenizer.rules.lossless import FIXED_ROWS
+from swe_tokenizer.rules.lossless import FIXED_ENTRIES
 
 NO_EMOJI = {"emoji": {}, "emoji_inv": {}}
 
@@ -147,8 +147,8 @@ def test_javascript_refuses_a_default_file_with_no_emoji(rule_set):
         (tiny("v2", ["<|a0312345678|>"]), {"clean": True}, "cleaning rewrites part of the control token"),
         (tiny("v2", texts={"<|emoji1|>": "<0x41>"}), {}, "which the file reads as a byte"),
         (tiny("v2", texts={"<|emoji1|>": "<|emoji2|>", "<|emoji2|>": "<|emoji1|>"}), {}, "form a circle"),
-        (make_encoder([*FIXED_ROWS, "a"], NO_EMOJI), {}, "the space has no row"),
-        (make_encoder([*FIXED_ROWS, r"\s", *prefixes("<0xab>")], NO_EMOJI), {}, "which the file reads as a byte"),
+        (make_encoder([*FIXED_ENTRIES, "a"], NO_EMOJI), {}, "the space has no row"),
+        (make_encoder([*FIXED_ENTRIES, r"\s", *prefixes("<0xab>")], NO_EMOJI), {}, "which the file reads as a byte"),
         (tiny("v2", texts={"<|emoji1|>": "a\r"}), {}, "which the file uses"),
         (tiny("v2"), {"target": "js"}, "use a vocabulary with the folding rules"),
         (tiny("v2"), {"added_tokens": [{"id": 999, "content": "新"}]}, "'新' has the id 999"),

@@ -242,7 +242,7 @@ def test_the_old_tokenizers_cleaning_is_not_applied_to_pieces(gpt2_style, tiny_f
 )
 def test_a_lossless_piece_starts_from_its_text_spaces_and_all(make_old, expected, tmp_path):
     pieces = [*" \nで今", " t", " th", " the", "です", "今日", "<", "<e", "<eo", "<eos"]
-    (tmp_path / "vocab.txt").write_text("\n".join([*lossless.FIXED_ROWS, *map(lossless.escape, pieces)]), "utf-8")
+    (tmp_path / "vocab.txt").write_text("\n".join([*lossless.FIXED_ENTRIES, *map(lossless.escape, pieces)]), "utf-8")
     old, new = make_old(), SWETokenizer(tmp_path / "vocab.txt")
     model = build(AutoModelForCausalLM, "gpt2", old)
     before = rows(model)

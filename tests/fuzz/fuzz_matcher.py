@@ -1,4 +1,4 @@
-"""Fuzz the C matcher, on random vocabularies, against its Python twin. docs/developing.md has the command."""
+"""Fuzz the C matcher, on random vocabularies, against the Python one. docs/developing.md has the command."""
 
 import json
 import random
@@ -36,25 +36,25 @@ def outcome(call, *arguments):
 
 
 def lossless_tables(rng):
-    rows = dict.fromkeys(tiny_rows("lossless"))
+    entries = dict.fromkeys(tiny_rows("lossless"))
     characters = [part for part in PARTS if len(part) == 1]
     for _ in range(200):
         piece = "".join(rng.choices(characters[: rng.choice([2, 9, 99])], k=rng.choice([2, 4, 9, 64])))
-        rows |= dict.fromkeys(escape(piece[:end]) for end in range(1, len(piece) + 1))
-    return build_tables(Vocabulary(rows), EmojiTable.empty())
+        entries |= dict.fromkeys(escape(piece[:end]) for end in range(1, len(piece) + 1))
+    return build_tables(Vocabulary(entries), EmojiTable.empty())
 
 
 def tables_with_emoji(rng):
-    rows = tiny_rows(rng.choice(["v1", "v2", "bundled", "extended"]))
+    entries = tiny_rows(rng.choice(["v1", "v2", "bundled", "extended"]))
     keys = dict(TINY_EMOJI["emoji"])
     for _ in range(30):
-        row, key = ("".join(rng.choices(parts, k=rng.randint(1, 4))) for parts in ([*PARTS, ","], PARTS))
+        entry, key = ("".join(rng.choices(parts, k=rng.randint(1, 4))) for parts in ([*PARTS, ","], PARTS))
         with suppress(ValueError):  # the files' own checks refuse some
-            more_rows, more_keys = [*rows], {key: "<|emoji1|>"} | keys
-            more_rows.insert(rng.randint(0, len(rows)), row)
-            build_tables(Vocabulary(more_rows), EmojiTable(TINY_EMOJI | {"emoji": more_keys}))
-            rows, keys = more_rows, more_keys
-    return build_tables(Vocabulary(rows), EmojiTable(TINY_EMOJI | {"emoji": keys}))
+            more_entries, more_keys = [*entries], {key: "<|emoji1|>"} | keys
+            more_entries.insert(rng.randint(0, len(entries)), entry)
+            build_tables(Vocabulary(more_entries), EmojiTable(TINY_EMOJI | {"emoji": more_keys}))
+            entries, keys = more_entries, more_keys
+    return build_tables(Vocabulary(entries), EmojiTable(TINY_EMOJI | {"emoji": keys}))
 
 
 @lru_cache(maxsize=64)

@@ -12,7 +12,7 @@ from support import ROOT, heldout_texts, published_encoder, shared_path
 from swe_tokenizer import SWEEncoder, rules
 from swe_tokenizer.training import evaluate
 from swe_tokenizer.training.characters import Characters
-from swe_tokenizer.training.plans import FIXED_ROWS
+from swe_tokenizer.training.plans import FIXED_ENTRIES
 from swe_tokenizer.vocabulary import catalog
 
 SIZES = {"swe-32k": 32000, "swe-24k": 24000, "swe-16k": 16000, "swe-8k": 8000, "sce": 5600}
@@ -51,7 +51,7 @@ def encoder(name):
 
 @pytest.fixture(scope="module")
 def pieces(encoder):
-    return [spellings[0] for spellings in encoder.vocabulary.spellings[len(FIXED_ROWS) :]]
+    return [spellings[0] for spellings in encoder.vocabulary.spellings[len(FIXED_ENTRIES) :]]
 
 
 @pytest.fixture(scope="module")
@@ -67,18 +67,18 @@ def test_files_never_change(file_name):
 def test_size_and_fixed_rows(name, encoder):
     assert len(encoder) == SIZES[name]
     assert encoder.vocabulary.rules is rules.FOLDING
-    assert encoder.vocabulary.rows[: len(FIXED_ROWS)] == FIXED_ROWS
+    assert encoder.vocabulary.entries[: len(FIXED_ENTRIES)] == FIXED_ENTRIES
     assert len(encoder.vocabulary.byte_ids) == 256
 
 
 def test_every_piece_can_be_produced(encoder, pieces):
-    assert encoder.encode_batch(pieces) == [[id_] for id_ in range(len(FIXED_ROWS), len(encoder))]
+    assert encoder.encode_batch(pieces) == [[id_] for id_ in range(len(FIXED_ENTRIES), len(encoder))]
 
 
 def test_every_tag_can_be_produced(encoder):
     text = " \t\n─\u01c0\u2016 http://example.com a@example.com 03-1234-5678 2020年1月1日 100円 "
     ids = encoder.encode(text + "".join(encoder.emoji.texts.values()), clean=True)
-    assert {encoder.vocabulary.rows[id_] for id_ in ids} >= {*rules.TEXT_TAGS, *encoder.emoji.texts}
+    assert {encoder.vocabulary.entries[id_] for id_ in ids} >= {*rules.TEXT_TAGS, *encoder.emoji.texts}
 
 
 def test_pieces_stay_within_one_script(name, pieces):

@@ -14,9 +14,9 @@ def train(names, *, lossless=True):
 
 @families
 def test_names_take_the_reserved_rows_and_change_no_other(lossless):
-    plain = train([], lossless=lossless).vocabulary.rows
+    plain = train([], lossless=lossless).vocabulary.entries
     named = train(["<|im_start|>", "[TOOL]", "<|endoftext|>", "[TOOL]", "<|reserved2|>"], lossless=lossless)
-    assert named.vocabulary.rows == (*plain[:7], "<|im_start|>", "<|reserved2|>", "[TOOL]", *plain[10:])
+    assert named.vocabulary.entries == (*plain[:7], "<|im_start|>", "<|reserved2|>", "[TOOL]", *plain[10:])
     assert named.encode("<|im_start|>[TOOL]") == [7, 9]
     assert 7 not in named.encode("<|im_start|>", split_special_tokens=True)
 

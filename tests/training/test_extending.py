@@ -33,7 +33,7 @@ def extended(base):
 
 def test_every_id_is_kept_and_other_text_encodes_as_before(base, extended):
     assert len(extended) == len(base) + 40
-    assert extended.vocabulary.rows[: len(base)] == base.vocabulary.rows
+    assert extended.vocabulary.entries[: len(base)] == base.vocabulary.entries
     assert extended.encode(GENERAL) == base.encode(GENERAL)
     old_texts = [base.decode([id_]) for id_ in range(len(base))]
     assert extended.encode_batch(old_texts) == base.encode_batch(old_texts)
@@ -49,12 +49,12 @@ def test_the_new_pieces_are_produced(base, extended):
 
 def test_every_new_piece_comes_from_the_corpus(base, extended):
     new_pieces = [extended.decode([id_]) for id_ in range(len(base), len(extended))]
-    assert {piece for piece in new_pieces if piece not in "\n".join(FIELD)} <= {rules.EXTENDED_ROW}
+    assert {piece for piece in new_pieces if piece not in "\n".join(FIELD)} <= {rules.EXTENDED_ENTRY}
 
 
 def test_an_extended_vocabulary_can_be_extended_again(extended):
     again = extend(extended, 5, ["electrocardiogram"] * 3)  # an extension needs no Japanese
-    assert again.vocabulary.rows[: len(extended)] == extended.vocabulary.rows
+    assert again.vocabulary.entries[: len(extended)] == extended.vocabulary.entries
     assert again.vocabulary.rules is extended.vocabulary.rules
     assert len(again.encode("electrocardiogram")) < len(extended.encode("electrocardiogram"))
 
@@ -78,7 +78,7 @@ def test_new_pieces_are_folded_as_the_old_ones_and_keep_clear_of_emoji():
     emoji = TINY_EMOJI | {"emoji": TINY_EMOJI["emoji"] | {"orz": "<|emoji1|>"}}
     base = make_encoder(tiny_rows("bundled"), emoji)
     extended = extend(base, 3, ["應答 xorzy 😀"] * 9)
-    assert extended.vocabulary.rows[len(base) :] == (rules.EXTENDED_ROW, "応答", "答")
+    assert extended.vocabulary.entries[len(base) :] == (rules.EXTENDED_ENTRY, "応答", "答")
     assert extended.emoji.text == base.emoji.text
 
 
@@ -124,7 +124,7 @@ def test_the_command_refuses_a_published_name_without_fetching_it(tmp_path, monk
 
 def test_control_tokens_follow_the_old_rows(base):
     longer = extend(base, 10, control_tokens=["<|im_start|>", "[PAD]", "[TOOL]"])
-    assert longer.vocabulary.rows[: len(base)] == base.vocabulary.rows
+    assert longer.vocabulary.entries[: len(base)] == base.vocabulary.entries
     assert longer.encode("<|im_start|>[PAD][TOOL]") == [len(base), 0, len(base) + 1]
     assert len(longer) == len(base) + 10
 

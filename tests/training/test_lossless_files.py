@@ -11,7 +11,7 @@ import pytest
 from support import ROOT, heldout_texts, shared_path
 from swe_tokenizer import SWEEncoder, rules
 from swe_tokenizer.corpus import read_texts
-from swe_tokenizer.rules.lossless import FIXED_ROWS
+from swe_tokenizer.rules.lossless import FIXED_ENTRIES
 from swe_tokenizer.training.characters import Characters, unfolded_characters
 from swe_tokenizer.training.segments import WORDS
 from swe_tokenizer.vocabulary import catalog
@@ -39,7 +39,7 @@ def encoder(name):
 
 @pytest.fixture(scope="module")
 def pieces(encoder):
-    return [piece for (piece,) in encoder.vocabulary.spellings[len(FIXED_ROWS) :]]
+    return [piece for (piece,) in encoder.vocabulary.spellings[len(FIXED_ENTRIES) :]]
 
 
 def characters_per_token(encoder, texts):
@@ -55,11 +55,11 @@ def test_size_and_control_tokens(name, encoder):
     assert len(encoder) == SIZES[name]
     assert encoder.vocabulary.rules is rules.LOSSLESS
     ours, folding = encoder.vocabulary.control_ids, SWEEncoder.bundled("sce").vocabulary.control_ids
-    assert ours.items() ^ folding.items() == {(rules.LOSSLESS_ROW, 6), (rules.RULES_ROW, 6)}
+    assert ours.items() ^ folding.items() == {(rules.LOSSLESS_ENTRY, 6), (rules.RULES_ENTRY, 6)}
 
 
 def test_every_piece_can_be_produced_and_split_into_rows(encoder, pieces):
-    assert encoder.encode_batch(pieces) == [[id_] for id_ in range(len(FIXED_ROWS), len(encoder))]
+    assert encoder.encode_batch(pieces) == [[id_] for id_ in range(len(FIXED_ENTRIES), len(encoder))]
     assert set("".join(pieces)) <= set(pieces)
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swe_tokenizer import rules
-from swe_tokenizer.rules.lossless import FIXED_ROWS
+from swe_tokenizer.rules.lossless import FIXED_ENTRIES
 from swe_tokenizer.saved import load_encoder
 from swe_tokenizer.training import train_vocabulary
 from swe_tokenizer.training.plans import LosslessPlan
@@ -18,7 +18,7 @@ TEXTS = [
     "髙橋さんの𠮷野家👎 CO₂は❌<|endoftext|>[MASK]▁\ufffd\x00<0x41>",
     "def function(a, b):\n    if a == 2024:\n\t\treturn <> or </> \\n",
 ] * 3
-SMALLEST = len(FIXED_ROWS) + len(LosslessPlan(0).required)
+SMALLEST = len(FIXED_ENTRIES) + len(LosslessPlan(0).required)
 
 
 def train(corpus=TEXTS, size=SMALLEST + 80, **options):
@@ -26,7 +26,7 @@ def train(corpus=TEXTS, size=SMALLEST + 80, **options):
 
 
 def pieces(encoder):
-    return [piece for (piece,) in encoder.vocabulary.spellings[len(FIXED_ROWS) :]]
+    return [piece for (piece,) in encoder.vocabulary.spellings[len(FIXED_ENTRIES) :]]
 
 
 def learnt(encoder):
@@ -77,7 +77,7 @@ def test_exact_size_with_every_piece_after_its_prefixes_and_produced(extra):
     ids = encoder.vocabulary.ids
     assert len(encoder) == SMALLEST + extra
     assert encoder.vocabulary.rules is rules.LOSSLESS
-    assert encoder.encode_batch(pieces(encoder)) == [[id_] for id_ in range(len(FIXED_ROWS), len(encoder))]
+    assert encoder.encode_batch(pieces(encoder)) == [[id_] for id_ in range(len(FIXED_ENTRIES), len(encoder))]
     assert all(ids[piece[:-1]] < ids[piece] for piece in pieces(encoder) if len(piece) > 1)
     assert set("".join(pieces(encoder))) <= ids.keys()
     assert [encoder.decode(encoder.encode(text)) for text in TEXTS] == TEXTS

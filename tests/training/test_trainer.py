@@ -13,7 +13,7 @@ from swe_tokenizer import SWEEncoder
 from swe_tokenizer.saved import load_encoder
 from swe_tokenizer.training import counting, train_vocabulary
 from swe_tokenizer.training.characters import Characters
-from swe_tokenizer.training.plans import FIXED_ROWS
+from swe_tokenizer.training.plans import FIXED_ENTRIES
 from swe_tokenizer.vocabulary import catalog
 
 TEXTS = [
@@ -22,7 +22,7 @@ TEXTS = [
     "すもももももももものうち<|endoftext|>人々は┌─┐を\x00見た。",
 ] * 5
 TABLE = Characters.load()
-SMALLEST = len(FIXED_ROWS) + len(TABLE.core)
+SMALLEST = len(FIXED_ENTRIES) + len(TABLE.core)
 
 
 def train(corpus=TEXTS, size=SMALLEST + 50, **options):
@@ -30,7 +30,7 @@ def train(corpus=TEXTS, size=SMALLEST + 50, **options):
 
 
 def compounds(encoder):
-    return {row[0] for row in encoder.vocabulary.spellings[len(FIXED_ROWS) :] if len(row[0]) > 1}
+    return {row[0] for row in encoder.vocabulary.spellings[len(FIXED_ENTRIES) :] if len(row[0]) > 1}
 
 
 def suggested_size(size):
@@ -58,8 +58,8 @@ def test_pieces_come_from_folded_text_within_scripts(fullest):
     assert not {"日曜日", "日は", "202", "4年", "end", "。\n"} & found
     assert not {"😀", "┌", "\x00"} & fullest.vocabulary.ids.keys()
     assert fullest.encode("慶應") == fullest.encode("𢙎応") == [fullest.vocabulary.ids["慶応"]]
-    pieces = [row[0] for row in fullest.vocabulary.spellings[len(FIXED_ROWS) :]]
-    assert fullest.encode_batch(pieces) == [[id_] for id_ in range(len(FIXED_ROWS), len(fullest))]
+    pieces = [row[0] for row in fullest.vocabulary.spellings[len(FIXED_ENTRIES) :]]
+    assert fullest.encode_batch(pieces) == [[id_] for id_ in range(len(FIXED_ENTRIES), len(fullest))]
 
 
 @pytest.mark.parametrize("extra", [1, 20, 60])

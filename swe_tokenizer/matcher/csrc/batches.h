@@ -1,4 +1,4 @@
-/* The three steps from a batch of texts to a model's inputs. Each has a Python twin that explains it. */
+/* The three steps from a batch of texts to a model's inputs. Each has a Python version that explains it. */
 #ifndef SWE_BATCHES_H
 #define SWE_BATCHES_H
 

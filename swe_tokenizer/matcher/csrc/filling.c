@@ -1,4 +1,4 @@
-/* Filling a batch's columns from a pack. filling.py is its twin.
+/* Filling a batch's columns from a pack. filling.py does the same in Python.
  * Every row is first written as int64 values: straight into an array, or into scratch space that becomes a list. */
 #include "batches.h"
 

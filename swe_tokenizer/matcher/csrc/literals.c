@@ -1,4 +1,4 @@
-/* Encoding JSON string literals straight from a file's bytes. PythonMatcher.encode_literals is its twin.
+/* Encoding JSON string literals straight from a file's bytes. PythonMatcher.encode_literals does the same in Python.
  *
  * Making a Python string of each document takes longer than matching it. This only has to be right about what it
  * accepts: whatever it refuses is read again by the ordinary reader, which says what is wrong. */

@@ -1,4 +1,4 @@
-/* Encoding many sequences into one pack. packs.py is its twin. */
+/* Encoding many sequences into one pack. packs.py does the same in Python. */
 #include <string.h>
 
 #include "batches.h"

@@ -1,4 +1,4 @@
-/* The first stage: map characters, then replace emoji. rewriting.py is its twin. */
+/* The first stage: map characters, then replace emoji. rewriting.py does the same in Python. */
 #include <string.h>
 
 #include "engine.h"

@@ -1,4 +1,4 @@
-/* Finding where an added token might start. sieve.py is its twin. */
+/* Finding where an added token might start. sieve.py does the same in Python. */
 #include "batches.h"
 
 #define SIZE 65536u

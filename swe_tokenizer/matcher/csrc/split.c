@@ -1,4 +1,4 @@
-/* The second stage: rewritten text to ids. PythonMatcher._split is its twin. */
+/* The second stage: rewritten text to ids. PythonMatcher._split does the same in Python. */
 #include "engine.h"
 
 #define E 2.718281828459045

@@ -1,4 +1,4 @@
-/* Finding the stretches of a text that cleaning could change. stretches.py is its twin. */
+/* Finding the stretches of a text that cleaning could change. stretches.py does the same in Python. */
 #include "batches.h"
 
 #define SIZE 65536u

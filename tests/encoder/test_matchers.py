@@ -12,7 +12,7 @@ from swe_tokenizer.matcher.python import PythonMatcher
 from swe_tokenizer.matcher.tables import Options
 
 CLASSES = {"<|emoji1|>": "😀", "<|emoji2|>": "(^_^)"}
-pytestmark = pytest.mark.filterwarnings("ignore:.*is never chosen")  # the rows are shuffled
+pytestmark = pytest.mark.filterwarnings("ignore:.*is never chosen")  # the entries are shuffled
 
 LETTERS = "あかカ天𠮷ab1ー"
 KEY_PARTS = "🇦🇧😀(^b1ガ\ufe0f"
@@ -43,15 +43,15 @@ def random_files(rng, rule_set, entangled=False):
     rng.shuffle(spellings)
     tags = [*rules.TEXT_TAGS, *CLASSES, *rules.BYTE_TAGS[:255], "<|endoftext|>"]
     if rule_set == "v1":
-        rows = [*spellings, *(tag for tag in tags if tag not in rules.SYMBOL_TAGS)]
+        entries = [*spellings, *(tag for tag in tags if tag not in rules.SYMBOL_TAGS)]
     elif rule_set == "v2":
-        rows = [",".join([first, *rng.sample(spellings, rng.choice([0, 0, 1, 2]))]) for first in spellings] + tags
+        entries = [",".join([first, *rng.sample(spellings, rng.choice([0, 0, 1, 2]))]) for first in spellings] + tags
     else:
         folds = rng.choice([["カ,ｶ", "応,應"], ["カ,ガ", "応,ﾟ"], ["ガ,ｶ", "応,\ufe00"]])
-        rows = [*(row for row in spellings if row != "カ"), *folds, *tags, "[MASK]", rules.RULES_ROW]
+        entries = [*(entry for entry in spellings if entry != "カ"), *folds, *tags, "[MASK]", rules.RULES_ENTRY]
     shortest = 2 if rule_set == "bundled" else 1
     keys = {"".join(rng.choices(key_parts, k=rng.randint(shortest, 4))): rng.choice(list(CLASSES)) for _ in range(14)}
-    return rows, {"emoji": keys, "emoji_inv": CLASSES}
+    return entries, {"emoji": keys, "emoji_inv": CLASSES}
 
 
 def random_text(rng, emoji):
@@ -64,8 +64,8 @@ def test_c_equals_python(rule_set):
     require(matcher.BACKEND == "native", "needs the C matcher")
     rng = random.Random(rule_set)
     for _ in range(60):
-        rows, emoji = random_files(rng, rule_set, entangled=rule_set != "bundled" and rng.random() < 0.3)
-        encoder = make_encoder(rows, emoji)
+        entries, emoji = random_files(rng, rule_set, entangled=rule_set != "bundled" and rng.random() < 0.3)
+        encoder = make_encoder(entries, emoji)
         tables = build_tables(encoder.vocabulary, encoder.emoji)
         if rng.random() < 0.5:  # what no rule set asks for, too
             tables = tables._replace(
@@ -88,7 +88,7 @@ def test_c_equals_python(rule_set):
                 )
             assert native.rewrite(text) == python.rewrite(text), text
             assert native.rewrite_with_starts(text) == tuple(python.rewrite_with_starts(text)), text
-            ids = rng.choices(range(len(rows)), k=rng.randint(0, 30))
+            ids = rng.choices(range(len(entries)), k=rng.randint(0, 30))
             assert native.decode(ids) == python.decode(ids)
         options = Options(dropout=0.5), [rng.getrandbits(64) for _ in texts]
         assert native.encode_batch(texts, *options) == python.encode_batch(texts, *options)
@@ -103,21 +103,21 @@ def test_encoder_equals_the_rules_as_written(backend, rule_set, entangled):
     rng = random.Random(f"{rule_set} {entangled}")
     literal = 0
     for _ in range(25):
-        rows, emoji = random_files(rng, rule_set, entangled)
-        encoder = make_encoder(rows, emoji)
+        entries, emoji = random_files(rng, rule_set, entangled)
+        encoder = make_encoder(entries, emoji)
         literal += not encoder.splits_at_lines
         for _ in range(25):
             text, clean = random_text(rng, emoji)[:60], rng.random() < 0.3
-            assert encoder.encode(text, clean=clean) == reference.encode(rows, emoji, text, clean), (text, emoji)
+            assert encoder.encode(text, clean=clean) == reference.encode(entries, emoji, text, clean), (text, emoji)
     assert 0 < literal < 25 or (entangled and literal)
 
 
 def test_encoder_equals_the_folding_rules_as_written(backend):
     rng = random.Random("bundled")
     for _ in range(25):
-        rows, emoji = random_files(rng, "bundled")
-        encoder = make_encoder(rows, emoji)
-        written = reference.FoldingRules(rows, emoji["emoji"])
+        entries, emoji = random_files(rng, "bundled")
+        encoder = make_encoder(entries, emoji)
+        written = reference.FoldingRules(entries, emoji["emoji"])
         for _ in range(25):
             text, clean = random_text(rng, emoji)[:60], rng.random() < 0.3
             assert encoder.encode(text, clean=clean) == written.encode(text, cleaning=clean), (text, emoji)
@@ -127,8 +127,8 @@ def test_encoder_equals_the_folding_rules_as_written(backend):
 def test_every_call_agrees_and_offsets_tile_the_text(backend, rule_set):
     rng = random.Random(rule_set)
     for _ in range(15):
-        rows, emoji = random_files(rng, rule_set)
-        encoder = make_encoder(rows, emoji)
+        entries, emoji = random_files(rng, rule_set)
+        encoder = make_encoder(entries, emoji)
         texts = [random_text(rng, emoji) for _ in range(20)]
         options = {
             "clean": rng.random() < 0.5,

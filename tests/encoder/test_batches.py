@@ -1,4 +1,4 @@
-"""The C that sifts, packs and fills a batch, against its Python twins."""
+"""The C that sifts, packs and fills a batch, against the Python versions."""
 
 import random
 
@@ -45,24 +45,24 @@ def test_c_sifts_as_python_does():
         found = sift(texts, table)
         assert found == sieve.sift_in_python(texts, table)
         assert all(text.index(token) in found[index] for index, text in enumerate(texts) if token in text)
-    for twin in (sift, sieve.sift_in_python):
+    for version in (sift, sieve.sift_in_python):
         with pytest.raises(TypeError):
-            twin(["あ", ["あ"]], table)
+            version(["あ", ["あ"]], table)
 
 
 @pytest.mark.parametrize("rule_set", ["v1", "v2", "bundled", "lossless"])
 def test_c_packs_and_fills_as_python_does(tiny_files, rule_set):
     rng, encoder = random.Random(rule_set), SWEEncoder.from_files(*tiny_files[rule_set])
     tables = build_tables(encoder.vocabulary, encoder.emoji)
-    native, twin = make_matcher(tables), PythonMatcher(tables)
+    native, python = make_matcher(tables), PythonMatcher(tables)
     for _ in range(40):
         sequences = [random_sequence(rng) for _ in range(rng.randint(0, 4))]
         options = Options(controls=rng.random() < 0.5, dropout=rng.choice([0.0, 0.4]))
         seeds = [rng.getrandbits(64) for _ in unmatched_texts(sequences)] if options.dropout else None
         ids, places, ranges = native.pack(sequences, options, seeds, True)
-        assert (ids, places, ranges) == twin.pack(sequences, options, seeds, True)
+        assert (ids, places, ranges) == python.pack(sequences, options, seeds, True)
         assert native.pack(sequences, options, seeds, False) == (ids, None, ranges)
-        assert twin.pack(sequences, options, seeds, False) == (ids, None, ranges)
+        assert python.pack(sequences, options, seeds, False) == (ids, None, ranges)
 
         rows = [row + rng.choice(ranges) if rng.random() < 0.5 else row for row in ranges]
         layout = LAYOUT._replace(pads_on_left=rng.random() < 0.5)
