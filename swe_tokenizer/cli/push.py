@@ -12,7 +12,8 @@ from .common import clean_option, printable, style_option, token_strings_option,
 @clean_option
 @token_strings_option
 @click.option("--private", is_flag=True, help="Create the repository as private, and refuse one that is public.")
-@click.option("--dry-run", is_flag=True, help="List the files and their sizes. Needs no token, and sends nothing.")
+@click.option("--force", is_flag=True, help="Push even if the repository's model was made for another tokenizer.")
+@click.option("--dry-run", is_flag=True, help="List the files, and print the card. Needs no token, and sends nothing.")
 def command(
     *,
     repo: str,
@@ -22,15 +23,17 @@ def command(
     clean: bool | None,
     token_strings: str | None,
     private: bool,
+    force: bool,
     dry_run: bool,
 ) -> None:
     """Publish a tokenizer to REPO (NAME or OWNER/NAME) in one commit. It loads there without this package.
 
     A card is written unless the repository has a README.md. Of a saved folder only the tokenizer is sent, never
-    the model. The token comes from `hf auth login` or HF_TOKEN.
+    the model. A push that would break the repository's model is refused. The token comes from `hf auth login`
+    or HF_TOKEN.
 
     \b
-    swe-tokenizer push user/swe-32k-bert --style bert
+    swe-tokenizer push user/swe-32k-bert --vocab swe-32k --style bert
     swe-tokenizer push user/my-tokenizer --vocab my-vocab.txt --private
     """
     from ..graft.tokenizer import holds_graft
@@ -43,10 +46,14 @@ def command(
     tokenizer, _ = load_tokenizer(vocab, emoji, style=style, do_clean_text=clean, token_strings=token_strings)
     saved = to_repository(tokenizer)
     if dry_run:
-        _list(files_to_push(tokenizer, saved, repo, portable=True))
+        files = files_to_push(tokenizer, saved, repo, portable=True)
+        _list(files)
+        click.echo(f"\n{CARD_FILE}:\n")
+        for line in files[CARD_FILE].decode().removesuffix("\n").split("\n"):
+            click.echo(printable(line))
         click.echo(f"Nothing was sent. A push would leave out {CARD_FILE} if {repo} has one.", err=True)
         return
-    pushed = push(tokenizer, saved, repo, private=private or None)
+    pushed = push(tokenizer, saved, repo, force=force, private=private or None)
     _list(pushed.files)
     if pushed.removed:
         click.echo(printable(pushed.removal_note), err=True)

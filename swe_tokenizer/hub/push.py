@@ -1,24 +1,23 @@
 """Publishing a tokenizer and its card to the Hugging Face Hub, in one commit."""
 
 import re
-import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from json import JSONDecodeError
 from typing import Any, NamedTuple
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants, get_token
-from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
+from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from transformers import PreTrainedTokenizerBase
 
 from ..basics.files import is_full_disk
-from ..saved import SavedFolder
-from ..saved.layout import MODEL_CONFIG_FILE, is_foreign, is_superseded
-from ..saved.settings import read_config
+from ..saved import SavedFolder, layout
 from .cards import make_card
-from .fit import check_fit
+from .fit import check_fit, keeps_vocabulary
+from .repository import Repository, read_repository
 
 CARD_FILE = "README.md"
 _LOG_IN = "run `hf auth login`, or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens"
@@ -52,6 +51,7 @@ def push(
     repo_id: str,
     *,
     portable: bool = True,
+    force: bool = False,
     private: bool | None = None,
     token: str | bool | None = None,
     commit_message: str | None = None,
@@ -64,34 +64,31 @@ def push(
     _check_name(repo_id)
     secret = _find_token(token=token)
     tags = [tags] if isinstance(tags, str) else tags or ()
-    files = files_to_push(tokenizer, saved, repo_id, portable=portable, tags=tags)
     api = HfApi(token=secret)
 
     with _explained(repo_id, secret, "Nothing was pushed"):
         repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
         is_exposed = bool(private) and _is_public(api, repo_id)
-        base, existing = _list_files(api, repo_id, revision)
-        model_config = _model_config(api, repo_id, base) if MODEL_CONFIG_FILE in existing else {}
+        repository = read_repository(api, repo_id, revision)
     if is_exposed:
         raise ValueError(
             f"{repo_id} exists and is public, so nothing was pushed; "
             "make it private in its settings, or choose another name"
         )
-    check_fit(tokenizer, repo_id, model_config)
+    if not force:
+        check_fit(tokenizer, saved, repository)
 
-    if CARD_FILE in existing:
-        del files[CARD_FILE]
-        if tags:
-            warnings.warn(f"{repo_id} keeps its {CARD_FILE}, so add the tags there yourself", stacklevel=3)
-    else:  # only now is the owner's name known
-        files[CARD_FILE] = make_card(tokenizer, repo_id, portable=portable, tags=tags).encode()
-    removed = sorted(name for name in existing if (is_superseded(name) or is_foreign(name)) and name not in files)
+    files, removed = _changes(saved, repository)
+    if CARD_FILE not in repository.files:  # only now is the owner's name known
+        files = {CARD_FILE: make_card(tokenizer, repo_id, portable=portable, tags=tags).encode(), **files}
+    elif tags:
+        warnings.warn(f"{repo_id} keeps its {CARD_FILE}, so add the tags there yourself", stacklevel=3)
     operations: list[CommitOperationAdd | CommitOperationDelete] = [
         *(CommitOperationAdd(name, content) for name, content in files.items()),
         *map(CommitOperationDelete, removed),
     ]
     with _explained(repo_id, secret, "The repository has all of the push or none of it"):
-        if revision and base != revision:
+        if revision and repository.revision != revision:
             api.create_branch(repo_id, branch=revision, exist_ok=True)
         commit = api.create_commit(
             repo_id,
@@ -102,6 +99,28 @@ def push(
             create_pr=create_pr,
         )
     return Pushed(commit, files, removed)
+
+
+def _changes(saved: SavedFolder, repository: Repository) -> tuple[dict[str, bytes], list[str]]:
+    """Return the files to write and the names to remove.
+
+    The repository's chat templates stay, unless they were written for another vocabulary. Then they are set aside.
+    """
+    old = repository.tokenizer
+    keeps_templates = not repository.has_tokenizer or keeps_vocabulary(saved, old)
+    if "chat_template" in saved.settings:  # loaders would take a template's file in place of this setting
+        keeps_templates = False
+    if keeps_templates and old and "chat_template" in old.settings and not saved.templates:
+        saved = replace(saved, settings=saved.settings | {"chat_template": old.settings["chat_template"]})
+
+    files = saved.files()
+    earlier = [name for name in repository.files if name not in files and not layout.is_template(name)]
+    removed = [name for name in earlier if layout.is_superseded(name) or layout.is_foreign(name)]
+    for name, template in repository.templates.items():
+        if not keeps_templates and name not in files:
+            files[layout.backup_name(name, repository.files)] = template
+            removed.append(name)
+    return files, sorted(removed)
 
 
 def _check_name(repo_id: str) -> None:
@@ -135,27 +154,6 @@ def _find_token(*, token: str | bool | None) -> str:
 def _is_public(api: HfApi, repo_id: str) -> bool:
     """`private` only applies to a repository that is being created."""
     return api.repo_info(repo_id).private is False
-
-
-def _list_files(api: HfApi, repo_id: str, revision: str | None) -> tuple[str | None, list[str]]:
-    """The revision that the commit will build on, which for a new branch is the default one, and its files."""
-    try:
-        return revision, api.list_repo_files(repo_id, revision=revision)
-    except RevisionNotFoundError:
-        if revision is None:  # a repository with no commit yet
-            return None, []
-        if revision.startswith("refs/"):
-            raise
-        return _list_files(api, repo_id, None)
-
-
-def _model_config(api: HfApi, repo_id: str, revision: str | None) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as cache:
-        path = api.hf_hub_download(repo_id, MODEL_CONFIG_FILE, revision=revision, cache_dir=cache)
-        try:
-            return read_config(path)
-        except ValueError:  # the model's file is not ours to judge
-            return {}
 
 
 @contextmanager

@@ -84,6 +84,12 @@ def test_the_card_follows_the_settings_but_not_dropout():
     assert "['[CLS]', '今日', " in card and "| `https://example.com/` | `<URL>` |" in card
 
 
+def test_a_bert_card_says_what_readers_of_the_hub_would_miss(tiny_files):
+    bert, gpt2 = (cards.make_card(SWETokenizer(*tiny_files["v2"], style=style), "me/a") for style in ("bert", "gpt2"))
+    for advice in ("`whole_word_mask`", "return_token_type_ids: true"):
+        assert advice in bert and advice not in gpt2
+
+
 def test_a_users_text_stays_text(tiny_files):
     tags = ["a: b", "---\n# c", "日本語", "🍣"]
     card = cards.make_card(SWETokenizer(*tiny_files["v2"], pad_token="`a|\n<b>"), "me/_a_", tags=tags)

@@ -111,11 +111,13 @@ def test_the_command_lists_what_it_pushed_and_a_dry_run_lists_the_same(hub, push
     status, planned, note = push("me/a", "--dry-run", HF_TOKEN=None)
     assert (status, hub.requests) == (0, [])
     assert "Nothing was sent" in note
+    planned, card = planned.split("\nREADME.md:\n\n")
     status, out, _ = push("me/a")
     repo = hub.repos["me/a"]
     assert (status, out) == (0, f"{planned}{hub.url}/me/a/commit/{repo.sha('main')}\n")
     sizes = {name: int(size.replace(",", "")) for size, name in map(str.split, planned.splitlines())}
     assert sizes == {name: len(repo.files[name]) for name in FILES}
+    assert card.splitlines() == repo.files["README.md"].decode().splitlines()
     assert not repo.private
 
 
@@ -136,7 +138,7 @@ def test_a_saved_folder_keeps_its_settings_and_sends_nothing_else(hub, push, tin
 
 def test_a_readme_and_a_model_are_kept_and_stale_tokenizer_files_go(hub, push, python):
     kept = {"README.md": "私のカード".encode(), "model.safetensors": b"w", "config.json": b'{"vocab_size": 512}'}
-    stale = dict.fromkeys(["added_tokens.json", "chat_template.jinja", "additional_chat_templates/a.jinja"], b"{}")
+    stale = dict.fromkeys(["added_tokens.json", "special_tokens_map.json"], b"{}")
     repo = hub.repos["me/a"] = Repo({"main": kept | stale})
     status, _, err = push("me/a")
     assert (status, len(repo.commits)) == (0, 1)
@@ -281,11 +283,106 @@ def test_a_model_that_fits_takes_the_tokenizer(hub, push, config):
     assert hub.repos["me/a"].files.keys() == FILES | {"config.json"}
 
 
+def publish(hub, tokenizer, folder, **config):
+    """Put a model on the Hub, with the files of `tokenizer`."""
+    tokenizer.save_pretrained(folder, portable=True)
+    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files |= {"config.json": json.dumps({"vocab_size": len(tokenizer), **config}).encode(), "model.safetensors": b"w"}
+    return hub.repos.setdefault("me/a", Repo({"main": files}))
+
+
+def test_a_vocabulary_of_the_same_size_does_not_replace_a_models_own(hub, user, python, tmp_path):
+    repo = publish(hub, SWETokenizer.from_bundled("swe-lossless-32k"), tmp_path)
+    message = one_error(user(hub_user.command, "me/a"))
+    assert "another vocabulary" in message and "--force" in message
+    assert "another vocabulary" in python("SWETokenizer.from_bundled('swe-32k').push_to_hub('me/a')")
+    assert not repo.commits
+    assert user(hub_user.command, "me/a", "--force")[0] == 0
+    assert b"<|swe:1|>" in repo.files["vocab.txt"]
+
+
+@pytest.mark.parametrize("model", ["config.json", "adapter_model.safetensors"])
+@pytest.mark.parametrize("name", ["tokenizer.model", "tokenizer.json", "vocab.txt"])
+def test_a_model_keeps_a_tokenizer_of_another_kind(hub, push, python, model, name):
+    repo = hub.repos["me/a"] = Repo({"main": {model: b'{"vocab_size": 512}', name: b"\n\xff"}})
+    assert "another vocabulary" in one_error(push("me/a"))
+    assert not repo.commits
+    assert "Traceback" not in python("tok.push_to_hub('me/a', force=True)")
+    assert len(repo.commits) == 1
+
+
+def test_the_vocabulary_that_the_model_names_replaces_any_tokenizer(hub, push, tiny_files):
+    config = json.dumps({"swe_checksum": SWETokenizer(*tiny_files["bundled"]).swe_encoder.checksum}).encode()
+    repo = hub.repos["me/a"] = Repo({"main": {"config.json": config, "tokenizer.model": b"\n"}})
+    assert push("me/a")[0] == 0
+    assert repo.files.keys() == FILES | {"config.json"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rows", "status"),
+    [
+        ("bundled", "bundled", 512, 0),
+        ("bundled", "extended", 512, 0),
+        ("bundled", "extended", len(tiny_rows("bundled")), 1),
+        ("extended", "bundled", 512, 1),
+    ],
+)
+def test_a_model_takes_its_vocabulary_or_an_extension_that_fits(
+    hub, push, tiny_files, tmp_path, old, new, rows, status
+):
+    repo = publish(hub, SWETokenizer(*tiny_files[old]), tmp_path, vocab_size=rows)
+    assert push("me/a", "--vocab", tiny_files[new][0])[0] == status
+    assert len(repo.commits) == 1 - status
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"style": "bert"}, "style='bert'"),
+        ({"do_lower_case": True}, "do_lower_case=True"),
+        ({"add_bos_token": True}, "add_bos_token=True"),
+        ({"additional_special_tokens": ["<turn>"]}, "the token '<turn>'"),
+    ],
+)
+def test_a_model_keeps_the_settings_and_added_tokens_behind_its_ids(hub, push, tiny_files, tmp_path, options, cause):
+    tokenizer = SWETokenizer(*tiny_files["bundled"], **options)
+    publish(hub, tokenizer, tmp_path, swe_checksum=tokenizer.swe_encoder.checksum)
+    assert cause in one_error(push("me/a"))
+    assert push("me/a", "--vocab", tmp_path)[0] == 0
+
+
+@pytest.mark.parametrize("vocabulary", ["bundled", "v2"])
+def test_chat_templates_stay_with_their_vocabulary_and_are_else_set_aside(hub, push, tiny_files, tmp_path, vocabulary):
+    templates = {"chat_template.jinja": b"mine", "additional_chat_templates/tools.jinja": b"mine too"}
+    repo = publish(hub, SWETokenizer(*tiny_files[vocabulary]), tmp_path)
+    repo.files.update(templates)
+    assert push("me/a", "--force")[0] == 0
+    kept = {name: content for name, content in repo.files.items() if content in templates.values()}
+    if vocabulary == "bundled":
+        assert kept == templates
+    else:
+        assert sorted(kept.values()) == sorted(templates.values())
+        assert all(name.endswith(".bak") for name in kept)
+
+
+def test_a_template_among_the_repositorys_settings_stays(hub, python):
+    assert not python("tok.chat_template = 'A'; tok.push_to_hub('me/a', save_jinja_files=False)")
+    assert not python("tok.push_to_hub('me/a')")
+    assert python("print(SWETokenizer.from_pretrained('me/a').chat_template)") == "A\n"
+
+
 def test_another_kind_of_tokenizer_is_removed_and_the_user_told(hub, python):
     foreign = ["merges.txt", "tekken.json", "tokenizer.model", "vocab.json"]
     repo = hub.repos["me/a"] = Repo({"main": dict.fromkeys([*foreign, "original/tokenizer.model"], b"{}")})
     assert f"Removed {', '.join(foreign)}, which" in python("tok.push_to_hub('me/a')")
     assert repo.files.keys() == FILES | {"original/tokenizer.model"}
+
+
+def test_a_full_disk_is_not_called_a_connection_fault(hub, python):
+    hub.repos["me/a"] = Repo({"main": {"config.json": b"{}"}})
+    code = "from unittest import mock\nfull = OSError(28, 'No space left on device')\n"
+    code += "with mock.patch('huggingface_hub.HfApi.hf_hub_download', side_effect=full):\n    tok.push_to_hub('me/a')"
+    assert python(code).endswith("OSError: [Errno 28] No space left on device\n")
 
 
 def test_rejected_metadata_is_not_called_a_connection_fault(hub, python):
