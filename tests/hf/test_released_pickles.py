@@ -13,7 +13,7 @@ import transformers
 MAJOR = transformers.__version__.partition(".")[0]
 
 
-@pytest.fixture(params=["0.1.0", "0.2.0"])
+@pytest.fixture(params=["0.1.0", "0.2.0", "0.3.0"])
 def released(request):
     path = Path(__file__).parent / "fixtures" / "pickles" / f"{request.param}-transformers{MAJOR}.pickle.xz"
     return pickle.loads(lzma.decompress(path.read_bytes()))
