@@ -103,7 +103,7 @@ def command(
         _compare(lines, tokenizers, options, form, html_file)
 
 
-def _load(vocab: str, emoji: str | None) -> Any:
+def _load(vocab: str, emoji: str | None) -> object:
     """Ours are tried first, because the loader of all the other kinds is slow to import."""
     try:
         return load_source(vocab, emoji)
@@ -143,12 +143,12 @@ def _print_tokens(lines: Iterable[str], saved: SavedFolder, options: dict[str, A
         if form == "json":
             _print_json({"text": text, "tokens": tokens, "ids": ids, "offsets": spans})
         else:
-            click.echo(_row(map(printable, tokens)))
-            click.echo(_row(map(str, ids)))
+            click.echo(_line(map(printable, tokens)))
+            click.echo(_line(map(str, ids)))
 
 
 def _compare(
-    lines: Iterable[str], loaded: dict[str, Any], given: dict[str, Any], form: _Form, html_file: Path | None
+    lines: Iterable[str], loaded: dict[str, object], given: dict[str, Any], form: _Form, html_file: Path | None
 ) -> None:
     """Show any tokenizers by the text of their pieces. If there are several, each line of data names its own."""
     from ..training.measured import Options, measured
@@ -168,7 +168,7 @@ def _compare(
     for text in lines:
         results = Comparison(text, tokenizers, options).results
         if form == "pieces":
-            click.echo(terminal.show(text, results, _row))
+            click.echo(terminal.show(text, results, _line))
             continue
         for result in results:
             if form == "ids":
@@ -194,7 +194,7 @@ def _argument_text(argument: str) -> str:
         ) from None
 
 
-def _row(cells: Iterable[str]) -> str:
+def _line(cells: Iterable[str]) -> str:
     """Join cells with spaces. On a terminal, a piece and its id have the same colour."""
     if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
         return " ".join(cells)

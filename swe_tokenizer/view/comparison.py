@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 from ..basics.checks import check_dropout, check_text
 from ..encoder import SWEEncoder
@@ -12,6 +12,14 @@ from ..training.measured import Measured, Options, measured
 from . import terminal, web
 from .aligning import find_pieces
 from .pieces import Tokenized
+
+if TYPE_CHECKING:
+    from sentencepiece import SentencePieceProcessor
+    from tokenizers import Tokenizer
+    from transformers import PreTrainedTokenizerBase
+
+Source: TypeAlias = "str | os.PathLike[str] | SWEEncoder | PreTrainedTokenizerBase | Tokenizer | SentencePieceProcessor"
+Sources: TypeAlias = "Source | Iterable[Source] | Mapping[str, Source]"
 
 DEFAULT_TOKENIZERS = ("swe-32k", "swe-lossless-32k")
 
@@ -49,7 +57,7 @@ class Comparison:
 
 
 def compare(
-    text: str, tokenizers: Any = DEFAULT_TOKENIZERS, *, dropout: float = 0.0, seed: int | None = None
+    text: str, tokenizers: Sources = DEFAULT_TOKENIZERS, *, dropout: float = 0.0, seed: int | None = None
 ) -> Comparison:
     """Show how tokenizers cut a text, and what each loses of it, so that you can choose one on text of your own.
 
@@ -67,14 +75,14 @@ def compare(
     >>> compare("안", "swe-8k")
     swe-8k: 3 tokens, 0.33 characters per token
       안×3
-      274+187+174
+      274,187,174
     """
     check_text(text)
     check_dropout(dropout, seed)
     return Comparison(text, load_named(tokenizers), Options(dropout=dropout, seed=seed))
 
 
-def load_named(tokenizers: Any) -> dict[str, Measured]:
+def load_named(tokenizers: Sources) -> dict[str, Measured]:
     """Load what `compare` takes. A name that comes again, as a graft has its host's, gets a number."""
     if isinstance(tokenizers, Mapping):
         named = [(str(name), tokenizer) for name, tokenizer in tokenizers.items()]
@@ -95,7 +103,7 @@ def load_named(tokenizers: Any) -> dict[str, Measured]:
     return loaded
 
 
-def _name_of(tokenizer: Any) -> str:
+def _name_of(tokenizer: Source) -> str:
     if isinstance(tokenizer, str | os.PathLike):
         return str(tokenizer)
     if name := getattr(tokenizer, "name_or_path", None):

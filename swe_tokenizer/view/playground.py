@@ -1,7 +1,8 @@
 """The playground: a web page that compares tokenizers as one types."""
 
+import html
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
 
 import gradio as gr
 
@@ -23,19 +24,46 @@ _INTRODUCTION = """\
 # swe-tokenizer
 文章を入力すると、トークンへの分かれ方を比べられます。 / Type some text to see how each tokenizer cuts it.
 """
-_LEGEND = """\
-×3: トークン3個分 / three tokens
-␣: 空白 / space
-⬚: 全角空白 / full-width space
-⇥: タブ / tab
-↵: 改行 / line end
+_DROPOUT = """\
+ドロップアウトは、学習データに変化をつけるために別の分け方を選ぶ確率です（SWEのみ）。 /
+Dropout is the chance that SWE takes another piece that fits, which varies the data for training.
+"""
+_NOTHING_TICKED = "<p>トークナイザーを1つ以上選んでください。 / Tick at least one tokenizer.</p>"
+_CSS = """
+.gradio-container .app { padding: 0.8rem min(2rem, 3vw) !important; }
+.swe-part .html-container { padding: 0; }
+"""
+_SEED = 0  # so that a cut changes only with the text or the rate
+
+# Gradio runs these scripts once, and gives them `element` and `watch`.
+_COPY_IDS = """
+element.addEventListener("click", async (event) => {
+  const button = event.target.closest("button");
+  if (button) {
+    await navigator.clipboard.writeText(button.value);
+    button.dataset.copied = "";
+    setTimeout(() => delete button.dataset.copied, 1500);
+  }
+});
+"""
+_KEEP_LISTS_OPEN = """
+const isOpen = new Map();
+element.addEventListener("click", (event) => {
+  const list = event.target.closest("summary")?.parentElement;
+  if (list) isOpen.set(list.dataset.name, !list.open);
+});
+watch("value", () => {
+  for (const list of element.querySelectorAll("details")) list.open = isOpen.get(list.dataset.name) ?? false;
+});
 """
 
 
-def serve(tokenizers: Mapping[str, Measured], chosen: list[str], host: str, port: int) -> Any:
+def serve(tokenizers: Mapping[str, Measured], chosen: list[str], host: str, port: int) -> gr.Blocks:
     """Start the server in a thread, and return its page. `chosen` names the tokenizers that are ticked at first."""
     page = _build(tokenizers, chosen)
-    # What is given here, Gradio's environment variables cannot change. Its default fonts would be fetched from the web.
+    fonts = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}  # others are fetched
+    theme = gr.themes.Default(spacing_size="sm", **fonts)
+    # What is given here, Gradio's environment variables cannot change.
     page.launch(
         server_name=host,
         server_port=port,
@@ -44,7 +72,8 @@ def serve(tokenizers: Mapping[str, Measured], chosen: list[str], host: str, port
         mcp_server=False,
         enable_monitoring=False,
         max_file_size=1,  # byte; nothing here takes an upload
-        theme=gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]),
+        theme=theme,
+        css=_CSS,
         footer_links=[],
         quiet=True,
         prevent_thread_lock=True,
@@ -52,30 +81,47 @@ def serve(tokenizers: Mapping[str, Measured], chosen: list[str], host: str, port
     return page
 
 
-def _build(tokenizers: Mapping[str, Measured], chosen: list[str]) -> Any:
-    def show(text: str | None, names: list[str], dropout: float | None) -> str:
+def _build(tokenizers: Mapping[str, Measured], chosen: list[str]) -> gr.Blocks:
+    def show(text: str | None, names: list[str], dropout: float | None) -> tuple[str, str]:
         # A visitor's names only pick among the tokenizers that were loaded at the start.
         picked = {name: tokenizer for name, tokenizer in tokenizers.items() if name in names}
+        if not picked:
+            return _NOTHING_TICKED, ""
         text, dropout = text or "", dropout or 0.0
         try:
             check_text(text)
             check_dropout(dropout)
-        except ValueError as error:
-            raise gr.Error(str(error), print_exception=False) from None
-        comparison = Comparison(text, picked, Options(dropout=dropout))
-        return web.fragment(text, comparison.results, BILINGUAL)
+        except (TypeError, ValueError) as error:
+            raise gr.Error(html.escape(str(error)), print_exception=False) from None
+        results = Comparison(text, picked, Options(dropout=dropout, seed=_SEED)).results
+        return web.summary(results, BILINGUAL, copy_label="コピー Copy"), web.cuts(text, results, BILINGUAL)
 
+    first_summary, first_cuts = show(_FIRST_TEXT, chosen, 0.0)
+    plain_html = partial(gr.HTML, apply_default_css=False, elem_classes="swe-part", js_on_load=None)
     with gr.Blocks(title="swe-tokenizer", analytics_enabled=False) as page:
         gr.Markdown(_INTRODUCTION)
-        with gr.Row():  # on a phone the second column goes last, so the result stays near the text
-            with gr.Column(scale=5):
-                text = gr.Textbox(_FIRST_TEXT, label="文章 / Text", lines=2, max_lines=10)
-                gr.Examples(list(EXAMPLES.values()), text, example_labels=list(EXAMPLES), label="例 / Examples")
-                result = gr.HTML(show(_FIRST_TEXT, chosen, 0.0), apply_default_css=False)
+        # On a phone the columns are stacked, so each control stands next to what it changes.
+        with gr.Row():
             with gr.Column(scale=2):
+                text = gr.Textbox(_FIRST_TEXT, label="文章 / Text", lines=2, max_lines=4)
+                gr.Examples(list(EXAMPLES.values()), text, example_labels=list(EXAMPLES), label="例 / Examples")
+                summary = plain_html(first_summary, js_on_load=_COPY_IDS)
+            with gr.Column(scale=1):
                 names = gr.CheckboxGroup(list(tokenizers), value=chosen, label="トークナイザー / Tokenizers")
-                dropout = gr.Slider(0, 1, value=0, step=0.05, label="ドロップアウト（SWEのみ） / Dropout (SWE only)")
-                gr.Markdown(_LEGEND, line_breaks=True)
-        changes = [text.change, names.change, dropout.change]
-        gr.on(changes, show, [text, names, dropout], result, trigger_mode="always_last", show_progress="hidden")
+        with gr.Row():
+            with gr.Column(scale=2):
+                gr.Markdown(_DROPOUT)
+                dropout = gr.Slider(0, 1, value=0, step=0.05, label="ドロップアウト / Dropout")
+                cuts = plain_html(first_cuts, js_on_load=_KEEP_LISTS_OPEN)
+            with gr.Column(scale=1):
+                plain_html(web.legend(BILINGUAL, is_open=True))
+        gr.on(
+            [text.change, names.change, dropout.change],
+            show,
+            inputs=[text, names, dropout],
+            outputs=[summary, cuts],
+            preprocess=False,  # the slider's own check fails on an empty box
+            trigger_mode="always_last",
+            show_progress="hidden",
+        )
     return page

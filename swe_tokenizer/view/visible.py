@@ -1,7 +1,6 @@
 """What all the displays share: how much of a text they show, and a sign for each character that cannot be seen."""
 
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,7 +8,6 @@ from typing import NamedTuple
 from .pieces import Piece, Tokenized
 
 MAX_CHARACTERS = 5_000
-MAX_CHANGES = 12  # the kinds of change that are listed
 _MAX_CHANGE_CHARACTERS = 30
 NOTHING = "∅"
 
@@ -67,13 +65,3 @@ def shown_pieces(result: Tokenized) -> Iterator[Piece]:
 
 def shown_text(piece: Piece) -> str:
     return piece.text[: MAX_CHARACTERS - piece.start]
-
-
-def listed_changes(result: Tokenized) -> list[str]:
-    """The commonest changes in the whole text, such as `髙→高 ×2`."""
-    counts = Counter((change.original, change.decoded) for change in result.changes)
-    listed = [
-        f"{brief(original)}→{brief(decoded)}" + (f" ×{count:,}" if count > 1 else "")
-        for (original, decoded), count in counts.most_common(MAX_CHANGES)
-    ]
-    return [*listed, "…"] if len(counts) > MAX_CHANGES else listed

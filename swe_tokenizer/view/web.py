@@ -20,22 +20,50 @@ class _Span(NamedTuple):
     ends_line: bool
 
 
-def fragment(text: str, results: list[Tokenized], labels: Labels = ENGLISH) -> str:
-    """One element with its styles, for a notebook or the playground. It takes their colours, light or dark."""
+def fragment(text: str, results: list[Tokenized], *, open_legend: bool = False) -> str:
+    """The three parts together, for a notebook or a page. They take its colours, light or dark."""
+    first = summary(results, ENGLISH) if len(results) > 1 else ""
+    return first + cuts(text, results, ENGLISH) + legend(ENGLISH, is_open=open_legend)
+
+
+def page(text: str, results: list[Tokenized]) -> str:
+    return str(_macros().page(fragment(text, results, open_legend=True)))
+
+
+def summary(results: list[Tokenized], labels: Labels, *, copy_label: str = "") -> str:
+    """A table of the counts. With `copy_label`, each row has a button whose value is the ids, for a script to copy."""
+    shortest = min(result.count for result in results)
     rows = [
+        {
+            "name": visible.visible_name(result.name),
+            "count": f"{result.count:,}",
+            "characters_per_token": f"{result.characters_per_token:.2f}",
+            "difference": labels.difference(result.count, shortest),
+            "is_shortest": result.count == shortest,
+            "ids": result.ids,
+        }
+        for result in results
+    ]
+    return str(_macros().summary(rows, labels, copy_label))
+
+
+def cuts(text: str, results: list[Tokenized], labels: Labels) -> str:
+    """Each tokenizer's pieces, changes and ids."""
+    sections = [
         {
             "name": visible.visible_name(result.name),
             "figures": labels.figures(result),
             "spans": list(map(_span, visible.shown_pieces(result))),
-            "changes": visible.listed_changes(result),
+            "changes": labels.changes(result),
+            "ids": result.ids,
         }
         for result in results
     ]
-    return str(_macros().comparison(rows, labels, labels.cut_notice(text)))
+    return str(_macros().cuts(sections, labels, labels.cut_notice(text)))
 
 
-def page(text: str, results: list[Tokenized]) -> str:
-    return str(_macros().page(fragment(text, results)))
+def legend(labels: Labels, *, is_open: bool) -> str:
+    return str(_macros().legend(labels, is_open))
 
 
 def _span(piece: Piece) -> _Span:
