@@ -382,12 +382,6 @@ class SWEEncoder:
         seeds = _stream_seeds(texts, dropout, seed)
         return self._matcher.encode_documents(self._prepared(texts, clean=clean), options, seeds, end_id, id_bytes)
 
-    def encode_literals(self, literals: list[Any], *, end_id: int, split_special_tokens: bool) -> tuple[bytes, bytes]:
-        """For the corpus tools alone: `Matcher.encode_literals`. Raises ValueError where only strings will do."""
-        if self._literal_rewriter:
-            raise ValueError("this vocabulary's text is rewritten in Python")
-        return self._matcher.encode_literals(literals, not split_special_tokens, end_id)
-
     def packer(self, *, clean: bool, dropout: float, seed: int | None, split_special_tokens: bool) -> Packer:
         """For the tokenizer classes alone: what encodes their calls under options that have been checked."""
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)

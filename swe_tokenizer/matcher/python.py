@@ -1,11 +1,9 @@
 """The matcher in Python. It gives the same result as csrc/ for every call and every seed."""
 
-import json
 import math
 import struct
 from array import array
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from ..rules.edits import Draft, Span
 from .packs import pack_in_python
@@ -86,17 +84,6 @@ class PythonMatcher:
         code = {2: "H", 4: "i"}[id_bytes]
         stored = b"".join(struct.pack(f"<{len(ids)}{code}", *ids) for ids in documents)
         return stored, struct.pack(f"{len(documents)}N", *map(len, documents))
-
-    def encode_literals(self, literals: Sequence[Any], controls: bool, end_id: int, /) -> tuple[bytes, bytes]:  # noqa: FBT001
-        ids, sizes = array("I"), array("I")
-        for literal in map(bytes, literals):
-            if not literal.startswith(b'"') or not literal.endswith(b'"'):
-                raise ValueError("not a JSON string")
-            text = json.loads(literal.decode())
-            document = [*self.encode(text, Options(controls=controls), 0), end_id]
-            ids.extend(document)
-            sizes.extend((len(document), len(text)))
-        return ids.tobytes(), sizes.tobytes()
 
     def pack(
         self,

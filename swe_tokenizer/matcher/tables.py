@@ -6,7 +6,7 @@ surrogate, which no valid text holds: so rewritten text never grows, and typed t
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from ..rules import Ranges
 from ..rules.edits import Span
@@ -73,12 +73,6 @@ class Matcher(Protocol):
         self, texts: list[str], options: Options, seeds: list[int] | None, end_id: int, id_bytes: int, /
     ) -> tuple[bytes, bytes]:
         """Each text's ids and then `end_id`, little-endian in 2 or 4 bytes; and as size_t, how many each has."""
-
-    def encode_literals(self, literals: Sequence[Any], controls: bool, end_id: int, /) -> tuple[bytes, bytes]:  # noqa: FBT001
-        """Encode JSON strings, each as UTF-8 in a buffer, with its quotes. There is no dropout.
-
-        Returns, as uint32, each one's ids and then `end_id`; and each one's number of those and of characters.
-        """
 
     def pack(
         self,

@@ -1,6 +1,5 @@
 """Fuzz the C matcher, on random vocabularies, against the Python one. docs/developing.md has the command."""
 
-import json
 import random
 import sys
 from contextlib import suppress
@@ -77,10 +76,6 @@ def one_input(raw):
     assert split_at_stretches(text, ALPHABET) == stretches.split_in_python(text, ALPHABET)
     documents = [text, "", text[::-1]], options[0], [options[1]] * 3, 7, data.PickValueInList([2, 4])
     assert outcome(native.encode_documents, *documents) == outcome(python.encode_documents, *documents)
-    literal = json.dumps(text[:40], ensure_ascii=data.ConsumeBool()).encode(errors="surrogatepass")
-    literals = [literal, literal[:-1][: data.ConsumeIntInRange(1, 40)] + data.ConsumeBytes(4) + b'"']
-    for call in (([literal], options[0].controls, 7) for literal in literals):
-        assert outcome(native.encode_literals, *call) == outcome(python.encode_literals, *call)
     packs = [
         outcome(matcher.pack, [text, text[::2]], options[0], [options[1]] * 2, True) for matcher in (native, python)
     ]

@@ -16,9 +16,6 @@ PyObject *fill(PyObject *module, PyObject *const *args, Py_ssize_t count);  /* f
 /* With cleaning, this comes before packing. stretches.py explains it. */
 PyObject *split_at_stretches(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
-/* The corpus tools' way round Python's strings. literals.c explains it. */
-PyObject *encode_literals(PyObject *matcher, PyObject *args);
-
 /* Return a new reference to an int, or to a tuple of two that the cycle collector need not visit. */
 PyObject *shared_int(size_t value);
 PyObject *shared_span(size_t start, size_t end);

@@ -236,7 +236,6 @@ static PyMethodDef methods[] = {
     {"encode_spans", encode_spans, METH_VARARGS, NULL},
     {"encode_batch", encode_batch, METH_VARARGS, NULL},
     {"encode_documents", encode_documents, METH_VARARGS, NULL},
-    {"encode_literals", encode_literals, METH_VARARGS, NULL},
     {"pack", FAST_CALL(pack), NULL},
     {"decode", decode, METH_O, NULL},
     {NULL, NULL, 0, NULL},
