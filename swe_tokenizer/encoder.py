@@ -19,16 +19,25 @@ from .basics.collector import collector_paused
 from .basics.files import StrPath
 from .basics.lazy import lazy_attribute
 from .matcher import make_matcher, split_at_stretches
-from .matcher.building import build_rewrites, build_tables, decoded_bytes, marker, needs_literal_tags
+from .matcher.building import (
+    build_passes,
+    build_rewrites,
+    build_tables,
+    decoded_bytes,
+    marker,
+    needs_literal_tags,
+    normalization_rewrites,
+)
 from .matcher.chunks import CHUNK_CHARACTERS, batch_parts, line_chunks, map_parts
 from .matcher.packs import Packer
-from .matcher.rewriting import Rewriter
+from .matcher.rewriting import Rewriter, run_passes
 from .matcher.streaming import DecodeStream, bytes_of
 from .matcher.stretches import alphabet_table, clean_stretches
 from .matcher.tables import Options
-from .rules.edits import Draft, Span
+from .rules.edits import Draft, Span, original_span
 from .vocabulary import Vocabulary, catalog
 from .vocabulary.emoji import EmojiTable
+from .vocabulary.normalization import NO_NORMALIZATION, Normalization, checked_normalization
 
 if TYPE_CHECKING:
     import numpy as np
@@ -51,6 +60,12 @@ class SWEEncoder:
       `random` module, which `transformers.set_seed` and PyTorch's data loaders seed.
     - `split_special_tokens`: read a typed control token, such as `<|endoftext|>`, as ordinary text.
 
+    Two settings, both off by default, fold the text before the vocabulary's rules see it. Typed control tokens are
+    found first, and offsets still point into the original text.
+
+    - `fold_width`: apply NFKC, so that `ＡＢＣ１２３` is `ABC123`, `ｶﾞ` is `ガ` and `㈱` is `(株)`.
+    - `fold_variants`: replace variant kanji and old kana by their standard forms, so that `慶應` is `慶応`.
+
     Use an encoder where you need only ids, since it imports no transformers. For a model's inputs, with padding and
     added tokens, use `SWETokenizer`.
 
@@ -62,7 +77,14 @@ class SWEEncoder:
     '今日は晴れです'
     """
 
-    def __init__(self, vocabulary: Vocabulary, emoji: EmojiTable | None = None) -> None:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        emoji: EmojiTable | None = None,
+        *,
+        fold_width: bool = False,
+        fold_variants: bool = False,
+    ) -> None:
         if isinstance(vocabulary, Vocabulary) and not vocabulary.rules.uses_emoji_table:
             emoji = EmojiTable.empty()
         if not isinstance(vocabulary, Vocabulary) or not isinstance(emoji, EmojiTable):
@@ -71,10 +93,13 @@ class SWEEncoder:
             )
         self._vocabulary = vocabulary
         self._emoji = emoji
-        self._matcher = make_matcher(build_tables(vocabulary, emoji))
-        is_literal = needs_literal_tags(vocabulary, emoji)
-        self._literal_rewriter = Rewriter(build_rewrites(vocabulary, emoji, write=str)) if is_literal else None
-        self._report_dead_entry()
+        self._normalization = checked_normalization(fold_width=fold_width, fold_variants=fold_variants)
+        self._matcher = make_matcher(build_tables(vocabulary, emoji, self._normalization))
+        self._literal_rewriters: list[Rewriter] = []
+        if needs_literal_tags(vocabulary, emoji):
+            self._literal_rewriters += map(Rewriter, build_passes(vocabulary, emoji, self._normalization, write=str))
+        if self._normalization == NO_NORMALIZATION:  # otherwise an entry may be out of reach on purpose
+            self._report_dead_entry()
 
     def _report_dead_entry(self) -> None:
         """Warn of an appended entry that does not match even by itself, as one that holds an emoji cannot."""
@@ -90,7 +115,15 @@ class SWEEncoder:
                 return
 
     @classmethod
-    def from_files(cls, vocab_file: StrPath, emoji_file: StrPath | None = None, *, compat: str | None = None) -> Self:
+    def from_files(
+        cls,
+        vocab_file: StrPath,
+        emoji_file: StrPath | None = None,
+        *,
+        compat: str | None = None,
+        fold_width: bool = False,
+        fold_variants: bool = False,
+    ) -> Self:
         """Load a vocabulary and its emoji table, by default emoji.json beside it. A lossless one reads no such table.
 
         `compat="gpt_neox_japanese"` or `"gptsan_japanese"` gives the ids of that class of transformers.
@@ -101,26 +134,46 @@ class SWEEncoder:
         <SWEEncoder: 16000 ids, lossless rules>
         """
         vocabulary = Vocabulary.read(vocab_file, compat)
-        if not vocabulary.rules.uses_emoji_table:
-            return cls(vocabulary)
-        beside = Path(vocab_file).with_name(catalog.EMOJI_FILE)
-        return cls(vocabulary, EmojiTable.read(beside if emoji_file is None else emoji_file))
+        emoji = None
+        if vocabulary.rules.uses_emoji_table:
+            beside = Path(vocab_file).with_name(catalog.EMOJI_FILE)
+            emoji = EmojiTable.read(beside if emoji_file is None else emoji_file)
+        return cls(vocabulary, emoji, fold_width=fold_width, fold_variants=fold_variants)
 
     @classmethod
-    def bundled(cls, name: str = catalog.DEFAULT) -> Self:
+    def bundled(cls, name: str = catalog.DEFAULT, *, fold_width: bool = False, fold_variants: bool = False) -> Self:
         """Load a vocabulary that comes with the package, such as swe-32k, swe-8k or swe-lossless-32k.
 
-        Choose a lossless one for a model that writes text. The others fold variants, which suits one that reads.
+        Choose a lossless one for a new model. If the model only reads, turn on `fold_width` and `fold_variants`.
 
         >>> SWEEncoder.bundled("swe-8k")
         <SWEEncoder: 8000 ids, folding rules>
+        >>> reader = SWEEncoder.bundled("swe-lossless-16k", fold_width=True, fold_variants=True)
+        >>> reader.encode("㈱髙橋ＡＢＣ") == reader.encode("(株)高橋ABC")
+        True
         """
-        return cls.from_files(*catalog.bundled_files(name))
+        return cls.from_files(*catalog.bundled_files(name), fold_width=fold_width, fold_variants=fold_variants)
 
     @classmethod
-    def published(cls, name: str) -> Self:
+    def published(cls, name: str, *, fold_width: bool = False, fold_variants: bool = False) -> Self:
         """Load one of the original author's vocabularies, such as ja-swe32kfix, downloading it the first time."""
-        return cls.from_files(*catalog.published_files(name))
+        return cls.from_files(*catalog.published_files(name), fold_width=fold_width, fold_variants=fold_variants)
+
+    def with_normalization(self, normalization: Normalization) -> Self:
+        """Return an encoder on the same vocabulary, with these values of `fold_width` and `fold_variants`."""
+        if normalization == self._normalization:
+            return self
+        return type(self)(self._vocabulary, self._emoji, **normalization.settings)
+
+    @property
+    def normalization(self) -> Normalization:
+        """The settings `fold_width` and `fold_variants`, as a named tuple."""
+        return self._normalization
+
+    @property
+    def loses_text(self) -> bool:
+        """Whether some text decodes as another."""
+        return self._vocabulary.rules.loses_text or self._normalization != NO_NORMALIZATION
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -136,10 +189,11 @@ class SWEEncoder:
 
         A lossless piece can hold an LF and what follows it, such as an indent. Elsewhere every LF will do.
         """
-        if self._literal_rewriter:
+        if self._literal_rewriters:
             return None
         pieces = () if "\n" in self._vocabulary.rules.rewrites else self._vocabulary.ids
         joined = {piece[-1] for piece in pieces if piece[-2:-1] == "\n"}  # enough, as every prefix is a piece
+        joined = self._normalization.sources_of(joined)
         return re.compile(f"\n(?=[^{re.escape(''.join(sorted(joined)))}])" if joined else "\n")
 
     @property
@@ -150,13 +204,21 @@ class SWEEncoder:
     @lazy_attribute
     def checksum(self) -> str:
         """The SHA-256 of all that decides the ids, whatever line ends or JSON layout the files had."""
+        if not (settings := self._normalization.settings):
+            return self.vocabulary_checksum
+        return hashlib.sha256(" ".join([self.vocabulary_checksum, *settings]).encode()).hexdigest()
+
+    @lazy_attribute
+    def vocabulary_checksum(self) -> str:
+        """The same without `fold_width` and `fold_variants`, which do not change what an id means."""
         return hashlib.sha256(self._serialized()).hexdigest()
 
     def __len__(self) -> int:
         return len(self._vocabulary)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {len(self)} ids, {self._vocabulary.rules.name} rules>"
+        facts = [f"{len(self)} ids", f"{self._vocabulary.rules.name} rules", *self._normalization.settings]
+        return f"<{type(self).__name__}: {', '.join(facts)}>"
 
     def encode(
         self,
@@ -197,9 +259,9 @@ class SWEEncoder:
         """
         stream = _stream_seed(text, dropout, seed)
         try:
-            if clean or dropout or split_special_tokens or self._literal_rewriter:
+            if clean or dropout or split_special_tokens or self._literal_rewriters:
                 options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
-                return self._matcher.encode(self._prepared([text], clean=clean)[0], options, stream)
+                return self._matcher.encode(self._prepared([text], options, clean=clean)[0], options, stream)
             return self._matcher.encode(text, _PLAIN, stream)
         except (TypeError, ValueError):
             check_text(text)
@@ -228,7 +290,7 @@ class SWEEncoder:
         try:
             cuts = self.line_cuts if isinstance(text, str) and len(text) > CHUNK_CHARACTERS and not dropout else None
             for chunk in line_chunks(text, cuts) if cuts else (text,):
-                more = self._matcher.encode_int32(self._prepared([chunk], clean=clean)[0], options, stream)
+                more = self._matcher.encode_int32(self._prepared([chunk], options, clean=clean)[0], options, stream)
                 if ids:
                     ids += more
                 else:
@@ -250,7 +312,8 @@ class SWEEncoder:
         """Return the ids, and for each the (start, end) in `text` of all the characters that it came from.
 
         The spans carry labels between text and tokens, even where folding has changed the number of characters. The
-        byte ids of one character share that character's span.
+        byte ids of one character share that character's span. So do the tokens of a character that `fold_width` makes
+        several of, such as ㈱.
 
         >>> text = "ｶﾞｽと안"
         >>> ids, spans = SWEEncoder.bundled("swe-8k").encode_with_offsets(text)
@@ -262,10 +325,10 @@ class SWEEncoder:
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         if options.rewrite:
             return self._matcher.encode_spans(text, options, stream)
-        rewritten, starts = self._rewrite(text, clean=clean, offsets=True)
+        rewritten, starts = self._rewrite(text, clean=clean, controls=options.controls, offsets=True)
         assert starts is not None
         ids, spans = self._matcher.encode_spans(rewritten, options, stream)
-        return ids, [(starts[start], starts[end]) for start, end in spans]
+        return ids, [original_span(starts, start, end) for start, end in spans]
 
     def encode_batch(
         self,
@@ -294,7 +357,7 @@ class SWEEncoder:
             seeds = _stream_seeds(batch, dropout, seed)
 
             def encode_part(part: slice) -> list[list[int]]:
-                prepared = self._prepared(batch[part], clean=clean)
+                prepared = self._prepared(batch[part], options, clean=clean)
                 return self._matcher.encode_batch(prepared, options, seeds and seeds[part])
 
             with collector_paused():
@@ -350,21 +413,29 @@ class SWEEncoder:
         return decoded_bytes(self._vocabulary, self._emoji)
 
     def normalize(self, text: str) -> str:
-        """Return `text` with its characters as they are matched: under the folding rules, folded and composed.
+        """Return `text` folded as it is before it is matched: by the two settings, and then by the folding rules.
 
-        Apply it to an expected answer before you compare that with decoded text.
+        Use it to fold text for another program, or an expected answer before you compare that with decoded text.
+        Unlike `decode(encode(text))`, it keeps emoji, rare symbols and line ends.
 
-        >>> SWEEncoder.bundled("swe-8k").normalize("慶應のｶﾞｲﾄﾞ")
-        '慶応のガイド'
+        >>> SWEEncoder.bundled("swe-8k").normalize("慶應のｶﾞｲﾄﾞとCO₂👎")
+        '慶応のガイドとCO₂👎'
+        >>> SWEEncoder.bundled("swe-lossless-16k", fold_width=True).normalize("慶應のｶﾞｲﾄﾞとCO₂👎")
+        '慶應のガイドとCO2👎'
         """
         check_text(text)
-        return self._character_rewriter.map_characters(Draft(text)).text
+        draft = Draft(text)
+        for rewriter in self._character_rewriters:
+            draft = rewriter.map_characters(draft)
+        return draft.text
 
     @lazy_attribute
-    def _character_rewriter(self) -> Rewriter:
-        rewrites = build_rewrites(self._vocabulary, self._emoji)
+    def _character_rewriters(self) -> list[Rewriter]:
+        by_rules = build_rewrites(self._vocabulary, self._emoji)
         kept = {old for old, new in self._vocabulary.rules.rewrites.items() if rules.is_tag(new)}
-        return Rewriter(rewrites._replace(chars={old: new for old, new in rewrites.chars.items() if old not in kept}))
+        by_rules = by_rules._replace(chars={old: new for old, new in by_rules.chars.items() if old not in kept})
+        passes = (normalization_rewrites(self._normalization), by_rules)
+        return [Rewriter(each) for each in passes if each.chars or each.compositions]
 
     def encode_documents(
         self,
@@ -380,35 +451,36 @@ class SWEEncoder:
         """For the corpus tools alone: `Matcher.encode_documents`, for texts and options that have been checked."""
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
         seeds = _stream_seeds(texts, dropout, seed)
-        return self._matcher.encode_documents(self._prepared(texts, clean=clean), options, seeds, end_id, id_bytes)
+        prepared = self._prepared(texts, options, clean=clean)
+        return self._matcher.encode_documents(prepared, options, seeds, end_id, id_bytes)
 
     def packer(self, *, clean: bool, dropout: float, seed: int | None, split_special_tokens: bool) -> Packer:
         """For the tokenizer classes alone: what encodes their calls under options that have been checked."""
         options = self._options(clean=clean, dropout=dropout, split_special_tokens=split_special_tokens)
-        rewrite = partial(self._rewrite, clean=clean)
+        rewrite = partial(self._rewrite, clean=clean, controls=options.controls)
         return Packer(self._matcher, options, rewrite, partial(_stream_seed, dropout=dropout, seed=seed))
 
     def _options(self, *, clean: bool, dropout: float, split_special_tokens: bool) -> Options:
         """The matcher's options for texts that have been through `_prepared`."""
         if clean:
             self._vocabulary.rules.cleaning_finders()  # rules that cannot clean say so, even for an empty batch
-        is_rewritten = clean or self._literal_rewriter
+        is_rewritten = clean or self._literal_rewriters
         return Options(rewrite=not is_rewritten, controls=not split_special_tokens, dropout=dropout)
 
-    def _prepared(self, texts: list[str], *, clean: bool) -> list[str]:
+    def _prepared(self, texts: list[str], options: Options, *, clean: bool) -> list[str]:
         """Rewrite the texts here, if the matcher cannot do that in one go with the splitting."""
-        if clean or self._literal_rewriter:
-            return [self._rewrite(text, clean=clean, offsets=False).text for text in texts]
+        if clean or self._literal_rewriters:
+            return [self._rewrite(text, clean=clean, controls=options.controls, offsets=False).text for text in texts]
         return texts
 
-    def _rewrite(self, text: str, *, clean: bool, offsets: bool) -> Draft:
-        if self._literal_rewriter:
+    def _rewrite(self, text: str, *, clean: bool, controls: bool, offsets: bool) -> Draft:
+        if self._literal_rewriters:
             check_text(text)
-            draft = self._literal_rewriter.rewrite(Draft.of(text, offsets=offsets))
+            draft = run_passes(self._literal_rewriters, Draft.of(text, offsets=offsets), controls=controls)
         elif offsets:
-            draft = Draft(*self._matcher.rewrite_with_starts(text))
+            draft = Draft(*self._matcher.rewrite_with_starts(text, controls))
         else:
-            draft = Draft(self._matcher.rewrite(text))
+            draft = Draft(self._matcher.rewrite(text, controls))
         return self._clean(draft) if clean else draft
 
     def _clean(self, draft: Draft) -> Draft:
@@ -430,7 +502,7 @@ class SWEEncoder:
             raise ValueError(
                 f"{self._vocabulary.source} has no entry for {', '.join(missing)}, so it cannot clean text"
             )
-        return {tag: tag if self._literal_rewriter else marker(tag) for tag in tags}
+        return {tag: tag if self._literal_rewriters else marker(tag) for tag in tags}
 
     def _serialized(self) -> bytes:
         return "\0".join((self._vocabulary.compat or "", self._vocabulary.text, self._emoji.text)).encode()
@@ -441,7 +513,9 @@ class SWEEncoder:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The content and nothing else: the same bytes in every process, and no file has to outlive them.
-        return _unpickle, (self._packed,)
+        if self._normalization == NO_NORMALIZATION:
+            return _unpickle, (self._packed,)
+        return _unpickle, (self._packed, *self._normalization)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
@@ -467,14 +541,16 @@ def _stream_seeds(texts: list[str], dropout: float, seed: int | None) -> list[in
     return [_stream_seed(text, dropout, seed) for text in texts] if dropout else None
 
 
-def _unpickle(packed: bytes) -> SWEEncoder:
-    return _unpack(packed)  # dill would pickle a cached function by value, not by name
+def _unpickle(packed: bytes, *settings: bool) -> SWEEncoder:
+    return _unpack(packed, Normalization(*settings))  # dill would pickle a cached function by value, not by name
 
 
 @lru_cache(maxsize=2)
-def _unpack(packed: bytes) -> SWEEncoder:
+def _unpack(packed: bytes, normalization: Normalization) -> SWEEncoder:
     compat, entries, emoji = zlib.decompress(packed).decode().split("\0")
-    return SWEEncoder(Vocabulary(entries.split("\n"), compat or None), EmojiTable(json.loads(emoji)))
+    return SWEEncoder(
+        Vocabulary(entries.split("\n"), compat or None), EmojiTable(json.loads(emoji)), **normalization.settings
+    )
 
 
 def check_encoder(encoder: object) -> None:

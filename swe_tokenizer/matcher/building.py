@@ -6,10 +6,12 @@ from .. import rules
 from ..rules.edits import Draft
 from ..vocabulary import Vocabulary
 from ..vocabulary.emoji import EmojiTable
+from ..vocabulary.normalization import NO_NORMALIZATION, Normalization
 from .rewriting import Rewriter
 from .tables import Rewrites, Tables
 
 _MARKED_TAGS = rules.WHITESPACE_TAGS + rules.CLEANING_TAGS
+_CONTROL_MARKERS = range(0xDC00, 0xDFFF)  # past those of the emoji classes
 _KEY_SEPARATOR = "\udfff"  # neither text nor a marker
 
 
@@ -60,7 +62,44 @@ def build_rewrites(vocabulary: Vocabulary, emoji: EmojiTable, write: Callable[[s
     return rewrites
 
 
-def build_tables(vocabulary: Vocabulary, emoji: EmojiTable) -> Tables:
+def normalization_rewrites(normalization: Normalization) -> Rewrites:
+    return Rewrites(
+        normalization.characters,
+        normalization.compositions,
+        normalization.selectors,
+        selector_bases=rules.KANJI,
+        keys={},
+        keys_in_order=False,
+        composes_again=True,
+    )
+
+
+def _control_markers(vocabulary: Vocabulary, normalization: Normalization) -> dict[str, str]:
+    """With `fold_width`, control tokens become markers first, so that ＜｜endoftext｜＞ folds to ordinary text."""
+    if not normalization.fold_width:
+        return {}
+    if len(vocabulary.control_ids) > len(_CONTROL_MARKERS):
+        raise ValueError(
+            f"{vocabulary.source} has {len(vocabulary.control_ids)} control tokens, and fold_width allows "
+            f"{len(_CONTROL_MARKERS)}; leave fold_width off, and normalize the text beforehand"
+        )
+    return dict(zip(vocabulary.control_ids, map(chr, _CONTROL_MARKERS), strict=False))
+
+
+def build_passes(
+    vocabulary: Vocabulary, emoji: EmojiTable, normalization: Normalization, write: Callable[[str], str] = marker
+) -> tuple[Rewrites, ...]:
+    """Return those that can change a text, of the passes for control tokens, normalization and the rules."""
+    controls = _control_markers(vocabulary, normalization)
+    passes = (
+        Rewrites({}, {}, (), (), keys=controls, keys_in_order=False, finds_controls=True),
+        normalization_rewrites(normalization),
+        build_rewrites(vocabulary, emoji, write),
+    )
+    return tuple(each for each in passes if each.chars or each.compositions or each.selectors or each.keys)
+
+
+def build_tables(vocabulary: Vocabulary, emoji: EmojiTable, normalization: Normalization = NO_NORMALIZATION) -> Tables:
     ids = vocabulary.ids
     for tag in dict.fromkeys(emoji.tags.values()):
         if tag not in ids:
@@ -68,15 +107,17 @@ def build_tables(vocabulary: Vocabulary, emoji: EmojiTable) -> Tables:
 
     rule_set, controls = vocabulary.rules, vocabulary.control_ids
     tags = {name: id_ for name, id_ in vocabulary.bracketed.items() if rule_set.is_tag(name) and name not in controls}
+    markers = {marker(tag): ids[tag] for tag in (*_MARKED_TAGS, *emoji.texts) if tag in tags}
+    control_markers = {char: controls[name] for name, char in _control_markers(vocabulary, normalization).items()}
     return Tables(
-        rewrites=build_rewrites(vocabulary, emoji),
+        passes=build_passes(vocabulary, emoji, normalization),
         pieces=ids,
         not_pieces=frozenset(tags | controls),
-        markers={marker(tag): ids[tag] for tag in (*_MARKED_TAGS, *emoji.texts) if tag in tags},
+        markers=markers | control_markers,
         max_piece=rule_set.max_piece,
         longest_wins=rule_set.longest_wins,
         tags=tags if rule_set.reads_typed_tags else {},
-        controls=controls,
+        controls={} if control_markers else controls,
         tags_end_pieces=rule_set.controls_end_pieces,
         fallbacks=tuple((first, last, ids[tag]) for first, last, tag in rule_set.fallbacks),
         byte_ids=[vocabulary.byte_ids[value] for value in range(255)],

@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 
-from ..rules.edits import Draft
+from ..rules.edits import Draft, Span, original_span
 from .tables import Matcher, Options, Pack, Part, TextOrParts
 
 UNMATCHED = -1  # in place of a part's id: its text is still to be encoded
@@ -39,6 +39,10 @@ def rewrite_parts(sequence: TextOrParts, rewrite: Callable[[str], Draft]) -> tup
 
 def _position(origin: int | list[int], index: int) -> int:
     return origin + index if isinstance(origin, int) else origin[index]
+
+
+def _source_span(origin: int | list[int], span: Span) -> Span:
+    return (origin + span[0], origin + span[1]) if isinstance(origin, int) else original_span(origin, *span)
 
 
 class Packer:
@@ -84,10 +88,13 @@ def pack_in_python(
     for sequence in sequences:
         first, pieces = len(ids), 0
         for text, id_, origin, word in parts_of(sequence):
+            rewritten, starts = Draft(text)
             if id_ != UNMATCHED:
                 more_ids, spans = [id_], [(0, len(text))]
             elif with_places:
-                more_ids, spans = matcher.encode_spans(text, options, next(streams))
+                if options.rewrite:
+                    rewritten, starts = matcher.rewrite_with_starts(text, options.controls)
+                more_ids, spans = matcher.encode_spans(rewritten, options._replace(rewrite=False), next(streams))
             else:
                 more_ids, spans = matcher.encode(text, options, next(streams)), []
             ids.extend(more_ids)
@@ -95,7 +102,7 @@ def pack_in_python(
             for span in spans if with_places else ():
                 pieces += span != previous  # the bytes of one character share a span
                 previous = span
-                places.extend(_position(origin, index) for index in span)
+                places.extend(_source_span(origin, _source_span(starts or 0, span)))
                 places.append(pieces - 1 if word == BY_PIECE else word)
         ranges.append((first, len(ids)))
     return ids.tobytes(), places.tobytes() if with_places else None, ranges

@@ -5,9 +5,9 @@ import struct
 from array import array
 from collections.abc import Iterator, Sequence
 
-from ..rules.edits import Draft, Span
+from ..rules.edits import Draft, Span, original_span
 from .packs import pack_in_python
-from .rewriting import Rewriter
+from .rewriting import Rewriter, run_passes
 from .tables import Options, Pack, Tables, TextOrParts
 
 _MASK = 2**64 - 1
@@ -41,7 +41,7 @@ class PythonMatcher:
 
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
-        self._rewriter = Rewriter(tables.rewrites)
+        self._rewriters = list(map(Rewriter, tables.passes))
         self._pieces = {piece: id_ for piece, id_ in tables.pieces.items() if piece not in tables.not_pieces}
         self._pieces.update(tables.markers)
         self._prefixes = {
@@ -51,27 +51,27 @@ class PythonMatcher:
         self._tag_starts = {tag[0] for tag in self._tags_and_controls}
         self._tag_lengths = sorted({len(tag) for tag in self._tags_and_controls}, reverse=True)
 
-    def rewrite(self, text: str, /) -> str:
+    def rewrite(self, text: str, controls: bool, /) -> str:  # noqa: FBT001
         str.encode(text)  # refuses lone surrogates, and anything but str
-        return self._rewriter.rewrite(Draft(text)).text
+        return run_passes(self._rewriters, Draft(text), controls=controls).text
 
-    def rewrite_with_starts(self, text: str, /) -> Draft:
+    def rewrite_with_starts(self, text: str, controls: bool, /) -> Draft:  # noqa: FBT001
         str.encode(text)
-        return self._rewriter.rewrite(Draft.of(text, offsets=True))
+        return run_passes(self._rewriters, Draft.of(text, offsets=True), controls=controls)
 
     def encode(self, text: str, options: Options, seed: int, /) -> list[int]:
-        rewritten = self.rewrite(text) if options.rewrite else text
+        rewritten = self.rewrite(text, options.controls) if options.rewrite else text
         return [id_ for id_, _, _ in self._split(rewritten, options, seed)]
 
     def encode_int32(self, text: str, options: Options, seed: int, /) -> bytearray:
-        rewritten = self.rewrite(text) if options.rewrite else text
+        rewritten = self.rewrite(text, options.controls) if options.rewrite else text
         return bytearray(array("i", (id_ for id_, _, _ in self._split(rewritten, options, seed))))
 
     def encode_spans(self, text: str, options: Options, seed: int, /) -> tuple[list[int], list[Span]]:
-        rewritten, starts = self.rewrite_with_starts(text) if options.rewrite else Draft(text)
+        rewritten, starts = self.rewrite_with_starts(text, options.controls) if options.rewrite else Draft(text)
         source = starts or range(len(text) + 1)
         tokens = list(self._split(rewritten, options, seed))
-        return [id_ for id_, _, _ in tokens], [(source[start], source[end]) for _, start, end in tokens]
+        return [id_ for id_, _, _ in tokens], [original_span(source, start, end) for _, start, end in tokens]
 
     def encode_batch(self, texts: list[str], options: Options, seeds: list[int] | None, /) -> list[list[int]]:
         pairs = zip(texts, seeds or [0] * len(texts), strict=True)

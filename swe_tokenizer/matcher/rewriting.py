@@ -1,7 +1,7 @@
 """The rewriting stage in Python. It does the same as csrc/rewrite.c."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..basics.lazy import lazy_attribute
 from ..rules import character_class
@@ -10,10 +10,11 @@ from .tables import Rewrites
 
 
 class Rewriter:
-    """Unlike the C code, this accepts replacements of several characters, such as tags written out in full."""
+    """One pass. Unlike the C code, it can replace a key by several characters, such as a tag written out in full."""
 
     def __init__(self, rewrites: Rewrites) -> None:
         self._rewrites = rewrites
+        self.finds_controls = rewrites.finds_controls
         self._one_to_one = {ord(old): new for old, new in rewrites.chars.items() if len(new) == 1}
         self._growing = {old: new for old, new in rewrites.chars.items() if len(new) > 1}
 
@@ -21,23 +22,44 @@ class Rewriter:
         if "\r" in self._rewrites.chars:
             draft = draft.replace_all("\r\n", "\r")
         draft = self.map_characters(draft)
+        if not self._rewrites.keys:
+            return draft
         if self._rewrites.keys_in_order:
             return self._replace_keys_in_order(draft)
         return draft.edit(self._longest_keys(draft.text))
 
     def map_characters(self, draft: Draft) -> Draft:
         draft = Draft(draft.text.translate(self._one_to_one), draft.starts)
-        for old, new in self._growing.items():
-            draft = draft.replace_all(old, new)
-        if compositions := self._rewrites.compositions:
-            draft = draft.edit((*pair.span(), compositions[pair[0]]) for pair in self._pairs.finditer(draft.text))
+        if self._growing:
+            found = self._growing_characters.finditer(draft.text)
+            draft = draft.edit((*match.span(), self._growing[match[0]]) for match in found)
+        if self._rewrites.compositions:
+            draft = draft.edit(self._composed(draft.text))
         if self._rewrites.selectors:
             draft = draft.replace(spans_of(self._selectors, draft.text), "")
         return draft
 
+    def _composed(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """Yield an edit for each character that composes with the marks after it. No mark begins a pair."""
+        compositions = self._rewrites.compositions
+        for marks in self._marks.finditer(text, 1):
+            start, end = marks.start() - 1, marks.start()
+            char = text[start]
+            while end < marks.end() and char + text[end] in compositions:
+                char = compositions[char + text[end]]
+                end += 1
+                if not self._rewrites.composes_again:
+                    break
+            if end > marks.start():
+                yield start, end, char
+
     @lazy_attribute
-    def _pairs(self) -> re.Pattern[str]:
-        return re.compile("|".join(self._rewrites.compositions))
+    def _growing_characters(self) -> re.Pattern[str]:
+        return re.compile(_class_of(self._growing))
+
+    @lazy_attribute
+    def _marks(self) -> re.Pattern[str]:
+        return re.compile(f"(?:{_class_of({pair[1] for pair in self._rewrites.compositions})})+")
 
     @lazy_attribute
     def _selectors(self) -> re.Pattern[str]:
@@ -78,3 +100,19 @@ class Rewriter:
                         done = start + len(key)
                         yield start, done, keys[key]
                         break
+
+
+def run_passes(rewriters: Iterable[Rewriter], draft: Draft, *, controls: bool) -> Draft:
+    for rewriter in rewriters:
+        if controls or not rewriter.finds_controls:
+            draft = rewriter.rewrite(draft)
+    return draft
+
+
+def _class_of(chars: Iterable[str]) -> str:
+    """`re` tries the members past U+FFFF one by one, so they stand behind a test that ordinary text fails."""
+    members = sorted(chars)
+    common = re.escape("".join(char for char in members if char <= "\uffff"))
+    if members[-1] <= "\uffff":
+        return f"[{common}]"
+    return f"[{common}\U00010000-\U0010ffff](?<=[{re.escape(''.join(members))}])"

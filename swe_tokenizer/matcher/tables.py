@@ -1,7 +1,7 @@
 """What the two matchers have in common: the tables that drive them and the calls that they answer.
 
-Matching has two stages. *Rewriting* maps characters and replaces emoji. It writes each tag as a *marker*, one lone
-surrogate, which no valid text holds: so rewritten text never grows, and typed text can never pass for a marker.
+Matching has two stages. *Rewriting* maps characters and replaces emoji, in up to three *passes* over the text. It
+writes each tag as a *marker*, one lone surrogate, which no valid text holds: so typed text can never pass for a marker.
 *Splitting* then turns rewritten text into ids.
 """
 
@@ -20,16 +20,20 @@ Pack = tuple[bytes, bytes | None, list[tuple[int, ...]]]
 
 
 class Rewrites(NamedTuple):
-    chars: dict[str, str]  # one character -> its replacement; if CR has one, CRLF counts as one CR
+    """One pass."""
+
+    chars: dict[str, str]  # one character -> what replaces it for good; if CR is here, CRLF counts as one CR
     compositions: dict[str, str]  # two characters, as `chars` left them -> one
     selectors: Ranges  # dropped after a character of `selector_bases`
     selector_bases: Ranges
     keys: dict[str, str]  # emoji and kaomoji, as the steps above leave them -> their replacement
     keys_in_order: bool  # each key takes all its places before the next is tried; otherwise leftmost longest
+    composes_again: bool = False  # a composed character can compose with the next one too
+    finds_controls: bool = False  # the pass is left out of a call that reads control tokens as text
 
 
 class Tables(NamedTuple):
-    rewrites: Rewrites  # every replacement here is one character
+    passes: tuple[Rewrites, ...]  # each key here is replaced by one character
     pieces: dict[str, int]  # the vocabulary's own table of spellings, because a copy would slow loading down
     not_pieces: frozenset[str]  # the tags and control tokens in that table
     markers: dict[str, int]  # more pieces
@@ -57,9 +61,9 @@ class Matcher(Protocol):
     A `seed` starts the random stream of one text.
     """
 
-    def rewrite(self, text: str, /) -> str: ...
+    def rewrite(self, text: str, controls: bool, /) -> str: ...  # noqa: FBT001 (C takes no keywords)
 
-    def rewrite_with_starts(self, text: str, /) -> tuple[str, list[int] | None]: ...
+    def rewrite_with_starts(self, text: str, controls: bool, /) -> tuple[str, list[int] | None]: ...  # noqa: FBT001
 
     def encode(self, text: str, options: Options, seed: int, /) -> list[int]: ...
 

@@ -1,7 +1,7 @@
 """Text under rewriting, which can remember where each of its characters came from."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 Span = tuple[int, int]
@@ -41,6 +41,16 @@ class Draft(NamedTuple):
         if self.starts is None:
             return Draft(self.text.replace(old, new))
         return self.replace(spans_of(re.compile(re.escape(old)), self.text), new)
+
+
+def original_span(starts: Sequence[int], start: int, end: int) -> Span:
+    """Return where a span of rewritten text came from, given a draft's `starts`.
+
+    Characters that came from one character have the same start, and a span with any of them covers all of that one.
+    """
+    while end and starts[end] == starts[end - 1]:
+        end += 1
+    return starts[start], starts[end]
 
 
 def finder_from(start: str, pattern: re.Pattern[str]) -> Finder:

@@ -86,8 +86,8 @@ def test_c_equals_python(rule_set):
                     text,
                     options,
                 )
-            assert native.rewrite(text) == python.rewrite(text), text
-            assert native.rewrite_with_starts(text) == tuple(python.rewrite_with_starts(text)), text
+            assert native.rewrite(text, True) == python.rewrite(text, True), text
+            assert native.rewrite_with_starts(text, True) == tuple(python.rewrite_with_starts(text, True)), text
             ids = rng.choices(range(len(entries)), k=rng.randint(0, 30))
             assert native.decode(ids) == python.decode(ids)
         options = Options(dropout=0.5), [rng.getrandbits(64) for _ in texts]
@@ -163,8 +163,11 @@ def test_c_refuses_tables_that_it_could_not_run():
         {"max_piece": 65},
         {"fallbacks": ((0, 1, 0),) * 9},
         {"fallbacks": (None,)},
-        {"rewrites": tables.rewrites._replace(chars={"a": "bc"})},
-        {"rewrites": tables.rewrites._replace(selectors=((0, 0x110000),))},
+        {"passes": (tables.passes[0]._replace(chars={"a": ""}),)},
+        {"passes": (tables.passes[0]._replace(chars={"a": "b" * 65}),)},
+        {"passes": (tables.passes[0]._replace(selectors=((0, 0x110000),)),)},
+        {"passes": tables.passes * 4},
+        {"passes": (None,)},
     ):
         with pytest.raises((TypeError, ValueError, OverflowError, SystemError)):
             matcher.NativeMatcher(tables._replace(**change))

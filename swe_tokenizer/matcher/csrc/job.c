@@ -3,6 +3,11 @@
 #define RELEASE_GIL_FROM 2048 /* characters; for less, waiting to get the GIL back costs more than the work */
 
 void job_free(Job *job) {
+    for (size_t i = 0; job->texts && i < job->count; i++) {
+        if (!job->texts[i].has_grown) continue;
+        free(job->texts[i].chars);
+        free(job->texts[i].starts);
+    }
     free(job->texts);
     free(job->id_ends);
     free(job->seeds);
@@ -14,6 +19,11 @@ void job_free(Job *job) {
 
 static bool no_memory(void) {
     PyErr_NoMemory();
+    return false;
+}
+
+static bool too_long(void) {
+    PyErr_Format(PyExc_ValueError, "one call takes fewer than %u characters; split the text at line ends", MAX_TEXT);
     return false;
 }
 
@@ -38,10 +48,7 @@ static bool read_texts(Job *job, PyObject *source, bool is_batch) {
     for (size_t i = 0; i < job->count; i++) {
         Py_ssize_t length = PyUnicode_GetLength(is_batch ? PyTuple_GetItem(source, (Py_ssize_t)i) : source);
         if (length < 0) return false;
-        if ((size_t)length >= MAX_TEXT - job->characters) {
-            PyErr_Format(PyExc_ValueError, "one call takes fewer than %u characters; split the text at line ends", MAX_TEXT);
-            return false;
-        }
+        if ((size_t)length >= MAX_TEXT - job->characters) return too_long();
         job->texts[i].length = (size_t)length;
         job->characters += (size_t)length + 1;
     }
@@ -85,11 +92,16 @@ static bool run(Job *job, const Engine *engine, bool split) {
     PyThreadState *thread = job->characters >= RELEASE_GIL_FROM ? PyEval_SaveThread() : NULL;
     Status status = OK;
     for (size_t i = 0; i < job->count && status == OK; i++) {
-        if (job->options.rewrite) status = engine_rewrite(engine, &job->texts[i]);
+        Text *text = &job->texts[i];
+        if (job->options.rewrite) status = engine_rewrite(engine, text, job->options.controls);
         if (job->seeds) job->options.seed = job->seeds[i];
         if (split && status == OK)
-            status = engine_split(engine, &job->texts[i], job->options, &job->ids, job->wants_spans ? &job->ends : NULL);
+            status = engine_split(engine, text, job->options, &job->ids, job->wants_spans ? &job->ends : NULL);
         job->id_ends[i] = job->ids.count;
+        if (split && text->has_grown) {
+            free(text->chars);
+            text->chars = NULL;
+        }
     }
     if (split) { /* so that the text and a copy of its ids are never held together */
         free(job->chars);
@@ -97,6 +109,7 @@ static bool run(Job *job, const Engine *engine, bool split) {
     }
     if (thread) PyEval_RestoreThread(thread);
     if (status == LONE_SURROGATE) PyErr_SetString(PyExc_ValueError, "lone surrogate");
+    if (status == TOO_LONG) return too_long();
     return status == NO_MEMORY ? no_memory() : status == OK;
 }
 
@@ -104,7 +117,7 @@ bool job_rewrite(Job *job, const Engine *engine) { return run(job, engine, false
 
 bool job_encode(Job *job, const Engine *engine) {
     /* With nothing to rewrite, the second stage finds the lone surrogates, and positions stay as they are. */
-    if (!engine->rewrites) {
+    if (!engine->pass_count) {
         job->options.rewrite = false;
         free(job->starts);
         job->starts = NULL;

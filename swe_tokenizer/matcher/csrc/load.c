@@ -47,7 +47,7 @@ static bool finish(TrieDraft *draft, Trie *trie, bool complete) {
     return complete;
 }
 
-static bool load_compositions(Engine *engine, PyObject *compositions) {
+static bool load_compositions(Pass *pass, PyObject *compositions) {
     TrieDraft draft = {0};
     PyObject *key, *value;
     bool ok = true;
@@ -55,50 +55,79 @@ static bool load_compositions(Engine *engine, PyObject *compositions) {
         uint32_t pair[2], composed;
         ok = read_key(key, pair, 2, 2) && read_key(value, &composed, 1, 1) &&
              or_no_memory(trie_add(&draft, pair, 2, composed + 1));
-        if (ok) engine->chars[pair[1]] |= MAY_COMPOSE;
+        if (ok) pass->chars[pair[1]] |= MAY_COMPOSE;
     }
-    return finish(&draft, &engine->compositions, ok);
+    return finish(&draft, &pass->compositions, ok);
 }
 
-static bool load_keys(Engine *engine, PyObject *keys) {
+static bool load_keys(Pass *pass, PyObject *keys) {
     TrieDraft draft = {0};
     PyObject *key, *value;
-    bool ok = or_no_memory((engine->key_list = calloc((size_t)PyDict_Size(keys) + 1, sizeof(Key))) != NULL);
+    bool ok = or_no_memory((pass->key_list = calloc((size_t)PyDict_Size(keys) + 1, sizeof(Key))) != NULL);
     for (Py_ssize_t at = 0; ok && PyDict_Next(keys, &at, &key, &value);) {
         uint32_t chars[MAX_KEY];
-        Key *entry = &engine->key_list[engine->key_count++];
+        Key *entry = &pass->key_list[pass->key_count++];
         entry->length = (uint32_t)read_key(key, chars, 1, MAX_KEY);
         ok = entry->length && read_key(value, &entry->replacement, 1, 1) &&
-             or_no_memory(trie_add(&draft, chars, entry->length, engine->key_count));
-        if (ok) engine->chars[chars[0]] |= STARTS_KEY;
+             or_no_memory(trie_add(&draft, chars, entry->length, pass->key_count));
+        if (ok) pass->chars[chars[0]] |= STARTS_KEY;
     }
-    return finish(&draft, &engine->keys, ok);
+    return finish(&draft, &pass->keys, ok);
 }
 
-static bool load_rewrites(Engine *engine, PyObject *rewrites) {
-    PyObject *chars, *compositions, *selectors, *bases, *keys, *key, *value;
+static bool load_replacements(Pass *pass, PyObject *chars) {
+    TrieDraft draft = {0};
+    PyObject *key, *value;
+    bool ok = true;
+    for (Py_ssize_t at = 0; ok && PyDict_Next(chars, &at, &key, &value);) {
+        uint32_t from, to[MAX_KEY];
+        const size_t length = read_key(key, &from, 1, 1) ? read_key(value, to, 1, MAX_KEY) : 0;
+        ok = length > 0;
+        if (length == 1) {
+            /* A replaced character takes the flags of its replacement, since the later steps see only that. */
+            pass->chars[from] = (pass->chars[*to] & ~CHAR_BITS & ~EXPANDS) | (from ^ *to);
+        } else if (ok) {
+            Vector *expanded = &pass->expanded;
+            ok = or_no_memory(trie_add(&draft, &from, 1, (uint32_t)expanded->count + 1) &&
+                              vector_push(expanded, (uint32_t)length));
+            for (size_t i = 0; ok && i < length; i++) ok = or_no_memory(vector_push(expanded, to[i]));
+            pass->chars[from] |= EXPANDS;
+        }
+    }
+    return finish(&draft, &pass->expansions, ok);
+}
+
+static bool load_pass(Pass *pass, PyObject *rewrites) {
+    PyObject *chars, *compositions, *selectors, *bases, *keys;
     Ranges selector_ranges;
-    int in_order;
-    if (!PyArg_ParseTuple(rewrites, "O!O!O!O!O!p", &PyDict_Type, &chars, &PyDict_Type, &compositions, &PyTuple_Type,
-                          &selectors, &PyTuple_Type, &bases, &PyDict_Type, &keys, &in_order) ||
-        !or_no_memory((engine->chars = calloc(CODE_POINTS, sizeof *engine->chars)) != NULL) ||
-        !load_compositions(engine, compositions) || !load_keys(engine, keys) ||
-        !read_ranges(selectors, 0, &selector_ranges) || !read_ranges(bases, 0, &engine->selector_bases))
+    int in_order, composes_again, finds_controls;
+    if (!PyTuple_Check(rewrites)) return refuse("a pass");
+    if (!PyArg_ParseTuple(rewrites, "O!O!O!O!O!ppp", &PyDict_Type, &chars, &PyDict_Type, &compositions, &PyTuple_Type,
+                          &selectors, &PyTuple_Type, &bases, &PyDict_Type, &keys, &in_order, &composes_again,
+                          &finds_controls) ||
+        !or_no_memory((pass->chars = calloc(CODE_POINTS, sizeof *pass->chars)) != NULL) ||
+        !load_compositions(pass, compositions) || !load_keys(pass, keys) ||
+        !read_ranges(selectors, 0, &selector_ranges) || !read_ranges(bases, 0, &pass->selector_bases))
         return false;
-    engine->keys_in_order = in_order;
+    pass->keys_in_order = in_order;
+    pass->composes_again = composes_again;
+    pass->finds_controls = finds_controls;
     for (size_t i = 0; i < selector_ranges.count; i++) {
         for (uint32_t c = selector_ranges.items[i].first; c <= selector_ranges.items[i].last; c++)
-            engine->chars[c] |= IS_SELECTOR;
+            pass->chars[c] |= IS_SELECTOR;
     }
-    /* A replaced character takes the flags of its replacement, since the later steps see only that. */
-    for (Py_ssize_t at = 0; PyDict_Next(chars, &at, &key, &value);) {
-        uint32_t from, to;
-        if (!read_key(key, &from, 1, 1) || !read_key(value, &to, 1, 1)) return false;
-        engine->chars[from] = (engine->chars[to] & ~CHAR_BITS) | (from ^ to);
+    if (!load_replacements(pass, chars)) return false;
+    if (pass->chars['\r']) pass->chars['\r'] |= IS_CR;
+    for (uint32_t c = 0xD800; c <= 0xDFFF; c++) pass->chars[c] |= IS_SURROGATE;
+    return true;
+}
+
+static bool load_passes(Engine *engine, PyObject *passes) {
+    if (PyTuple_Size(passes) > MAX_PASSES) return refuse("too many passes");
+    engine->pass_count = (size_t)PyTuple_Size(passes);
+    for (size_t i = 0; i < engine->pass_count; i++) {
+        if (!load_pass(&engine->passes[i], PyTuple_GetItem(passes, (Py_ssize_t)i))) return false;
     }
-    if (engine->chars['\r']) engine->chars['\r'] |= IS_CR;
-    engine->rewrites = PyDict_Size(chars) || PyDict_Size(compositions) || PyDict_Size(keys) || selector_ranges.count;
-    for (uint32_t c = 0xD800; c <= 0xDFFF; c++) engine->chars[c] |= IS_SURROGATE;
     return true;
 }
 
@@ -212,9 +241,9 @@ static bool load_decoded(Matcher *matcher, PyObject *decoded) {
 
 bool matcher_load(Matcher *matcher, PyObject *tables) {
     Engine *engine = &matcher->engine;
-    PyObject *rewrites, *pieces, *not_pieces, *markers, *tags, *controls, *fallbacks, *byte_ids, *decoded;
+    PyObject *passes, *pieces, *not_pieces, *markers, *tags, *controls, *fallbacks, *byte_ids, *decoded;
     int max_piece, longest_wins, tags_end_pieces;
-    if (!PyArg_ParseTuple(tables, "O!O!O!O!ipO!O!pO!O!O!", &PyTuple_Type, &rewrites, &PyDict_Type, &pieces,
+    if (!PyArg_ParseTuple(tables, "O!O!O!O!ipO!O!pO!O!O!", &PyTuple_Type, &passes, &PyDict_Type, &pieces,
                           &PyFrozenSet_Type, &not_pieces, &PyDict_Type, &markers, &max_piece, &longest_wins,
                           &PyDict_Type, &tags, &PyDict_Type, &controls, &tags_end_pieces, &PyTuple_Type, &fallbacks,
                           &PyList_Type, &byte_ids, &PyList_Type, &decoded))
@@ -223,7 +252,7 @@ bool matcher_load(Matcher *matcher, PyObject *tables) {
     engine->longest_wins = longest_wins;
     engine->tags_end_pieces = tags_end_pieces;
     engine->first = calloc(END_OF_TEXT + 1, sizeof *engine->first);
-    if (!or_no_memory(engine->first != NULL) || !load_decoded(matcher, decoded) || !load_rewrites(engine, rewrites) ||
+    if (!or_no_memory(engine->first != NULL) || !load_decoded(matcher, decoded) || !load_passes(engine, passes) ||
         !load_tags(matcher, tags, controls) ||
         !load_pieces(matcher, pieces, not_pieces, markers, (size_t)max_piece))
         return false;
@@ -236,10 +265,14 @@ bool matcher_load(Matcher *matcher, PyObject *tables) {
 
 void matcher_clear(Matcher *matcher) {
     Engine *engine = &matcher->engine;
-    free(engine->chars);
-    free(engine->compositions.slots);
-    free(engine->keys.slots);
-    free(engine->key_list);
+    for (Pass *pass = engine->passes; pass < engine->passes + engine->pass_count; pass++) {
+        free(pass->chars);
+        free(pass->expansions.slots);
+        free(pass->expanded.items);
+        free(pass->compositions.slots);
+        free(pass->keys.slots);
+        free(pass->key_list);
+    }
     free(engine->first);
     free(engine->pieces.slots);
     free(engine->tags.slots);

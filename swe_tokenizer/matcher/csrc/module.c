@@ -48,6 +48,7 @@ static PyObject *pair(PyObject *first, PyObject *second) {
 
 static PyObject *span_list(const Job *job) {
     PyObject *list = PyList_New((Py_ssize_t)job->ends.count);
+    const uint32_t *starts = job->texts[0].starts;
     uint32_t start = 0, end = 0;
     for (size_t i = 0; list && i < job->ends.count; i++) {
         if (job->ends.items[i] != end) { /* otherwise this is a further byte of the same character */
@@ -55,8 +56,8 @@ static PyObject *span_list(const Job *job) {
             end = job->ends.items[i];
         }
         list = set_item(list, i,
-                        pair(PyLong_FromSize_t(job->starts ? job->starts[start] : start),
-                             PyLong_FromSize_t(job->starts ? job->starts[end] : end)));
+                        pair(PyLong_FromSize_t(starts ? starts[start] : start),
+                             PyLong_FromSize_t(starts ? original_end(starts, end) : end)));
     }
     return list;
 }
@@ -146,22 +147,26 @@ static PyObject *to_string(const Text *text) {
     return PyUnicode_DecodeUTF32((char *)text->chars, length * (Py_ssize_t)sizeof(uint32_t), "surrogatepass", &byte_order);
 }
 
-static PyObject *rewritten_text(PyObject *self, PyObject *text, Job *job) {
+static PyObject *rewritten_text(PyObject *self, PyObject *args, Job *job) {
+    PyObject *text;
+    int controls;
+    if (!PyArg_ParseTuple(args, "Up", &text, &controls)) return NULL;
     job->options.rewrite = true;
+    job->options.controls = controls;
     if (!job_read_text(job, text) || !job_rewrite(job, &((Matcher *)self)->engine)) return NULL;
     return to_string(job->texts);
 }
 
-static PyObject *rewrite(PyObject *self, PyObject *text) {
+static PyObject *rewrite(PyObject *self, PyObject *args) {
     Job job = {0};
-    PyObject *result = rewritten_text(self, text, &job);
+    PyObject *result = rewritten_text(self, args, &job);
     job_free(&job);
     return result;
 }
 
-static PyObject *rewrite_with_starts(PyObject *self, PyObject *text) {
+static PyObject *rewrite_with_starts(PyObject *self, PyObject *args) {
     Job job = {.wants_spans = true};
-    PyObject *rewritten = rewritten_text(self, text, &job);
+    PyObject *rewritten = rewritten_text(self, args, &job);
     PyObject *result = rewritten ? pair(rewritten, start_list(job.texts)) : NULL;
     job_free(&job);
     return result;
@@ -229,8 +234,8 @@ static void matcher_dealloc(PyObject *self) {
 #define FAST_CALL(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
 
 static PyMethodDef methods[] = {
-    {"rewrite", rewrite, METH_O, NULL},
-    {"rewrite_with_starts", rewrite_with_starts, METH_O, NULL},
+    {"rewrite", rewrite, METH_VARARGS, NULL},
+    {"rewrite_with_starts", rewrite_with_starts, METH_VARARGS, NULL},
     {"encode", encode, METH_VARARGS, NULL},
     {"encode_int32", encode_int32, METH_VARARGS, NULL},
     {"encode_spans", encode_spans, METH_VARARGS, NULL},

@@ -65,11 +65,23 @@ static bool to_source(const Part *part, uint32_t *index) {
     return true;
 }
 
+/* The same for the end of a token. As in original_end, a token covers all of a character that became several. */
+static bool end_to_source(const Part *part, uint32_t *end) {
+    if (!part->positions || !*end) return to_source(part, end);
+    uint32_t last = *end - 1;
+    if (!to_source(part, &last)) return false;
+    for (uint32_t next = *end;; next++) {
+        *end = next;
+        if (!to_source(part, end)) return false;
+        if (*end != last) return true;
+    }
+}
+
 /* Make the place of the sequence's next piece, which runs from `start` to `end` in the part's text. */
 static bool place_piece(Writer *writer, const Part *part, uint32_t start, uint32_t end, Place *place) {
     *place = (Place){start, end, part->word == BY_PIECE ? writer->pieces : (uint32_t)part->word};
     writer->pieces++;
-    return to_source(part, &place->start) && to_source(part, &place->end);
+    return to_source(part, &place->start) && end_to_source(part, &place->end);
 }
 
 static bool write_matched(Writer *writer, const Part *part) {
@@ -93,7 +105,8 @@ static bool write_encoded(Writer *writer, const Part *part) {
     for (size_t i = 0; i < count; i++) {
         const uint32_t end = job->ends.items[first + i];
         if (end != done) { /* otherwise this is a further byte of the same character */
-            if (!place_piece(writer, part, starts ? starts[done] : done, starts ? starts[end] : end, &place)) return false;
+            if (!place_piece(writer, part, starts ? starts[done] : done, starts ? original_end(starts, end) : end, &place))
+                return false;
             done = end;
         }
         writer->places[at + i] = place;
