@@ -19,7 +19,7 @@ import transformers
 from transformers import Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_utils import get_last_checkpoint
 
-from swe_tokenizer.basics.paths import is_url
+from swe_tokenizer.basics.checks import is_url
 from swe_tokenizer.corpus import read_texts
 from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast
 

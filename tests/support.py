@@ -134,3 +134,20 @@ def write_tiny_files(folder, rule_set="v2"):
         return vocab_file, None
     emoji_file.write_bytes(json.dumps(TINY_EMOJI, ensure_ascii=False, indent=1).encode())
     return vocab_file, emoji_file
+
+
+_SPELLING_PARTS = [
+    *"aeuAαアかがは天すも1 \n\r\t▁<>=\0",  # what the settings leave, some of which takes a mark
+    *"Ａｅ１\u3000\xa0ｶﾊｲ＜＄①²µ\u0340\u0341",  # one character for one
+    *"㈱㌕…ﬁ½゛¨ǆ\u0344\u0958\ufdfa",  # several for one
+    *"ﾞﾟ\u3099\u309a\u0300\u0301\u0302\u0308\u0313\u0316\u0323\u0338\u0345\u0653\u0627",  # marks, and a base
+    *"應髙ゐ⽇𠮷\ufa47\U0002fa1d\U0002fa1c\ufe00\U000e0100",  # variants and selectors
+    *"\u0600\u0d4e\u200d↔😀🇯\u1100\u1161\u093f\U0001e030",  # what joins graphemes, and a character of Unicode 15
+    *("ｶﾞｲﾄﾞ", "すもも", "（^_^）", "１円", "＜ＳＰ＞", "＜｜endoftext｜＞", "<|endoftext|>"),
+]
+
+
+def spelling_texts(rng, count):
+    """Random texts of all that `fold_width` and `fold_variants` change, and of what could disturb them."""
+    pools = [rng.sample(_SPELLING_PARTS, rng.choice([3, 8, 50])) for _ in range(count)]
+    return ["".join(rng.choices(pool, k=rng.choice([1, 2, 4, 12, 70]))) for pool in pools]

@@ -12,8 +12,8 @@ from typing import Any
 
 from transformers import PreTrainedTokenizerBase
 
+from ..basics.checks import check_local
 from ..basics.files import StrPath, write_atomically
-from ..basics.paths import check_local
 from ..encoder import SWEEncoder
 from ..rules import lossless
 from ..vocabulary import Vocabulary

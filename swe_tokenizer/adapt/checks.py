@@ -49,7 +49,7 @@ def check_arguments(model: Any, old_tokenizer: object, new_tokenizer: object) ->
 def check_switch(model: Any, old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> None:
     """Raise unless the model goes with the old tokenizer, and can go with the new one."""
     recorded = getattr(model.config, VOCABULARY_KEY, None)
-    if recorded == new_tokenizer.swe_encoder.checksum and recorded != vocabulary_checksum(old_tokenizer):
+    if recorded == new_tokenizer.swe_encoder.vocabulary_checksum and recorded != vocabulary_checksum(old_tokenizer):
         raise ValueError("the model has already been transferred to new_tokenizer's vocabulary; use it as it is")
     _check_row_count(model, old_tokenizer, new_tokenizer)
     if (counter := position_counter(model)) and new_tokenizer.pad_token_id not in range(counter.padding_idx + 1):

@@ -11,8 +11,8 @@ from typing import Any
 import transformers
 from tokenizers import Tokenizer
 
+from ..basics.checks import check_local
 from ..basics.files import StrPath
-from ..basics.paths import check_local
 from ..graft.tokenizer import graft_tokenizer, save_graft
 from ..hub.graft_card import GraftSummary, make_graft_card
 from ..saved.layout import CONFIG_FILE, MODEL_CONFIG_FILE, TOKENIZER_FILE

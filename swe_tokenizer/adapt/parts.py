@@ -138,7 +138,7 @@ def find_pieces(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> Parts:
 def vocabulary_checksum(tokenizer: Any) -> str | None:
     """Of an SWE tokenizer's vocabulary, also where the stock class has loaded it from a portable folder."""
     if isinstance(tokenizer, SWETokenizerBase):
-        return tokenizer.swe_encoder.checksum
+        return tokenizer.swe_encoder.vocabulary_checksum
     checksum: str | None = tokenizer.init_kwargs.get("swe_checksums", {}).get("vocabulary")
     return checksum
 

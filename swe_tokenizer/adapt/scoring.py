@@ -16,7 +16,7 @@ def bits_per_character(
     """Return how many bits a causal language model needs for a character of `texts`. Lower is better.
 
     Unlike the loss, this can be compared between models with different tokenizers, if these are lossless. Each text is
-    scored alone, after the start token or, lacking one, the end token. A long text is scored in windows of 1,024 tokens.
+    scored alone, after the start token or, lacking one, the end token. A long text is cut every 1,024 tokens.
 
     With `context`, that many characters at the start of each text are read but not scored, so that the model does not
     pay for guessing the language. The context runs on to a space, if there is one before three times its length.

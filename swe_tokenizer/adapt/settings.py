@@ -44,7 +44,7 @@ def update_settings(model: Any, old_tokenizer: Any, new_tokenizer: SWETokenizerB
                 "set these again with the new tokenizer's ids"
             )
 
-    setattr(model.config, VOCABULARY_KEY, new_tokenizer.swe_encoder.checksum)
+    setattr(model.config, VOCABULARY_KEY, new_tokenizer.swe_encoder.vocabulary_checksum)
     vars(model.config).pop(GRAFT_KEY, None)
     if getattr(model.config, "tokenizer_class", None):
         model.config.tokenizer_class = None

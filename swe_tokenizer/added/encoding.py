@@ -159,6 +159,17 @@ class NativeTokens:
         return KnownTokens, (self.ids, self.ranges, self.places(), self.strings())
 
 
+def normalized(added: AddedTokens, text: str, *, lowercase: bool, split_special_tokens: bool) -> str:
+    """Fold the text between the added tokens."""
+    (sequence,) = added.scanner.cut_texts([text], split_special_tokens=split_special_tokens)
+    texts = []
+    for part, id_, _, _ in parts_of(sequence):
+        if id_ == UNMATCHED:
+            part = added.encoder.normalize(_lowercased(part).text if lowercase else part)
+        texts.append(part)
+    return "".join(texts)
+
+
 def _lowercased(text: str) -> Draft:
     """Lower each character alone, as the `tokenizers` library does: no final sigma, and İ grows to two characters."""
     lowered = text.replace("Σ", "σ").lower()

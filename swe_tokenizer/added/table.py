@@ -1,4 +1,4 @@
-"""Added and special tokens: their ids and strings, beside those of the vocabulary's rows."""
+"""Added and special tokens: their ids and strings, beside those of the vocabulary's entries."""
 
 import warnings
 from collections.abc import Collection, Iterable, Mapping
@@ -17,32 +17,32 @@ __all__ = ["Added", "AddedTokens", "content_of"]
 class AddedTokens:
     """An encoder with the tokens that are cut out of a text before it, starting with its own control tokens."""
 
-    def __init__(self, encoder: SWEEncoder, token_strings: str = DEFAULT_TOKEN_STRINGS) -> None:
+    def __init__(
+        self, encoder: SWEEncoder, token_strings: str = DEFAULT_TOKEN_STRINGS, tokens: Iterable[Added] = ()
+    ) -> None:
+        """`tokens` are those of another table on the same vocabulary, and keep their ids."""
         check_token_strings(token_strings)
         self.encoder = encoder
         self.token_strings = token_strings
         self.scanner = Scanner()
-        self.rows = self.size = len(encoder)
+        self.vocab_size = self.size = len(encoder)
         self.by_content: dict[str, Added] = {}
         self.by_id: dict[int, Added] = {}
         self.special: dict[str, int] = {}
-        self.clashes: dict[int, str] = {}  # tokens on the id of another row, as transformers' own class assigns them
+        self.clashes: dict[int, str] = {}  # tokens on the id of another entry, as transformers' own class assigns them
         for content, id_ in encoder.vocabulary.control_ids.items():
             self._put(Added(id_, content, special=True))
+        for token in tokens:
+            self._put(token)
+        vars(self).pop("names", None)  # one of those may have taken a name
 
     @lazy_attribute
     def names(self) -> TokenNames:
-        return token_names(self.encoder.vocabulary, self.encoder.emoji, self.token_strings)
+        ids = {content: token.id for content, token in self.by_content.items()}
+        return token_names(self.encoder.vocabulary, self.encoder.emoji, self.token_strings, ids)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("names", "scanner")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.token_strings = DEFAULT_TOKEN_STRINGS  # a pickle of release 0.1.0 has none, and has a `pattern`
-        vars(self).update({name: value for name, value in state.items() if name != "pattern"})
-        self.scanner = Scanner()
-        for entry in self.by_content.values():
-            self.scanner.add(entry)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return AddedTokens, (self.encoder, self.token_strings, list(self.by_content.values()))
 
     def add(self, token: Any, *, special: bool = False, id_: int | None = None) -> Added | None:
         """Add a str, an `AddedToken` or its saved dict. Return its entry if that changed."""
@@ -58,8 +58,6 @@ class AddedTokens:
             return None
         if id_ is None:
             id_ = known.id if known else self.names.ids.get(content, self.size)
-        elif id_ < self.rows and content not in vocabulary.spellings[id_][:1] and content != self.names.tokens[id_]:
-            self.clashes[id_] = content
         described = known if isinstance(token, str) else token  # a bare string leaves a known token's flags as they are
         entry = Added(
             id_,
@@ -99,13 +97,16 @@ class AddedTokens:
                 self.add(token, id_=id_)
             if not 0 <= id_ < self.size or (self.clashes and not vocabulary.compat):
                 raise ValueError(
-                    f"the saved settings give {content!r} the id {id_}, which does not fit the {self.rows} rows of "
-                    f"{vocabulary.source}; the files are from different tokenizers, so restore the original set"
+                    f"the saved settings give {content!r} the id {id_}, which does not fit the {self.vocab_size} "
+                    f"entries of {vocabulary.source}; the files are from different tokenizers, so restore the "
+                    "original set"
                 )
+        if self.token_strings != DEFAULT_TOKEN_STRINGS:
+            vars(self).pop("names", None)  # a restored token may have taken one
         for id_, content in self.clashes.items():
             warnings.warn(
                 f"the added token {content!r} shares id {id_} with {self.names.tokens[id_]!r}, because the class that "
-                "saved it miscounted its rows; the id is kept, but a model cannot tell the two apart",
+                "saved it miscounted its entries; the id is kept, but a model cannot tell the two apart",
                 stacklevel=2,
             )
 
@@ -113,11 +114,19 @@ class AddedTokens:
         self.by_content[entry.content] = self.by_id[entry.id] = entry
         if entry.special:
             self.special[entry.content] = entry.id
+        if entry.id < self.vocab_size and not self._is_name_of(entry.id, entry.content):
+            self.clashes[entry.id] = entry.content
         self.size = max(self.size, entry.id + 1)
         self.scanner.add(entry)
 
+    def _is_name_of(self, id_: int, content: str) -> bool:
+        vocabulary = self.encoder.vocabulary
+        if content == vocabulary.spellings[id_][0] or vocabulary.control_ids.get(content) == id_:
+            return True
+        return content == token_names(vocabulary, self.encoder.emoji).tokens[id_] or content == self.names.tokens[id_]
+
     def find_id(self, token: str) -> int | None:
-        """Beside its string, a row answers to its spellings and to the string that it has by default."""
+        """Beside its string, an entry answers to its spellings and to the string that it has by default."""
         if added := self.by_content.get(token):
             return added.id
         if (id_ := self.names.ids.get(token)) is not None:
@@ -141,11 +150,11 @@ class AddedTokens:
         return self.join(checked_ids(ids, self.size))
 
     def join(self, parts: Iterable[int | str]) -> str:
-        """Join texts and ids, decoding each run of rows as one so that bytes form their characters."""
+        """Join texts and ids, decoding each run of the vocabulary's ids as one so that bytes form their characters."""
         texts: list[str] = []
         run: list[int] = []
         for part in parts:
-            if isinstance(part, int) and part < self.rows and part not in self.clashes:
+            if isinstance(part, int) and part < self.vocab_size and part not in self.clashes:
                 run.append(part)
             else:
                 texts += self.encoder.decode(run), part if isinstance(part, str) else self.token(part)

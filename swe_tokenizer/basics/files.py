@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from .checks import check_local
 from .interrupts import interrupts_held
-from .paths import check_local
 
 StrPath = str | os.PathLike[str]
 

@@ -1,8 +1,9 @@
 """Options and printing that several commands share."""
 
+import functools
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import click
 
@@ -51,9 +52,31 @@ style_option = click.option(
 token_strings_option = click.option(
     "--token-strings",
     type=click.Choice(["tags", "text"]),
-    help='text names each token by what it decodes to (" ", not <SP>), as grammar engines and llama.cpp need. The ids '
-    "are the same.  [default: a saved folder's, else tags]",
+    help='text names each token by what it decodes to (" ", not <SP>), as grammar engines need. The ids are the '
+    "same.  [default: a saved folder's choice, else text in the gpt2 style and tags in the bert style]",
 )
+
+
+def fold_options(command: Function) -> Function:
+    """Add --fold-width and --fold-variants. The command gets those that were given, as the mapping `folds`."""
+    helps = {
+        "fold_width": "Apply NFKC, so that ＡＢＣ is ABC.",
+        "fold_variants": "Give variant kanji their standard forms, so that 慶應 is 慶応.",
+    }
+
+    @functools.wraps(command)
+    def with_folds(**options: Any) -> Any:
+        given = {name: options.pop(name) for name in helps}
+        return command(folds={name: value for name, value in given.items() if value is not None}, **options)
+
+    for name, text in reversed(helps.items()):
+        flag = name.replace("_", "-")
+        click.option(f"--{flag}/--no-{flag}", default=None, help=f"{text}  [default: as in a saved folder, else no]")(
+            with_folds
+        )
+    return cast(Function, with_folds)
+
+
 clean_option = click.option(
     "--clean/--no-clean",
     default=None,

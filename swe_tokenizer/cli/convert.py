@@ -1,8 +1,12 @@
 """`swe-tokenizer convert`."""
 
+from pathlib import Path
+
 import click
 
-from .common import clean_option, printable, style_option, token_strings_option, vocab_options
+from ..basics.files import check_not_an_input
+from ..saved.layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
+from .common import clean_option, fold_options, printable, style_option, token_strings_option, vocab_options
 from .reading_options import reading_options
 
 
@@ -11,6 +15,7 @@ from .reading_options import reading_options
 @click.option("--output", "-o", required=True, metavar="FOLDER", help="Where to write the tokenizer's files.")
 @style_option
 @clean_option
+@fold_options
 @token_strings_option
 @click.option(
     "--target",
@@ -32,6 +37,7 @@ def command(
     output: str,
     style: str | None,
     clean: bool | None,
+    folds: dict[str, bool],
     token_strings: str | None,
     target: str,
     inputs: tuple[str, ...],
@@ -55,6 +61,8 @@ def command(
     from ..corpus.read import read_texts
     from ..hf.convert import convert_tokenizer
 
+    for name in (VOCAB_FILE, EMOJI_FILE, TOKENIZER_FILE, CONFIG_FILE):
+        check_not_an_input(Path(output, name), inputs)
     texts = read_texts(inputs, field=field, encoding=encoding, input_format=input_format) if inputs else ()
     with tqdm(texts, desc="Checking", unit=" texts", delay=2, leave=False, disable=None) as shown:
         done = convert_tokenizer(
@@ -67,6 +75,7 @@ def command(
             token_strings=token_strings,
             texts=shown,
             force=force,
+            **folds,
         )
     checked = f" and on {done.checked_characters:,} characters of text" if inputs else ""
     click.echo(f"{printable(output)}: {done.size:,} ids, exact on the whole vocabulary{checked}", err=True)

@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from ..rules import END_TOKEN
 from .common import printable, vocab_options
 
 if TYPE_CHECKING:
-    from ..added.table import AddedTokens
-    from ..saved import SavedFolder
+    from ..corpus.stock import StockTokenizer
+    from ..corpus.tokenizer import CorpusTokenizer
 
 _IDS = re.compile(r"[-+\d\s,\[\]]*")
 _CORPUS_SUFFIXES = (".bin", ".idx", ".parquet", ".npz")
@@ -30,9 +29,10 @@ _CORPUS_SUFFIXES = (".bin", ".idx", ".parquet", ".npz")
 def command(*, arguments: tuple[str, ...], vocab: str, emoji: str | None, as_json: bool) -> None:
     """Print the text of the IDs, of each line of ids on standard input, or of each document in a CORPUS.
 
-    A CORPUS is a .bin, .parquet or .npz file made by `encode`; --vocab must be the one that made it.
+    A CORPUS is a .bin, .parquet or .npz file made by `encode`; --vocab must be the one that made it, which may be a
+    grafted model's folder.
     """
-    from ..saved import load_source
+    from ..corpus.tokenizer import load_corpus_tokenizer
 
     context = click.get_current_context()
     piped = arguments in ((), ("-",))
@@ -47,11 +47,10 @@ def command(*, arguments: tuple[str, ...], vocab: str, emoji: str | None, as_jso
     if names and len(names) < len(arguments):
         raise click.UsageError("give ids or corpus files, not both")
 
-    saved = load_source(vocab, emoji)
-    tokenizer = saved.added_tokens()
+    tokenizer = load_corpus_tokenizer(vocab, emoji, {})
     if names:
         vocab_given = context.get_parameter_source("vocab") is not ParameterSource.DEFAULT
-        texts = (text for name in names for text in _documents(Path(name), saved, vocab_given=vocab_given))
+        texts = (text for name in names for text in _documents(Path(name), tokenizer, vocab_given=vocab_given))
     elif piped:
         from ..corpus.read import read_lines
 
@@ -71,7 +70,7 @@ def command(*, arguments: tuple[str, ...], vocab: str, emoji: str | None, as_jso
         print(text, flush=piped)
 
 
-def _decode(line: str, tokenizer: "AddedTokens", place: str) -> str:
+def _decode(line: str, tokenizer: "CorpusTokenizer | StockTokenizer", place: str) -> str:
     """Decode ids separated by spaces, or written as a list."""
     words = re.findall(r"[^\s,\[\]]+", line)
     for word in words:
@@ -82,21 +81,22 @@ def _decode(line: str, tokenizer: "AddedTokens", place: str) -> str:
     return tokenizer.decode(list(map(int, words)))
 
 
-def _documents(path: Path, saved: "SavedFolder", *, vocab_given: bool) -> Iterator[str]:
+def _documents(path: Path, tokenizer: "CorpusTokenizer | StockTokenizer", *, vocab_given: bool) -> Iterator[str]:
     from ..corpus import read_corpus
     from ..corpus.formats.manifest import read_manifest
+    from ..corpus.formats.stored import tokenizer_that_counts
 
     if path.suffix == ".idx":
         path = path.with_suffix(".bin")
-    documents = read_corpus(path, saved)
+    documents = read_corpus(path, tokenizer)
     manifest = read_manifest(path)
-    if not manifest:
+    if manifest:
+        tokenizer = tokenizer_that_counts(tokenizer, manifest)
+    else:
         if not vocab_given:
             raise ValueError(f"{path} has no manifest to tell its vocabulary; name that with --vocab")
         click.echo(f"Warning: {printable(str(path))} has no manifest, so its vocabulary is not checked", err=True)
-    tokenizer = saved.added_tokens()
-    decode = saved.encoder.decode if manifest and manifest["version"] == 1 else tokenizer.decode
-    end = [tokenizer.find_id(END_TOKEN)]
+    end = [manifest["end_id"] if manifest else tokenizer.end_id]
     for document in documents:
         ids = document.tolist()
-        yield decode(ids[:-1] if ids[-1:] == end else ids)
+        yield tokenizer.decode(ids[:-1] if ids[-1:] == end else ids)

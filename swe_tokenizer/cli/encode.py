@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from .common import vocab_options
+from .common import fold_options, vocab_options
 from .output_options import output_options, print_summary
 from .reading_options import reading_options
 
@@ -18,6 +18,7 @@ _ORIGINAL_EMOJI = "./emoji.json"
 @click.argument("inputs", nargs=-1, metavar="INPUT...")
 @click.option("--output", "-o", metavar="PATH", help="NAME.bin (with NAME.idx), NAME.parquet or NAME.npz.")
 @vocab_options
+@fold_options
 @reading_options
 @click.option("--keep-line-ends", is_flag=True, help="Leave CR and CRLF in text files, instead of reading them as LF.")
 @click.option(
@@ -55,6 +56,7 @@ def command(
     output: str | None,
     vocab: str,
     emoji: str | None,
+    folds: dict[str, bool],
     control_tokens: bool | None,
     force: bool,
     quiet: bool,
@@ -66,11 +68,11 @@ def command(
     """Encode each INPUT (a file, a folder, or - for standard input), with an end token after each document.
 
     Text, JSON, CSV, TSV, Parquet and folders saved by `datasets` are read, compressed or not. If --vocab is a saved
-    folder, its added tokens, cleaning and lower case are followed. The output appears when it is complete; repeat the
-    command to resume an interrupted run.
+    folder, its added tokens and its settings are followed; it may be a grafted model's too. The output appears
+    when it is complete; repeat the command to resume an interrupted run.
     """
     from ..corpus import encode_corpus
-    from ..saved import load_source
+    from ..corpus.tokenizer import load_corpus_tokenizer
 
     as_original = src_dir is not None
     vocab_given = click.get_current_context().get_parameter_source("vocab") is not ParameterSource.DEFAULT
@@ -94,7 +96,7 @@ def command(
     manifest = encode_corpus(
         inputs,
         output,
-        load_source(vocab, emoji),
+        load_corpus_tokenizer(vocab, emoji, folds),
         txt_only=as_original,
         split_special_tokens=not (as_original if control_tokens is None else control_tokens),
         force=force,

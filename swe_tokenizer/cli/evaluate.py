@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..vocabulary import catalog
-from .common import printable
+from .common import fold_options, printable
 from .reading_options import reading_options
 
 if TYPE_CHECKING:
@@ -67,6 +67,7 @@ def _print_table(records: list[dict[str, Any]]) -> None:
 @click.option(
     "--losses", type=click.IntRange(0), metavar="N", default=5, show_default=True, help="How many losses to list."
 )
+@fold_options
 @reading_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line, for each input and vocabulary.")
 def command(
@@ -75,6 +76,7 @@ def command(
     vocabs: tuple[str, ...],
     emoji: str | None,
     losses: int,
+    folds: dict[str, bool],
     field: str,
     encoding: str | None,
     input_format: str | None,
@@ -96,7 +98,7 @@ def command(
     named = catalog.BUNDLED + catalog.PUBLISHED
     if emoji is not None and all(vocab in named for vocab in vocabs):
         raise click.UsageError("--emoji is for a vocabulary file; a named vocabulary has its own")
-    encoders = [load_any_tokenizer(vocab, emoji) for vocab in vocabs]
+    encoders = [load_any_tokenizer(vocab, emoji, folds) for vocab in vocabs]
     for source in inputs:
         texts = read_texts(source, field=field, encoding=encoding, input_format=input_format)
         with tqdm(texts, unit=" texts", delay=2, leave=False, disable=None) as shown:

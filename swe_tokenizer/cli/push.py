@@ -2,7 +2,7 @@
 
 import click
 
-from .common import clean_option, printable, style_option, token_strings_option, vocab_options
+from .common import clean_option, fold_options, printable, style_option, token_strings_option, vocab_options
 
 
 @click.command(short_help="Publish a tokenizer and its card on the Hugging Face Hub.")
@@ -10,6 +10,7 @@ from .common import clean_option, printable, style_option, token_strings_option,
 @vocab_options
 @style_option
 @clean_option
+@fold_options
 @token_strings_option
 @click.option("--private", is_flag=True, help="Create the repository as private, and refuse one that is public.")
 @click.option("--force", is_flag=True, help="Push even if the repository's model was made for another tokenizer.")
@@ -21,6 +22,7 @@ def command(
     emoji: str | None,
     style: str | None,
     clean: bool | None,
+    folds: dict[str, bool],
     token_strings: str | None,
     private: bool,
     force: bool,
@@ -43,7 +45,7 @@ def command(
 
     if holds_graft(vocab):
         raise ValueError(f"{vocab} holds a graft, which belongs with its model; send the whole folder with hf upload")
-    tokenizer, _ = load_tokenizer(vocab, emoji, style=style, do_clean_text=clean, token_strings=token_strings)
+    tokenizer, _ = load_tokenizer(vocab, emoji, style=style, do_clean_text=clean, token_strings=token_strings, **folds)
     saved = to_repository(tokenizer)
     if dry_run:
         files = files_to_push(tokenizer, saved, repo, portable=True)

@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -17,8 +17,11 @@ from ..saved import SavedFolder, load_source
 from ..saved.layout import EMOJI_FILE
 from ..saved.lookup import locate
 from ..vocabulary import catalog
-from .common import clean_option, printable
+from .common import clean_option, fold_options, printable
 from .reading_options import reading_options
+
+if TYPE_CHECKING:
+    from ..training.measured import Measurable
 
 _COLOURS = ("cyan", "yellow", "green", "magenta")
 
@@ -47,6 +50,7 @@ _Form = Literal["pieces", "ids", "json"]
     help="Write a web page instead of printing. Several texts become the lines of one.",
 )
 @clean_option
+@fold_options
 @click.option("--dropout", type=float, metavar="RATE", default=0.0, help="Subword dropout, from 0 to 1.")
 @click.option("--seed", type=int, help="Make the dropout repeatable.")
 @click.option("--split-special-tokens", is_flag=True, help="Read a typed control token as ordinary text.")
@@ -61,6 +65,7 @@ def command(
     as_json: bool,
     html_file: Path | None,
     clean: bool | None,
+    folds: dict[str, bool],
     dropout: float,
     seed: int | None,
     split_special_tokens: bool,
@@ -85,7 +90,7 @@ def command(
     if html_file and not html_file.parent.is_dir():
         raise click.UsageError(f"there is no folder {printable(str(html_file.parent))} for --html; create it first")
     check_dropout(dropout)
-    tokenizers = {vocab: _load(vocab, emoji) for vocab in vocabs}
+    tokenizers = {vocab: _load(vocab, emoji, folds) for vocab in vocabs}
     sources = () if texts else files or ("-",)
     if html_file:
         check_not_an_input(html_file, _input_files(sources, vocabs, emoji))
@@ -103,14 +108,14 @@ def command(
         _compare(lines, tokenizers, options, form, html_file)
 
 
-def _load(vocab: str, emoji: str | None) -> object:
+def _load(vocab: str, emoji: str | None, folds: dict[str, bool]) -> "Measurable":
     """Ours are tried first, because the loader of all the other kinds is slow to import."""
     try:
-        return load_source(vocab, emoji)
+        return load_source(vocab, emoji).with_settings(folds)
     except (OSError, ValueError):
         from ..training.loading import load_any_tokenizer
 
-        return load_any_tokenizer(vocab, emoji)
+        return load_any_tokenizer(vocab, emoji, folds)
 
 
 def _input_files(sources: Iterable[str], vocabs: Iterable[str], emoji: str | None) -> Iterator[Path]:
@@ -148,7 +153,7 @@ def _print_tokens(lines: Iterable[str], saved: SavedFolder, options: dict[str, A
 
 
 def _compare(
-    lines: Iterable[str], loaded: dict[str, object], given: dict[str, Any], form: _Form, html_file: Path | None
+    lines: Iterable[str], loaded: dict[str, "Measurable"], given: dict[str, Any], form: _Form, html_file: Path | None
 ) -> None:
     """Show any tokenizers by the text of their pieces. If there are several, each line of data names its own."""
     from ..training.measured import Options, measured

@@ -6,7 +6,8 @@ from functools import partial
 
 import click
 
-from .common import printable
+from ..basics.files import check_not_an_input
+from .common import fold_options, printable
 from .reading_options import reading_options
 
 
@@ -33,12 +34,12 @@ def _parse_weights(context: click.Context, parameter: click.Parameter, values: t
     metavar="PATH",
     help="A folder for vocab.txt, or a .txt file. Unless it is lossless, emoji.json goes beside it.",
 )
-@click.option("--size", type=int, default=32000, show_default=True, help="Rows in all, control tokens included.")
+@click.option("--size", type=int, default=32000, show_default=True, help="Entries in all, control tokens included.")
 @click.option("--lossless", is_flag=True, help="Fold nothing, so that every text decodes to itself.")
 @click.option(
     "--extend",
     metavar="NAME|PATH",
-    help="Keep this vocabulary's rows and ids, and add pieces after them until there are --size rows. "
+    help="Keep this vocabulary's entries and ids, and add pieces after them until there are --size entries. "
     "A saved tokenizer also keeps its style, special tokens and chat template.",
 )
 @click.option(
@@ -46,7 +47,7 @@ def _parse_weights(context: click.Context, parameter: click.Parameter, values: t
     "control_tokens",
     multiple=True,
     metavar="NAME",
-    help="Give a control token, such as '<|im_start|>', a row. May be repeated.",
+    help="Give a control token, such as '<|im_start|>', an entry. May be repeated.",
 )
 @click.option(
     "--weight",
@@ -57,6 +58,7 @@ def _parse_weights(context: click.Context, parameter: click.Parameter, values: t
     help="Multiply one input's share. May be repeated.",
 )
 @click.option("--single-characters", is_flag=True, help="Make no piece longer than one character.")
+@fold_options
 @reading_options
 @click.option("--force", is_flag=True, help="Replace an existing vocabulary.")
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
@@ -70,6 +72,7 @@ def command(
     control_tokens: tuple[str, ...],
     weights: dict[str, float],
     single_characters: bool,
+    folds: dict[str, bool],
     field: str,
     encoding: str | None,
     input_format: str | None,
@@ -85,11 +88,12 @@ def command(
     from ..corpus.read.inputs import find_sources
     from ..training import train_vocabulary
     from ..training.bases import Base
-    from ..training.output import check_not_read, is_trainers_file, names_a_file
+    from ..training.output import is_trainers_file, names_a_file, output_files
 
     # A mistyped path should fail now, not after the other inputs have been read.
     sources = find_sources(inputs, ignore=is_trainers_file)
-    check_not_read(output, [source.path for source in sources])
+    for file in output_files(output):
+        check_not_an_input(file, [source.path for source in sources])
     read = partial(read_texts, field=field, encoding=encoding, input_format=input_format, ignore=is_trainers_file)
     corpus = {os.path.normpath(path): read(path) for path in inputs}
     train = partial(
@@ -99,6 +103,8 @@ def command(
         weights=weights,
         single_characters=single_characters,
         progress=not quiet,
+        fold_width=folds.get("fold_width"),
+        fold_variants=folds.get("fold_variants"),
     )
     base = None if extend is None else Base(extend)
     if base:
@@ -115,6 +121,11 @@ def command(
         save_extended(base.source, base.saved, encoder, output)
     else:
         if base and base.is_tokenizer:
-            warnings.warn(f"{output} gets only the rows; to keep the tokenizer's settings, name a folder", stacklevel=1)
+            warnings.warn(
+                f"{output} gets only the entries; to keep the tokenizer's settings, name a folder", stacklevel=1
+            )
         encoder = train(corpus, control_tokens=control_tokens, output=output, force=force)
-    click.echo(f"Wrote {len(encoder)} rows to {printable(output)}, with the checksum {encoder.checksum}")
+    click.echo(f"Wrote {len(encoder)} entries to {printable(output)}, with the checksum {encoder.vocabulary_checksum}")
+    if encoder.normalization.settings and not (base and base.is_tokenizer):
+        flags = " ".join("--" + name.replace("_", "-") for name in encoder.normalization.settings)
+        click.echo(f"A vocabulary file holds no settings, so pass {flags} wherever you use it, as to convert.")

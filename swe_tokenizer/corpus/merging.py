@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from ..basics.checks import check_local
 from ..basics.files import StrPath
-from ..basics.paths import check_local
 from .faults import shown
 from .formats.output import DEFAULT_COMBINE, Output
 from .formats.shards import SUFFIX, Shard

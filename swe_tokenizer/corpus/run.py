@@ -11,7 +11,7 @@ from typing import Any
 from ..basics.files import StrPath
 from ..basics.interrupts import interrupts_held
 from ..matcher.chunks import usable_cores
-from .cuts import Cuts
+from .cuts import cuts_for
 from .faults import BadInputError, Notices, bad_input, refuse, shown
 from .formats import shards
 from .formats.ids import BatchEncoder
@@ -59,6 +59,7 @@ def encode_corpus(
 
     `encoder` is an `SWEEncoder`, or the `SWETokenizer` or `SWETokenizerFast` that the model will use, whose added
     tokens, cleaning and lower case are then followed. Each document gives its ids and then that of <|endoftext|>.
+    It may also be a grafted tokenizer, or any other fast one, whose `eos_token` then ends each document.
     The corpus's manifest is returned.
 
     >>> from pathlib import Path
@@ -89,7 +90,7 @@ def encode_corpus(
     if workers is not None and workers < 1:
         raise ValueError(f"the number of workers must be at least 1, not {workers}")
     encode = BatchEncoder(encoder, clean=clean, dropout=dropout, seed=seed, split_special_tokens=split_special_tokens)
-    cuts = Cuts(encode.tokenizer)
+    cuts = cuts_for(encode.tokenizer)
     reading = Reading(
         field=field,
         encoding=encoding,
@@ -124,7 +125,7 @@ def encode_corpus(
         settings["options"]["keep_line_ends"] = True
     plan = {
         "the inputs": _digest(sources, faults),
-        "the vocabulary": encode.tokenizer.checksum,
+        "the vocabulary": encode.tokenizer.fingerprint,
         **{f"the option {key}": value for key, value in settings["options"].items()},
         **{f"the option {key}": value for key, value in target.options.items()},
         "the option txt_only": bool(txt_only),

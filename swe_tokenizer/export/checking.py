@@ -13,7 +13,7 @@ _BATCH_CHARACTERS = 1 << 17
 # One of each thing that some rule rewrites.
 _PROBES = (
     "a b\u3000c\td\r\ne\rf\n—−<SP><BR><|byte65|><0x41><|emoji1|>＜｜endoftext｜＞",
-    "ｶﾞｲﾄﾞか\u3099葛\U000e0100①\u0301 é안𩸽¡⊕─═\u2060\u2063\u0302",
+    "ｶﾞｲﾄﾞか\u3099葛\U000e0100①\u0301㈱ＡＢＣ慶應 é안𩸽¡⊕─═\u2060\u2063\u0302",
     "https://example.com/ a@example.com 03-1234-5678 2024年1月15日(月) 令和2年1月1日 1万2,000円(税込) 1/2カップ",
 )
 

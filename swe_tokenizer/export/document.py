@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..added.table import AddedTokens
 from ..encoder import SWEEncoder
-from ..rules import runs_into
+from ..rules import BYTE_TOKENS, runs_into
 from ..vocabulary import Vocabulary
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, TokenNames, token_names
 from .construction import Construction, ExportOptions
@@ -14,6 +15,7 @@ from .emoji import first_overlapping, live_keys
 from .errors import ExportError
 from .folding import folding_construction
 from .lossless import lossless_construction
+from .normalization import normalizers_for
 from .published import published_construction
 
 TARGETS = ("rust", "js")
@@ -27,7 +29,9 @@ _CONSTRUCTIONS = {
 }
 
 _CACHE_SIZE = 8
-_cache: dict[tuple[str, bool, str, str], str] = {}  # as JSON text, so that no caller can alter another's result
+_cache: dict[
+    tuple[str, bool, str, tuple[str, ...]], str
+] = {}  # as JSON text, so that no caller can alter another's result
 
 
 def build_tokenizer_json(
@@ -56,10 +60,13 @@ def build_tokenizer_json(
     """
     if target not in TARGETS:
         raise ValueError(f"target must be {' or '.join(map(repr, TARGETS))}, not {target!r}")
-    names = token_names(encoder.vocabulary, encoder.emoji, token_strings)
-    key = (encoder.checksum, bool(clean), target, token_strings)
+    given = list(added_tokens or ())
+    names = token_names(
+        encoder.vocabulary, encoder.emoji, token_strings, {each["content"]: each["id"] for each in given}
+    )
+    key = (encoder.checksum, bool(clean), target, tuple(names.tokens))
     try:
-        added = _added_tokens(encoder.vocabulary, names, added_tokens or ())
+        added = _added_tokens(encoder.vocabulary, names, given)
         built = _cache.get(key) or json.dumps(_construct(encoder, ExportOptions(bool(clean), target == "js", names)))
     except ExportError as error:
         raise ExportError(f"{encoder.vocabulary.source} cannot be exported exactly: {error}") from None
@@ -84,7 +91,8 @@ def build_tokenizer_json(
         "model": {
             "type": "BPE",
             "dropout": None,
-            "unk_token": None,
+            # It is never given. Without it, a tokenizer that the stock class trains from this one drops unseen text.
+            "unk_token": BYTE_TOKENS[0],
             "continuing_subword_prefix": None,
             "end_of_word_suffix": None,
             "fuse_unk": False,
@@ -96,11 +104,41 @@ def build_tokenizer_json(
     }
 
 
+def exported_json(
+    added: AddedTokens, *, clean: bool, lowercase: bool, pieces_are_words: bool, target: str = "rust"
+) -> dict[str, Any]:
+    """The file's content, except for what the tokenizer's style puts around a text.
+
+    The token-classification pipeline takes pieces for words only if the model has a `continuing_subword_prefix`. The
+    prefix is never used, since the model only gets whole tokens and single characters. But a program that changes the
+    pre-tokenizer, or gives the model a dropout, would find "##" in its text.
+    """
+    for token in added.by_content.values():
+        if token.id != added.names.ids.get(token.content, max(token.id, added.vocab_size)):
+            raise ExportError(
+                f"the added token {token.content!r} has id {token.id}, but tokenizer.json allows one string per id and "
+                "one id per string, and the vocabulary already uses one of the two; use SWETokenizer"
+            )
+    entries = [{"id": token.id, **token.flags} for token in sorted(added.by_content.values())]
+    content = build_tokenizer_json(
+        added.encoder, clean=clean, added_tokens=entries, target=target, token_strings=added.token_strings
+    )
+    if pieces_are_words:
+        content["model"]["continuing_subword_prefix"] = "##"
+    if lowercase:
+        normalizer = content["normalizer"]
+        steps = normalizer.get("normalizers", [normalizer]) if normalizer else []
+        content["normalizer"] = {"type": "Sequence", "normalizers": [{"type": "Lowercase"}, *steps]}
+    return content
+
+
 def _construct(encoder: SWEEncoder, options: ExportOptions) -> Construction:
     encoder.encode("", clean=options.clean)  # refuses to clean without the rows for it
     if not encoder.vocabulary.rules.controls_end_pieces:
         _check_controls_stand_apart(encoder, clean=options.clean)
-    return _CONSTRUCTIONS[encoder.vocabulary.rules.name](encoder, options)
+    construction = _CONSTRUCTIONS[encoder.vocabulary.rules.name](encoder, options)
+    folding_first = normalizers_for(encoder.normalization, for_js=options.for_js)
+    return construction._replace(normalizers=folding_first + construction.normalizers)
 
 
 def _check_controls_stand_apart(encoder: SWEEncoder, *, clean: bool) -> None:

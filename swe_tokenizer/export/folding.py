@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from ..encoder import SWEEncoder
 from ..matcher.building import build_rewrites
-from ..rules import CLEANING_TAGS, KANJI, SELECTORS, TAG_TEXTS, Ranges, character_class
+from ..rules import CLEANING_TAGS, TAG_TEXTS, Ranges
 from .cleaning import folding_cleaning
 from .components import (
     NOT_FOR_JS,
@@ -26,13 +26,13 @@ from .decoding import tag_decoders
 from .emoji import check_apart_from_tags, emoji_passes, shared_emoji_passes, single_keys
 from .errors import ExportError
 from .fences import Fence, close_words_found_in_tags, rename
+from .normalization import drop_selectors
 from .patterns import ANY, characters, escape, longest_of, none_of, piece_of, rare
 from .pieces import PIECE_FENCE, cut_then_rename, symbol_tags, winning_spellings
 
 # Unknown characters of the first kind all give <U2000U2BFF>, and of the second <KIGOU>.
 _GRAPHEME_BREAKS: Ranges = ((0x2060, 0x206F), (0x2028, 0x202E))
 _COMBINING_MARKS: Ranges = ((0x300, 0x362),)
-_KANJI = character_class(KANJI)
 
 
 def folding_construction(encoder: SWEEncoder, options: ExportOptions) -> Construction:
@@ -57,7 +57,7 @@ def folding_construction(encoder: SWEEncoder, options: ExportOptions) -> Constru
         steps += replace_by_target(vocabulary.folds) + _compose_by_target(rewrites.compositions, guard)
     else:
         steps += _fold_and_compose(vocabulary.folds, rewrites.compositions, guard, known)
-    steps.append(replace(f"{rare(characters(SELECTORS))}(?<={_KANJI}{ANY}){character_class(SELECTORS)}*", ""))
+    steps.append(drop_selectors())
     rewritten = {**vocabulary.rules.rewrites, "\r\n": "<BR>", **keys}
     if for_js:
         steps += emoji_passes(rewritten, writer, in_order=False)

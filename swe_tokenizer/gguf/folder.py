@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..basics.checks import check_local
 from ..basics.files import StrPath
-from ..basics.paths import check_local
 from ..export import ExportError
 from ..graft.tokenizer import holds_graft
 from ..hf import styles
@@ -93,7 +93,7 @@ def _model_config(folder: Path) -> dict[str, Any]:
 
 
 def _check_fit(tokenizer: SWETokenizerBase, model: Model, config: dict[str, Any]) -> None:
-    checksum = tokenizer.swe_encoder.checksum
+    checksum = tokenizer.swe_encoder.vocabulary_checksum
     if not fits(model.embeddings, len(tokenizer)):
         problem = f"has {model.embeddings:,} embeddings, but the tokenizer has {len(tokenizer):,} ids"
     elif config.get(VOCABULARY_KEY) not in (None, checksum):
@@ -125,7 +125,9 @@ def _stop_ids(folder: Path, config: dict[str, Any], tokenizer: SWETokenizerBase)
 
 def _settings(tokenizer: SWETokenizerBase, stop_ids: Sequence[int] = ()) -> TokenizerSettings:
     """llama.cpp assumes Llama's id for a role that the file leaves out, so each falls back on another."""
-    (before, after), _ = styles.frames(tokenizer)
+    before, after = styles.ids_around_text(tokenizer)
+    if len(before) > 1 or len(after) > 1:
+        raise ExportError("llama.cpp puts at most one token before a text and one after it; change the post-processor")
     eos_id = after[0] if after else tokenizer.eos_token_id
     if eos_id is None:
         raise ExportError("the tokenizer has no eos_token, so llama.cpp would never stop; set one and save it again")

@@ -91,7 +91,7 @@ def caveats(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
     if encoder.vocabulary.rules.loses_text:
         found.append(
             "llama.cpp cannot fold variants, group emoji or rewrite symbols as this vocabulary does, so raw text can "
-            "get other ids than the model was trained on. Send ids, or the folded text decode(encode(text)); "
+            "get other ids than the model was trained on. Send ids, or the text decode(encode(text)); "
             "docs/serving.md shows both. It also drops a U+FEFF that starts a prompt or follows an added token"
         )
     if (settings.add_bos or settings.add_eos) and not _construction(encoder).adds_special_tokens:
@@ -99,6 +99,8 @@ def caveats(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
             "older builds of llama.cpp, such as b9222, put no special tokens around a prompt for this kind of "
             "vocabulary; type them into the prompt there, or send ids"
         )
+    if folds := encoder.normalization.settings:
+        found.append(f"llama.cpp cannot apply {' or '.join(folds)}; send ids, or the text tokenizer.normalize(text)")
     if settings.cleans:
         found.append("llama.cpp cannot clean text as this tokenizer does; send ids")
     if settings.lowercases:

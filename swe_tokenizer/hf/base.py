@@ -1,7 +1,7 @@
 """`SWETokenizerBase`: every public method of both tokenizer classes.
 
 It holds three things. `AddedTokens` has the encoder and every token's id, `Backend` has `backend_tokenizer`, and a
-`CallPlan` answers each kind of call. The two classes, its *faces*, only adapt it to a base class of transformers.
+`CallPlan` answers each kind of call. The two classes only adapt it to a base class of transformers.
 """
 
 # ruff: noqa: FBT001, FBT002 (these signatures are those of transformers)
@@ -15,24 +15,28 @@ from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from transformers import BatchEncoding, PreTrainedTokenizerBase
+from tokenizers import Tokenizer
+from transformers import BatchEncoding, PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
 from .. import rules
+from ..added.encoding import normalized
 from ..added.table import Added, AddedTokens
 from ..basics.checks import as_id_list, check_dropout, check_text, checked_ids
-from ..basics.files import StrPath, check_not_notice, write_files
+from ..basics.files import StrPath, check_not_notice
 from ..encoder import SWEEncoder
+from ..matcher.filling import FIRST, SECOND
 from ..saved import layout
-from ..saved.folder import vocabulary_files
+from ..saved.folder import write_vocabulary
+from ..saved.settings import EDITS_KEY, ROLES
 from ..vocabulary import catalog
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
+from ..vocabulary.normalization import Normalization, checked_normalization
 from . import old_pickles, styles, versions
-from .backend import LOCK, Backend, Changes, Settings
+from .backend import LOCK, Backend, BackendSettings, Edits
 from .calls.arguments import from_arguments, from_batch, from_example
 from .calls.options import make_plan
 from .calls.plan import CallPlan
-from .from_folder import from_folder, wishes_of_caller
-from .special_tokens import take_special_tokens
+from .from_folder import class_hints, from_folder
 from .to_folder import to_folder, to_repository
 
 _MAX_PLANS = 64
@@ -42,13 +46,24 @@ _UNUSED_STEPS = (
     *("prepare_for_tokenization", "tokenize", "_tokenize", "prepare_for_model", "truncate_sequences"),
     *("build_inputs_with_special_tokens", "create_token_type_ids_from_sequences"),
 )
+_PICKLE_VERSION = 1
+# The attributes that a pickle leaves out, because the constructor makes them from its arguments.
+_REBUILT = (
+    *("_added", "_backend", "_cache", "_style", "_cleans", "_dropout"),
+    *("_added_tokens_decoder", "_added_tokens_encoder", "tokens_trie"),
+)
 
 
-class _Memo(dict[Any, Any]):
+class _Cache:
     """What was worked out from the settings. It pickles as empty, so `datasets` finds a used tokenizer unchanged."""
 
+    def __init__(self) -> None:
+        self.plans: dict[tuple[object, ...], CallPlan] = {}
+        self.backend_settings: BackendSettings | None = None
+        self.is_unexportable = False
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), ()
+        return _Cache, ()
 
 
 class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
@@ -62,7 +77,7 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
     add_eos_token = False
     _makes_windows: ClassVar[bool]  # overflow is returned as a fast class of transformers returns it
     _is_constructed = False
-    _memo: _Memo  # made anew whenever an attribute is set
+    _cache: _Cache  # made anew whenever an attribute is set
 
     def __init__(
         self,
@@ -76,33 +91,39 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
     ) -> None:
         compat = kwargs.pop("compat", None)
         encoder = kwargs.pop("_encoder", None) or SWEEncoder.from_files(vocab_file, emoji_file, compat=compat)
-        self._added = AddedTokens(encoder, kwargs.pop("token_strings", DEFAULT_TOKEN_STRINGS))
-        self._backend = Backend(self._added)
+        folds = {name: kwargs.pop(name, None) for name in Normalization._fields}
+        encoder = _with_folds(encoder, {name: value for name, value in folds.items() if value is not None})
+        token_strings = kwargs.pop("token_strings", None)
+        copied_tokens = kwargs.pop("_copied_tokens", None)
+        names = DEFAULT_TOKEN_STRINGS if token_strings is None else token_strings
+        self._added = AddedTokens(encoder, names, copied_tokens or ())
+        self._backend = Backend(self._added, bool(kwargs.pop("do_lower_case", False)), kwargs.pop(EDITS_KEY, {}))
         self._style = style
         self.dropout = dropout
         self.do_clean_text = do_clean_text
-        self._lowercases = bool(kwargs.pop("do_lower_case", False))
         self.add_bos_token = bool(kwargs.pop("add_bos_token", False))
         self.add_eos_token = bool(kwargs.pop("add_eos_token", False))
         if style == "bert" and (self.add_bos_token or self.add_eos_token):
             raise ValueError("add_bos_token and add_eos_token are for style='gpt2'; style='bert' adds [CLS] and [SEP]")
-        take_special_tokens(kwargs, self._added, style)
+        styles.take_special_tokens(kwargs, self._added, style)
         kwargs.setdefault("model_input_names", list(styles.MODEL_INPUTS[style]))
 
-        super().__init__(**self._arguments_of_face(), **kwargs)
-        for name in ("style", "compat", "token_strings", "dropout", "do_clean_text", "add_bos_token", "add_eos_token"):
+        super().__init__(**self._base_class_arguments(), **kwargs)
+        for name in ("style", "compat", "dropout", "do_clean_text", "add_bos_token", "add_eos_token"):
             self.init_kwargs[name] = getattr(self, name)
         self.init_kwargs.update(vocab_file=str(vocab_file), emoji_file=None if emoji_file is None else str(emoji_file))
-        if self._lowercases:
+        if self._backend.lowercase:
             self.init_kwargs["do_lower_case"] = True
+        if token_strings is not None:  # otherwise a portable folder chooses
+            self.init_kwargs["token_strings"] = token_strings
         self._is_constructed = True
         self._note_tokens(self._added.by_content.values())
-        styles.frames(self)  # fails now, not at the first call, if the style lacks a token
-        self._watch_backend()
-        _warn_of_unused_overrides(type(self))
+        if copied_tokens is None:
+            _check_overrides(type(self))
+            self._templates()  # fails now, not at the first call, if the style lacks a token
 
-    def _arguments_of_face(self) -> dict[str, Any]:
-        """What the face's base class needs beside the user's arguments."""
+    def _base_class_arguments(self) -> dict[str, Any]:
+        """What the base class from transformers needs beside the user's arguments."""
         return {}
 
     @classmethod
@@ -116,16 +137,46 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         return cls(*catalog.bundled_files(name), **options)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("add_bos_token", "add_eos_token") and self._is_constructed and value != getattr(self, name):
+            self._follow_backend()
+            self._backend.edits.pop("post_processor", None)  # as in the stock class, the later choice wins
         super().__setattr__(name, value)
-        self.__dict__["_memo"] = _Memo()
+        self.__dict__["_cache"] = _Cache()
 
     def __getstate__(self) -> dict[str, Any]:
-        """The backend is looked at first, so that a copy and its original know of the same changes."""
-        self._watch_backend(wholly=True)
-        return dict(self.__dict__)
+        """The constructor's arguments, the added tokens, and the plain attributes of transformers or a subclass."""
+        with LOCK:
+            arguments: dict[str, Any] = {EDITS_KEY: self.swe_backend_edits}
+            for name in ("style", "do_clean_text", "do_lower_case", "dropout", "token_strings"):
+                arguments[name] = getattr(self, name)
+            return {
+                "swe_pickle": _PICKLE_VERSION,
+                "encoder": self.swe_encoder,
+                "arguments": arguments,
+                "added_tokens": [tuple(token) for token in self._added.by_content.values()],
+                "attributes": {name: value for name, value in vars(self).items() if name not in _REBUILT},
+            }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(old_pickles.upgraded(state), _memo=_Memo())
+        if "swe_pickle" not in state:
+            state = old_pickles.upgraded(state)
+        elif state["swe_pickle"] > _PICKLE_VERSION:
+            raise ValueError("a later release pickled this tokenizer; upgrade swe-tokenizer")
+        if "stock" in state:
+            self.__dict__.update(state["stock"])
+            object.__setattr__(self, "__class__", PreTrainedTokenizerFast)
+            return
+        tokens = [Added(*fields) for fields in state["added_tokens"]]
+        no_roles = dict.fromkeys(ROLES)  # they are among the attributes, and the default ones could add tokens
+        arguments = state["arguments"] | no_roles | {"_encoder": state["encoder"], "_copied_tokens": tokens}
+        SWETokenizerBase.__init__(self, layout.VOCAB_FILE, **arguments)
+        self.__dict__.update(state["attributes"])
+
+    def __copy__(self) -> Self:
+        """As with the stock class, a shallow copy shares its tokens and its backend with the original."""
+        shallow = object.__new__(type(self))
+        shallow.__dict__.update(vars(self))
+        return shallow
 
     # Settings
 
@@ -173,13 +224,54 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
     @property
     def do_lower_case(self) -> bool:
         """Whether text is put in lower case, after added tokens have been cut out and before anything else."""
-        self._watch_backend()
-        return self._lowercases
+        self._follow_backend()
+        return self._backend.lowercase
 
     @do_lower_case.setter
     def do_lower_case(self, lowercase: bool) -> None:
-        self._watch_backend()
-        self._lowercases = bool(lowercase)
+        with LOCK:
+            self._follow_backend()
+            self._backend.lowercase = bool(lowercase)
+            self._follow_backend(whole=True)
+
+    @property
+    def fold_width(self) -> bool:
+        """Whether NFKC is applied, so that `ＡＢＣ` is `ABC` and `㈱` is `(株)`. Added tokens are matched as typed."""
+        return self.swe_encoder.normalization.fold_width
+
+    @fold_width.setter
+    def fold_width(self, is_on: bool) -> None:
+        self._set_folds({"fold_width": is_on})
+
+    @property
+    def fold_variants(self) -> bool:
+        """Whether variant kanji become their standard forms, so that `慶應` is `慶応`. Emoji and symbols stay."""
+        return self.swe_encoder.normalization.fold_variants
+
+    @fold_variants.setter
+    def fold_variants(self, is_on: bool) -> None:
+        self._set_folds({"fold_variants": is_on})
+
+    def _set_folds(self, folds: dict[str, bool]) -> None:
+        with LOCK:
+            self._follow_backend()
+            self._added.encoder = _with_folds(self.swe_encoder, folds)
+            self._backend.version += 1
+            self._follow_backend(whole=True)
+
+    def normalize(self, text: str) -> str:
+        """Return `text` folded under this tokenizer's settings, with its added tokens as they were typed.
+
+        Unlike `decode(encode(text))`, it keeps emoji, rare symbols and line ends. It does not clean.
+
+        >>> from swe_tokenizer import SWETokenizer
+        >>> SWETokenizer.from_bundled("swe-lossless-16k", fold_width=True, fold_variants=True).normalize("㈱髙橋👎")
+        '(株)高橋👎'
+        """
+        check_text(text)
+        return normalized(
+            self._added, text, lowercase=self.do_lower_case, split_special_tokens=self.split_special_tokens
+        )
 
     @property
     def is_fast(self) -> bool:
@@ -255,45 +347,49 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
 
     def _plan(self, options: dict[str, Any]) -> CallPlan:
         """The plan for a call with these options. It is kept, since making one takes longer than a short call."""
-        if self._backend.is_watched:
-            self._watch_backend()
-        key = (self._backend.version, *self.model_input_names, *options.items())
+        backend = self._backend
+        if backend.tokenizer is not None:
+            self._follow_backend()
+        key = (backend.version, *self.model_input_names, *options.items())
         try:
-            plan: CallPlan = self._memo[key]
-            return plan
+            return self._cache.plans[key]
         except (KeyError, TypeError):
             pass
         with LOCK:
-            memo = self._memo
-            backend = self._current_backend() if self._backend.changes.parts else None
-            plan = make_plan(
-                self, options, self._backend.changes, backend, lowercase=self._lowercases, windows=self._makes_windows
-            )
-            if len(memo) >= _MAX_PLANS:
-                memo.clear()
+            plans = self._cache.plans
+            plan = make_plan(self, options, backend.edits, lowercase=backend.lowercase, windows=self._makes_windows)
+            if len(plans) >= _MAX_PLANS:
+                plans.clear()
             if all(isinstance(value, _UNCHANGING) for value in options.values()):
-                memo[key] = plan
+                plans[key] = plan
         return plan
 
     # What is put around a text
 
+    def _templates(self) -> styles.Templates:
+        self._follow_backend()
+        return styles.templates(self, self._backend.edits)
+
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
-        around_one, around_pair = self._plan({"dropout": 0.0}).frame_sizes
+        around_one, around_pair = self._plan({}).frame_sizes
         return around_pair if pair else around_one
 
     def build_inputs_with_special_tokens(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None
     ) -> list[int]:
-        sides = zip(styles.frames(self), (token_ids_0, token_ids_1), strict=True)
-        return [id_ for frame, ids in sides if ids is not None for id_ in (*frame.before, *ids, *frame.after)]
+        return [id_ for id_, _ in self._framed(token_ids_0, token_ids_1)]
 
     def create_token_type_ids_from_sequences(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None
     ) -> list[int]:
-        first, second = styles.frames(self)
-        return [0] * (len(token_ids_0) + first.size) + (
-            [] if token_ids_1 is None else [1] * (len(token_ids_1) + second.size)
-        )
+        return [type_id for _, type_id in self._framed(token_ids_0, token_ids_1)]
+
+    def _framed(self, first: list[int], second: list[int] | None) -> list[tuple[int, int]]:
+        """The id and the type id of each token in the row of one text or a pair."""
+        single, pair = self._templates()
+        texts = {FIRST: first, SECOND: second or []}
+        template = single if second is None else pair
+        return [(id_, type_id) for slot, type_id in template for id_ in texts.get(slot, [slot])]
 
     def get_special_tokens_mask(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None, already_has_special_tokens: bool = False
@@ -340,8 +436,9 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
             special = self._special_ids()
             plain = token_ids if set(map(type, token_ids)) <= {int} else checked_ids(token_ids, len(self))
             token_ids = list(filterfalse(special.__contains__, plain))
-        if self._watch_backend(is_for_decoding=True).decodes:
-            text: str = self._current_backend().decode(checked_ids(token_ids, len(self)), skip_special_tokens=False)
+        self._follow_backend()
+        if "decoder" in self._backend.edits:
+            text = self._backend.decode(self._added.tokens(checked_ids(token_ids, len(self))))
         else:
             text = self._added.decode(token_ids)
         if clean_up_tokenization_spaces is None:
@@ -350,32 +447,29 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
 
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
         """Return the text of `tokens`. A string that is no token stands for itself."""
-        if self._watch_backend(is_for_decoding=True).decodes:
-            decoder = self._current_backend().decoder
-            return str(decoder.decode(tokens)) if decoder else " ".join(tokens)
-        added = self.swe_added
+        self._follow_backend()
+        if "decoder" in self._backend.edits:
+            return self._backend.decode(tokens)
+        added = self._added
         return added.join(token if (id_ := added.find_id(token)) is None else id_ for token in tokens)
 
     # Tokens and their ids
 
     @property
     def swe_added(self) -> AddedTokens:
-        """The added tokens, with any that a program has given straight to the backend."""
-        if self._backend.is_watched:
-            self._take_new_tokens()
         return self._added
 
     @property
     def vocab_size(self) -> int:
-        return self.swe_added.rows
+        return self._added.vocab_size
 
     def __len__(self) -> int:
-        return self.swe_added.size
+        return self._added.size
 
     def get_vocab(self) -> dict[str, int]:
         """One string per id. `convert_tokens_to_ids` also takes the other spellings, and bytes as `<|byte65|>`."""
         with LOCK:
-            added = {token.content: token.id for token in self.swe_added.by_content.values()}
+            added = {token.content: token.id for token in self._added.by_content.values()}
         return self._added.names.ids | added
 
     @property
@@ -402,8 +496,8 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         return {tag: vocabulary.ids[tag] for tag in tags if tag in vocabulary.ids}
 
     def _convert_token_to_id(self, token: str) -> Any:
-        id_ = self.swe_added.find_id(token)
-        return self.swe_added.find_id(self.unk_token) if id_ is None and self.unk_token else id_
+        id_ = self._added.find_id(token)
+        return self._added.find_id(self.unk_token) if id_ is None and self.unk_token else id_
 
     _convert_token_to_id_with_added_voc = _convert_token_to_id
 
@@ -417,7 +511,7 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
             return self._convert_id_to_token(ids)
         skipped = self._special_ids() if skip_special_tokens else ()
         listed = checked_ids(as_id_list(ids), len(self))
-        return self.swe_added.tokens(id_ for id_ in listed if id_ not in skipped)
+        return self._added.tokens(id_ for id_ in listed if id_ not in skipped)
 
     # Added and special tokens
 
@@ -431,8 +525,8 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
             changed = []
             try:
                 for token in new_tokens or ():
-                    if entry := self._added.add(token, special=special_tokens):
-                        changed.append(entry)
+                    if added := self._added.add(token, special=special_tokens):
+                        changed.append(added)
             finally:
                 if changed:
                     self._backend.add_tokens(changed)
@@ -441,70 +535,48 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
 
     def _note_tokens(self, tokens: Iterable[Added]) -> None:
         """Take note of new or changed added tokens."""
-        self._memo = _Memo()
+        self._cache = _Cache()
 
     @property
     def all_special_tokens(self) -> list[str]:
         """The tokens with a role, then every other control token and special added token."""
         listed, named = versions.listed_and_named_tokens(self)
-        return list(dict.fromkeys([*named.values(), *listed, *self.swe_added.special]))
+        return list(dict.fromkeys([*named.values(), *listed, *self._added.special]))
 
     def _special_ids(self) -> set[int | None]:
         """The ids of `all_special_tokens`. Roles can be assigned at any time, so they are looked up for each call."""
         listed, named = versions.listed_and_named_tokens(self)
-        added = self.swe_added
+        added = self._added
         others = {*listed, *named.values()} - added.special.keys()
         return {*added.special.values(), *map(added.find_id, others)}
 
     # The backend
 
     @property
-    def backend_tokenizer(self) -> Any:
-        """The `tokenizers.Tokenizer` of the exported file. Once a program changes it, calls follow the change."""
-        with LOCK:
-            return self._backend.lend(self._settings_for_backend())
+    def backend_tokenizer(self) -> Tokenizer:
+        """The `tokenizers.Tokenizer` of the exported file. docs/tokenizers.md says which changes to it calls follow."""
+        return self._backend.hand_out(self._backend_settings())
 
     @property
-    def swe_runs_on_backend(self) -> bool:
-        """Whether a change to `backend_tokenizer` has made it, and not the native encoder, split the texts."""
-        return self._watch_backend().splits
+    def swe_backend_edits(self) -> Edits:
+        """The post-processor and the decoder, as tokenizer.json has them, where a program has replaced them."""
+        self._follow_backend(whole=True)
+        return dict(self._backend.edits)
 
-    def _current_backend(self) -> Any:
-        with LOCK:
-            return self._backend.current(self._settings_for_backend())
+    def _follow_backend(self, *, whole: bool = False) -> None:
+        if self._backend.tokenizer is not None:
+            self._backend.follow(self._backend_settings(), whole=whole)
 
-    def _watch_backend(self, *, wholly: bool = False, is_for_decoding: bool = False) -> Changes:
-        """Find out what a program has done to the backend, if it can have done anything, and follow it."""
-        backend = self._backend
-        if (backend.is_watched or wholly) and self._is_constructed:
+    def _backend_settings(self) -> BackendSettings:
+        cache = self._cache
+        if cache.backend_settings is None:
             with LOCK:
-                if wholly:
-                    backend.watch()
-                if backend.is_watched:
-                    self._take_new_tokens()
-                    backend.look(self._settings_for_backend(), is_for_decoding=is_for_decoding)
-                if backend.changes.switches_case:
-                    self._lowercases = not self._lowercases
-                    self._current_backend()
-        return backend.changes
-
-    def _take_new_tokens(self) -> None:
-        with LOCK:
-            if tokens := self._backend.take_new_tokens():
-                self._note_tokens(tokens)
-
-    def _settings_for_backend(self) -> Settings:
-        memo = self._memo
-        if not self._is_constructed:
-            return Settings(self._cleans, self._lowercases, split_special_tokens=False, post_processor=None)
-        if Settings not in memo:
-            try:
-                processor = styles.post_processor(self)
-            except ValueError:  # a role names a token that is yet to be added; a call says so
-                processor = None
-            memo[Settings] = Settings(self._cleans, self._lowercases, bool(self.split_special_tokens), processor)
-        settings: Settings = memo[Settings]
-        return settings
+                try:
+                    processor = styles.post_processor(self)
+                except ValueError:  # a role names a token that is yet to be added; a call says so
+                    processor = None
+                cache.backend_settings = BackendSettings(self._cleans, bool(self.split_special_tokens), processor)
+        return cache.backend_settings
 
     # Saving and loading. These replace transformers' own, which differ by version.
 
@@ -521,15 +593,15 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         """Write all that both classes need, and return the files' paths. A failure leaves earlier files whole.
 
         The folder loads as this class once `swe_tokenizer.hf` has been imported, and otherwise as the stock fast class
-        of transformers. With `portable=True` it always loads as that class. A `dropout` setting is not saved. What
-        `push_to_hub` sends is portable unless `portable=False`.
+        of transformers. With `portable=True` it always loads as that class, and in the gpt2 style it names tokens by
+        their text unless `token_strings` was given. A `dropout` setting is not saved. What `push_to_hub` sends is
+        portable unless `portable=False`.
 
         >>> from swe_tokenizer import SWETokenizer
         >>> files = SWETokenizer.from_bundled("swe-8k", style="bert").save_pretrained("mine")
         >>> SWETokenizer.from_pretrained("mine").style
         'bert'
         """
-        self._warn_of_unsaved_changes()
         jinja_files = kwargs.get("save_jinja_files", True)
         with LOCK:
             saved = to_folder(self, portable=bool(portable), jinja_files=jinja_files)
@@ -549,7 +621,6 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         """
         from ..hub.push import push
 
-        self._warn_of_unsaved_changes()
         for only_for_models in ("max_shard_size", "safe_serialization", "use_temp_dir"):
             kwargs.pop(only_for_models, None)
         if (old_style_token := kwargs.pop("use_auth_token", None)) is not None and kwargs.get("token") is None:
@@ -562,26 +633,13 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
 
     def save_vocabulary(self, save_directory: StrPath, filename_prefix: str | None = None) -> tuple[str, ...]:
         """Write only vocab.txt and, unless the vocabulary is lossless, emoji.json."""
-        files = vocabulary_files(self.swe_encoder)
-        return write_files(save_directory, {_with_dash(filename_prefix) + name: files[name] for name in files})
-
-    def _warn_of_unsaved_changes(self) -> None:
-        """Say where a saved tokenizer.json will not do what this tokenizer does."""
-        if parts := self._watch_backend(wholly=True).parts:
-            names = " and ".join(sorted(parts)).replace("_", "-")
-            warnings.warn(
-                f"the change to the {names} of backend_tokenizer is not saved, so the folder may give other ids; "
-                "use style, add_bos_token, add_eos_token, do_lower_case or the tokenizer's own add_tokens",
-                stacklevel=3,
-            )
-        if fault := self._added.scanner.library_fault():
-            warnings.warn(f"tokenizer.json cannot agree with this tokenizer: {fault}", stacklevel=3)
+        return write_vocabulary(self.swe_encoder, save_directory, _with_dash(filename_prefix))
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: StrPath, *init_inputs: Any, **kwargs: Any) -> Self:
         """Load a folder or Hub repository saved by either class, by GPTNeoXJapaneseTokenizer or by GPTSAN's class."""
         source = pretrained_model_name_or_path
-        kwargs |= wishes_of_caller(kwargs)
+        kwargs |= class_hints(kwargs)
         folder = Path(source, kwargs.get("subfolder") or "")
         try:
             if os.path.isdir(source):
@@ -607,13 +665,19 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         return from_folder(cls, SWETokenizerBase.__subclasses__(), folder, source, given)
 
 
-def _warn_of_unused_overrides(cls: type) -> None:
+def _with_folds(encoder: SWEEncoder, folds: dict[str, bool]) -> SWEEncoder:
+    return encoder.with_normalization(checked_normalization(**encoder.normalization._asdict() | folds))
+
+
+def _check_overrides(cls: type) -> None:
     subclasses = [each for each in cls.__mro__ if not each.__module__.startswith(("swe_tokenizer.", "transformers."))]
-    if names := [name for name in _UNUSED_STEPS if any(name in vars(each) for each in subclasses)]:
-        warnings.warn(
-            f"{cls.__name__} overrides {' and '.join(names)}, which calls of this tokenizer do not go through, so "
-            "their ids stay the same; change the texts in __call__ and encode, or change backend_tokenizer",
-            stacklevel=3,
+    overridden = {name for each in subclasses for name in vars(each)}
+    unused = [name for name in _UNUSED_STEPS if name in overridden]
+    if unused and "__call__" not in overridden:
+        raise TypeError(
+            f"{cls.__name__} overrides {' and '.join(unused)}, which calls of this tokenizer do not go through, so "
+            "their ids would stay the same; change the texts in __call__ and encode, or set the post_processor of "
+            "backend_tokenizer"
         )
 
 

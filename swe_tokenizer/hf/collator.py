@@ -1,7 +1,6 @@
 """SWECollator: from raw texts to a language model's batch, so that dropout and masks differ each epoch."""
 
 import random
-import warnings
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from numbers import Real
@@ -9,12 +8,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from transformers import BatchEncoding
+from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from ..basics.checks import check_dropout, check_text
+from .base import SWETokenizerBase
 from .encoded import IGNORED, Columns, columns_of, has_token_labels, truncated
-from .twin import Twin
-from .words import Splitter, WordFinder, word_starts, word_starts_of_ids
+from .words import Splitter, WordFinder, script_runs, special_ids, word_starts, word_starts_of_ids
 
 
 class SWECollator:
@@ -35,7 +34,8 @@ class SWECollator:
     [[1803, -100, -100], [-100, 401, 402]]
 
     Args:
-        tokenizer: An `SWETokenizer` or `SWETokenizerFast`, or the stock class loaded from a folder that one saved.
+        tokenizer: Any fast tokenizer: one of our classes, a stock one or a grafted one. If it has no pad token, the
+            padding has the id 0, which the attention mask and the labels hide.
         mlm: Whether to mask. By default, whether the tokenizer has a mask token. Without masking the labels are
             the ids themselves, apart from the padding, so an end token is learnt even if it is the pad token too.
         whole_word_mask: Choose words, not tokens. A word is the pieces of one run of kanji, katakana, letters or
@@ -48,7 +48,7 @@ class SWECollator:
             none was chosen would have no loss, so one is chosen then.
         mask_replace_prob: The chance that what was chosen is replaced by the mask token.
         random_replace_prob: The chance that it is replaced by random tokens. Otherwise it is left standing.
-        dropout: The subword dropout; by default the tokenizer's.
+        dropout: The subword dropout, which only our classes have; by default the tokenizer's.
         max_length: Examples are truncated to this many tokens; by default the tokenizer's `model_max_length`.
         pad_to_multiple_of: Round the width of a batch up to a multiple of this.
         split_special_tokens: Read a typed special token as ordinary text; by default as the tokenizer does.
@@ -58,7 +58,7 @@ class SWECollator:
 
     def __init__(
         self,
-        tokenizer: Any,
+        tokenizer: PreTrainedTokenizerBase,
         *,
         mlm: bool | None = None,
         whole_word_mask: bool = False,
@@ -73,8 +73,12 @@ class SWECollator:
         text_column: str = "text",
         return_tensors: str = "pt",
     ) -> None:
-        self._twin = Twin()
-        self._tokenizer = self._twin.of(tokenizer)  # the one that does the work
+        if not getattr(tokenizer, "is_fast", False):
+            raise TypeError(
+                f"SWECollator needs a fast tokenizer, not this {type(tokenizer).__name__}; for others, use "
+                "DataCollatorForLanguageModeling"
+            )
+        is_ours = isinstance(tokenizer, SWETokenizerBase)
         if words is not None and not callable(words):
             raise TypeError(f"words must be a function from a text to its words, not {words!r:.60}")
         whole_word_mask = whole_word_mask or words is not None
@@ -94,12 +98,17 @@ class SWECollator:
             )
         if dropout is not None:
             check_dropout(dropout)
+        if dropout and not is_ours:
+            raise ValueError(
+                f"dropout needs an SWETokenizer or an SWETokenizerFast, not this {type(tokenizer).__name__}; load an "
+                "SWE folder with SWETokenizer.from_pretrained, or leave dropout out"
+            )
         if return_tensors not in ("pt", "np"):
             raise ValueError(f"return_tensors must be 'pt' or 'np', not {return_tensors!r:.60}")
         self.tokenizer = tokenizer
         self.mlm = mlm
         self.whole_word_mask = whole_word_mask
-        self.words = words
+        self.words = script_runs if whole_word_mask and words is None and not is_ours else words
         self.mlm_probability = mlm_probability
         self.mask_replace_prob = mask_replace_prob
         self.random_replace_prob = random_replace_prob
@@ -110,14 +119,14 @@ class SWECollator:
         self.text_column = text_column
         self.return_tensors = return_tensors
         # Made now, or each DataLoader worker would make its own in every epoch.
-        self._word_finder = WordFinder(self._tokenizer) if whole_word_mask and words is None else None
+        self._word_finder = WordFinder(tokenizer) if whole_word_mask and self.words is None else None
 
     def __call__(self, examples: Sequence[str | Mapping[str, Any]]) -> BatchEncoding:
         if isinstance(examples, str | Mapping):
             raise TypeError(f"SWECollator takes a list of examples, not one {type(examples).__name__}")
         if not len(examples):
             raise ValueError("SWECollator was given no examples")
-        self._tokenizer = self._twin.of(self.tokenizer)
+        self._size = len(self.tokenizer)  # slow in the stock class, so it is read once for a batch
         columns = self._padded([self._content_of(example, index) for index, example in enumerate(examples)])
         ids = columns["input_ids"]
         labels = columns.get("labels", np.where(columns["attention_mask"], ids, IGNORED))
@@ -141,51 +150,60 @@ class SWECollator:
                     "remove_unused_columns=False to TrainingArguments; for another key, pass text_column"
                 )
             if has_token_labels(example):
-                warnings.warn("an example's labels are replaced, because it has no input_ids for them", stacklevel=3)
+                raise ValueError(
+                    f"example {index} has labels but no input_ids for them; give its input_ids too, or remove the "
+                    "labels to learn from its text"
+                )
             example = example[self.text_column]
         check_text(example, f"the text of example {index}")
         return str(example)
 
+    def _columns_of(self, example: Mapping[str, Any], index: int) -> Columns:
+        return columns_of(example, index, self._size, with_types="token_type_ids" in self.tokenizer.model_input_names)
+
     def _from_ids(self, example: Mapping[str, Any], index: int) -> Columns:
-        columns = truncated(columns_of(example, index, self._tokenizer), self._tokenizer, self.max_length)
+        columns = truncated(self._columns_of(example, index), self.tokenizer, self.max_length)
         if self.words is not None:
-            columns["word_starts"] = word_starts_of_ids(self.words, columns["input_ids"], self._tokenizer)
+            columns["word_starts"] = word_starts_of_ids(self.words, columns["input_ids"], self.tokenizer)
         return columns
 
     def _from_text(self, text: str, index: int) -> Columns:
         encoded = self._encode(text, return_offsets_mapping=self.words is not None)
-        columns = columns_of(encoded, index, self._tokenizer)
+        columns = self._columns_of(encoded, index)
         if self.words is not None:
             columns["word_starts"] = word_starts(self.words, text, encoded["offset_mapping"])
         return columns
 
-    def _encode(self, texts: Any, **options: Any) -> Any:
-        return self._tokenizer(
-            texts,
-            truncation=True,
-            max_length=self.max_length,
-            dropout=self.dropout,
-            split_special_tokens=self.split_special_tokens,
-            **options,
-        )
+    def _encode(self, texts: str | Sequence[object], **options: Any) -> BatchEncoding:
+        if self.split_special_tokens is not None:
+            options["split_special_tokens"] = self.split_special_tokens
+        if isinstance(self.tokenizer, SWETokenizerBase):
+            options["dropout"] = self.dropout
+        return self.tokenizer(texts, truncation=True, max_length=self.max_length, **options)
 
     def _padded(self, contents: list[str | Columns]) -> dict[str, NDArray[np.int64]]:
-        padding = {
-            "padding": True,
-            "pad_to_multiple_of": self.pad_to_multiple_of,
-            "return_attention_mask": True,
-            "return_tensors": "np",
-        }
-        if self.words is None and all(isinstance(content, str) for content in contents):
-            return _arrays(self._encode(contents, **padding))
+        pad_id = self.tokenizer.pad_token_id
+        if pad_id is not None and self.words is None and all(isinstance(content, str) for content in contents):
+            padding = {"padding": True, "pad_to_multiple_of": self.pad_to_multiple_of, "return_attention_mask": True}
+            encoded = self._encode(contents, return_tensors="np", **padding)
+            return {name: np.asarray(column, np.int64) for name, column in encoded.items()}
+
         rows = [self._from_text(each, index) if isinstance(each, str) else each for index, each in enumerate(contents)]
-        # The tokenizer pads only the model's inputs.
-        fillers = {name: filler for name, filler in (("labels", IGNORED), ("word_starts", 1)) if name in rows[0]}
-        inputs = [{name: column for name, column in row.items() if name not in fillers} for row in rows]
-        batch = _arrays(self._tokenizer.pad(inputs, **padding))
-        for name, filler in fillers.items():
-            batch[name] = np.full_like(batch["input_ids"], filler)
-            batch[name][batch["attention_mask"] == 1] = list(chain.from_iterable(row[name] for row in rows))
+        lengths = np.array([len(row["input_ids"]) for row in rows])
+        width = lengths.max() + -lengths.max() % (self.pad_to_multiple_of or 1)
+        is_present = np.arange(width) < lengths[:, None]
+        if self.tokenizer.padding_side == "left":
+            is_present = is_present[:, ::-1]
+        fillers = {
+            "input_ids": pad_id or 0,
+            "token_type_ids": self.tokenizer.pad_token_type_id,
+            "labels": IGNORED,
+            "word_starts": 1,
+        }
+        batch = {"attention_mask": is_present.astype(np.int64)}
+        for name in rows[0]:
+            batch[name] = np.full(is_present.shape, fillers[name], np.int64)
+            batch[name][is_present] = list(chain.from_iterable(row[name] for row in rows))
         return batch
 
     def _masked(
@@ -193,8 +211,8 @@ class SWECollator:
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Return the model's input and the labels. `labels` are those that a causal model would get."""
         generator = np.random.default_rng(random.getrandbits(64))
-        is_ordinary = np.ones(len(self._tokenizer), bool)
-        is_ordinary[[id_ for id_ in self._tokenizer.all_special_ids if id_ is not None]] = False
+        is_ordinary = np.ones(self._size, bool)
+        is_ordinary[list(special_ids(self.tokenizer))] = False
         is_masked_already = ((labels != ids) & (labels != IGNORED)).any(axis=1, keepdims=True)
         is_text = (labels != IGNORED) & is_ordinary[ids] & ~is_masked_already
 
@@ -207,7 +225,7 @@ class SWECollator:
         is_hidden = is_chosen & (fate < self.mask_replace_prob)
         is_swapped = is_chosen & ~is_hidden & (fate < self.mask_replace_prob + self.random_replace_prob)
 
-        inputs = np.where(is_hidden, self._tokenizer.mask_token_id, ids)
+        inputs = np.where(is_hidden, self.tokenizer.mask_token_id, ids)
         inputs[is_swapped] = generator.choice(np.flatnonzero(is_ordinary), np.count_nonzero(is_swapped))
         return inputs, np.where(is_chosen | is_masked_already, labels, IGNORED)
 
@@ -220,13 +238,9 @@ class SWECollator:
             return is_start
         if not self.whole_word_mask:
             return np.ones(ids.shape, bool)
-        if self._word_finder is None or self._word_finder.size != len(self._tokenizer):
-            self._word_finder = WordFinder(self._tokenizer)
+        if self._word_finder is None or self._word_finder.size != self._size:
+            self._word_finder = WordFinder(self.tokenizer)
         return self._word_finder.starts(ids, is_text)
-
-
-def _arrays(batch: Mapping[str, Any]) -> dict[str, NDArray[np.int64]]:
-    return {name: np.asarray(column, np.int64) for name, column in batch.items()}
 
 
 def _check_probability(value: Any, name: str) -> None:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer
 
+from ..basics.checks import check_local
 from ..basics.files import StrPath
-from ..basics.paths import check_local
 from ..export import ExportError
 from ..export.checking import check_decoding, check_ids, vocabulary_texts
 from ..saved.layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
@@ -31,6 +31,8 @@ def convert_tokenizer(
     emoji: StrPath | None = None,
     style: str | None = None,
     clean: bool | None = None,
+    fold_width: bool | None = None,
+    fold_variants: bool | None = None,
     target: str = "rust",
     token_strings: str | None = None,
     texts: Iterable[str] = (),
@@ -40,8 +42,8 @@ def convert_tokenizer(
 
     `source` is a vocabulary's name or file, or the folder or Hub id of a tokenizer saved by this package, by
     GPTNeoXJapaneseTokenizer or by GPTSAN's class. A saved tokenizer keeps its ids, special tokens and settings,
-    except for a `style`, `clean` or `token_strings` given here. The check covers every id, spelling and emoji key, and
-    `texts`. If it fails, `ExportError` is raised and nothing is written. `force` replaces a tokenizer in `output`.
+    except for those that are given here. The check covers every id, spelling and emoji key, and `texts`.
+    If it fails, `ExportError` is raised and nothing is written. `force` replaces a tokenizer in `output`.
 
     >>> convert_tokenizer("swe-8k", "converted", texts=["今日は晴れ"])
     Conversion(size=8000, checked_characters=5)
@@ -50,7 +52,13 @@ def convert_tokenizer(
         raise TypeError(f"texts must be a list of texts, not the one str {texts!r:.60}")
     check_local(output)
     tokenizer, source_files = load_tokenizer(
-        source, emoji, style=style, do_clean_text=clean, token_strings=token_strings
+        source,
+        emoji,
+        style=style,
+        do_clean_text=clean,
+        token_strings=token_strings,
+        fold_width=fold_width,
+        fold_variants=fold_variants,
     )
     _check_output(Path(output), source_files, force=force)
     tokenizer.init_kwargs.pop(TARGET_KEY, None)

@@ -5,10 +5,10 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+from transformers import PreTrainedTokenizerBase
 
 from ..basics.checks import as_id_list, checked_ids
 from . import styles
-from .base import SWETokenizerBase
 
 IGNORED = -100  # the label that the losses of transformers pass over
 
@@ -20,17 +20,17 @@ def has_token_labels(example: Mapping[str, Any]) -> bool:
     return np.ndim(example.get("labels", 0)) > 0
 
 
-def columns_of(example: Mapping[str, Any], index: int, tokenizer: SWETokenizerBase) -> Columns:
-    """The labels are the example's own, or else its ids."""
-    ids = checked_ids(as_id_list(example["input_ids"]), len(tokenizer))
+def columns_of(example: Mapping[str, Any], index: int, size: int, *, with_types: bool) -> Columns:
+    """The labels are the example's own, or else its ids. `size` is the tokenizer's."""
+    ids = checked_ids(as_id_list(example["input_ids"]), size)
     columns = {"input_ids": ids, "labels": ids}
     if has_token_labels(example):
         columns["labels"] = as_id_list(example["labels"])
         try:
-            checked_ids([0 if label == IGNORED else label for label in columns["labels"]], len(tokenizer))
+            checked_ids([0 if label == IGNORED else label for label in columns["labels"]], size)
         except (TypeError, ValueError) as error:
             raise ValueError(f"each label of example {index} must be an id or {IGNORED}, but {error}") from None
-    if "token_type_ids" in tokenizer.model_input_names:
+    if with_types:
         columns["token_type_ids"] = as_id_list(example.get("token_type_ids", [0] * len(ids)))
     is_present = as_id_list(example.get("attention_mask", [1] * len(ids)))
     for name, column in (*columns.items(), ("attention_mask", is_present)):
@@ -41,14 +41,13 @@ def columns_of(example: Mapping[str, Any], index: int, tokenizer: SWETokenizerBa
     return {name: list(compress(column, is_present)) for name, column in columns.items()}
 
 
-def truncated(columns: Columns, tokenizer: SWETokenizerBase, max_length: int | None) -> Columns:
+def truncated(columns: Columns, tokenizer: PreTrainedTokenizerBase, max_length: int | None) -> Columns:
     """Cut as a text is cut: on the tokenizer's `truncation_side`, and inside the tokens that it puts around a text."""
     ids = columns["input_ids"]
     excess = len(ids) - (tokenizer.model_max_length if max_length is None else max_length)
     if excess <= 0:
         return columns
-    frame, _ = styles.frames(tokenizer)
-    before, after = list(frame.before), list(frame.after)
+    before, after = styles.ids_around_text(tokenizer)
     first = len(before) if ids[: len(before)] == before else 0
     last = len(ids) - len(after) if ids[len(ids) - len(after) :] == after else len(ids)
     if excess > last - first:

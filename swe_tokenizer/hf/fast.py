@@ -1,29 +1,19 @@
-"""SWETokenizerFast: the face of `SWETokenizerBase` that is one of transformers' fast tokenizers."""
+"""SWETokenizerFast: `SWETokenizerBase` as one of transformers' fast tokenizers."""
 
 from typing import Any, NoReturn
 
 from tokenizers import AddedToken, Tokenizer
+from tokenizers.models import BPE
 from transformers import PreTrainedTokenizerFast
 
 from .backend import LOCK
 from .base import SWETokenizerBase
 
 
-class _Uncopied:
-    """transformers deep-copies the backend that it is given, which for ours costs more than building it."""
-
-    def __init__(self, backend: Tokenizer) -> None:
-        self._backend = backend
-
-    def __deepcopy__(self, memo: object) -> Tokenizer:
-        return self._backend
-
-
 class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: ignore[misc]
     """The same arguments, ids and speed as `SWETokenizer`, as a `PreTrainedTokenizerFast`.
 
-    Choose it for overflow windows, as in question answering, and for libraries that accept only that class. It takes
-    longer to make, and needs a vocabulary that can be exported as tokenizer.json.
+    Choose it for overflow windows, as in question answering, and for libraries that accept only that class.
 
     >>> tokenizer = SWETokenizerFast.from_bundled("swe-32k")
     >>> windows = tokenizer("今日は東京へ", max_length=3, stride=1, truncation=True, return_overflowing_tokens=True)
@@ -33,22 +23,31 @@ class SWETokenizerFast(SWETokenizerBase, PreTrainedTokenizerFast):  # type: igno
 
     _makes_windows = True
 
-    def _arguments_of_face(self) -> dict[str, Any]:
-        return {"tokenizer_object": _Uncopied(self._current_backend())}
+    def _base_class_arguments(self) -> dict[str, Any]:
+        return {"tokenizer_object": self.backend_tokenizer}
 
     @property
-    def _tokenizer(self) -> Any:
+    def backend_tokenizer(self) -> Tokenizer:
+        """transformers' constructor wants a backend to set up. It gets an empty one, since ours is slow to build."""
+        return super().backend_tokenizer if self._is_constructed else Tokenizer(BPE())
+
+    @property
+    def _tokenizer(self) -> Tokenizer:
         """transformers and other libraries reach the backend by this name too."""
         return self.backend_tokenizer
 
     @_tokenizer.setter
-    def _tokenizer(self, tokenizer: Any) -> None:
-        with LOCK:
-            self._backend.replace(tokenizer, self._settings_for_backend())
+    def _tokenizer(self, backend: Tokenizer) -> None:
+        if self._is_constructed:
+            self._backend.replace(backend, self._backend_settings())
 
     @property
     def added_tokens_decoder(self) -> dict[int, AddedToken]:
-        return dict(sorted(self._current_backend().get_added_tokens_decoder().items()))
+        with LOCK:
+            return {id_: AddedToken(**token.flags) for id_, token in sorted(self._added.by_id.items())}
+
+    def update_post_processor(self) -> None:
+        """Nothing is left to do: the post-processor follows the style and its tokens by itself."""
 
     def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise NotImplementedError("to train an SWE vocabulary, use swe_tokenizer.training.train_vocabulary")

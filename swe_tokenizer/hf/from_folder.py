@@ -6,6 +6,7 @@ from typing import Any
 
 from ..basics.files import StrPath
 from ..saved import SavedFolder, agreement, layout
+from ..saved.settings import EDITS_KEY
 from ..vocabulary import GPTSAN_JAPANESE
 from . import styles
 
@@ -25,17 +26,24 @@ def from_folder(asked: type, ours: list[type], folder: Path, source: StrPath, gi
         )
     chosen = _class_to_load(asked, ours, saved, given)
     options = saved.constructor_options(given)
+    if edits := options.get(EDITS_KEY):
+        is_reframed = any(
+            given.get(name, saved.settings.get(name)) != saved.settings.get(name) for name in _FRAME_OPTIONS
+        )
+        if is_reframed:  # as on a live tokenizer, the later choice wins
+            options[EDITS_KEY] = {part: edit for part, edit in edits.items() if part != "post_processor"}
     try:
         tokenizer = chosen(folder / layout.VOCAB_FILE, **options, _encoder=saved.encoder, name_or_path=str(source))
     except ValueError as error:
         error.args = (f"{source}: {error}",)
         raise
     if saved.exported and given.keys().isdisjoint(_FRAME_OPTIONS):
-        agreement.check_frame(styles.post_processor(tokenizer), saved.exported, folder)
+        processor = tokenizer.swe_backend_edits.get("post_processor", styles.post_processor(tokenizer))
+        agreement.check_frame(processor, saved.exported, folder)
     return tokenizer
 
 
-def wishes_of_caller(given: dict[str, Any]) -> dict[str, Any]:
+def class_hints(given: dict[str, Any]) -> dict[str, Any]:
     """What `_class_to_load` must know, under names that transformers passes on. Question answering needs windows."""
     wants_fast = given.get("use_fast") is True or str(given.get("_from_pipeline")).endswith("question-answering")
     return {"_as_saved": given.get("_from_auto"), "use_fast": wants_fast}

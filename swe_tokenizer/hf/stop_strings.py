@@ -3,10 +3,10 @@
 import functools
 from typing import Any
 
+from transformers import PreTrainedTokenizerBase
 from transformers.utils import is_torch_available
 
 from .base import SWETokenizerBase
-from .twin import is_from_our_folder
 
 
 def register() -> None:
@@ -18,8 +18,11 @@ def register() -> None:
     construct = StopStringCriteria.__init__
 
     @functools.wraps(construct)
-    def with_written_forms(self: Any, tokenizer: Any, stop_strings: Any, *args: Any, **kwargs: Any) -> None:
-        if isinstance(tokenizer, SWETokenizerBase) or is_from_our_folder(tokenizer):
+    def with_written_forms(
+        self: Any, tokenizer: PreTrainedTokenizerBase, stop_strings: Any, *args: Any, **kwargs: Any
+    ) -> None:
+        is_from_our_folder = "swe_checksums" in getattr(tokenizer, "init_kwargs", ())
+        if isinstance(tokenizer, SWETokenizerBase) or is_from_our_folder:
             typed = [stop_strings] if isinstance(stop_strings, str) else list(stop_strings)
             written = [_as_written(text, tokenizer) for text in typed]
             stop_strings = list(dict.fromkeys([*typed, *filter(None, written)]))
@@ -28,5 +31,5 @@ def register() -> None:
     StopStringCriteria.__init__ = with_written_forms
 
 
-def _as_written(text: str, tokenizer: Any) -> str:
+def _as_written(text: str, tokenizer: PreTrainedTokenizerBase) -> str:
     return str(tokenizer.decode(tokenizer.encode(text, add_special_tokens=False), clean_up_tokenization_spaces=False))

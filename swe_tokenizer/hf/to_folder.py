@@ -4,11 +4,15 @@ import json
 import warnings
 from typing import Any
 
+from transformers import PreTrainedTokenizerBase
+
+from ..added.table import AddedTokens
 from ..saved import SavedFolder
 from ..saved.classes import STOCK_CLASS
-from ..saved.settings import ROLES, VERSION_2_SETTINGS
+from ..saved.settings import EDITS_KEY, LATER_SETTINGS, ROLES
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
 from . import styles, versions
+from .backend import Edits
 
 TARGET_KEY = "swe_target"  # set by `convert --target js`, and kept by later saves
 _SETTINGS = (
@@ -18,19 +22,31 @@ _SETTINGS = (
 # Constructor arguments that describe one load or one version of transformers, or whose live values are written.
 _UNSAVED = (
     *("name_or_path", "backend", "is_local", "files_loaded", "chat_template", "added_tokens_decoder"),
-    *("vocab_file", "emoji_file", "dropout", *VERSION_2_SETTINGS),
+    *("vocab_file", "emoji_file", "dropout", *LATER_SETTINGS),
     *("additional_special_tokens", "extra_special_tokens", "model_specific_special_tokens", *ROLES),
 )
 _unexportable: set[str] = set()  # the reasons that have been warned of
 
 
-def to_folder(tokenizer: Any, *, portable: bool, jinja_files: bool = True) -> SavedFolder:
+def to_folder(tokenizer: PreTrainedTokenizerBase, *, portable: bool, jinja_files: bool = True) -> SavedFolder:
     """Return all that a folder will hold. A portable one loads as the stock class, so it must have a tokenizer.json.
 
     Without `jinja_files`, the chat templates go among the settings.
     """
-    exported = _exported_file(tokenizer, portable=portable)
+    edits = tokenizer.swe_backend_edits
+    added = tokenizer.swe_added
+    if fault := added.scanner.library_fault():
+        warnings.warn(f"tokenizer.json cannot agree with this tokenizer: {fault}", stacklevel=3)
+    token_strings = saved_token_strings(tokenizer, portable=portable)
+    if token_strings != added.token_strings:
+        added = AddedTokens(added.encoder, token_strings, added.by_content.values())
+    exported = _exported_file(tokenizer, added, edits, portable=portable)
+
     settings = _general_settings(tokenizer) | _token_settings(tokenizer, portable=portable)
+    if token_strings != DEFAULT_TOKEN_STRINGS or "token_strings" in tokenizer.init_kwargs:
+        settings["token_strings"] = token_strings
+    if edits:
+        settings[EDITS_KEY] = edits
     settings["tokenizer_class"] = STOCK_CLASS if portable else type(tokenizer).__name__
     template = tokenizer.chat_template
     templates = {"default": template} if isinstance(template, str) else template or {}
@@ -40,7 +56,22 @@ def to_folder(tokenizer: Any, *, portable: bool, jinja_files: bool = True) -> Sa
     return SavedFolder(tokenizer.swe_encoder, settings, templates if jinja_files else {}, exported)
 
 
-def to_repository(tokenizer: Any, *, portable: bool = True, jinja_files: bool = True) -> SavedFolder:
+def saved_token_strings(tokenizer: PreTrainedTokenizerBase, *, portable: bool) -> str:
+    """How a folder names its tokens. Unless the user chose, one that may be served names them by their text.
+
+    The bert style keeps the tags, with which the stock class gives CRLF and emoji sequences their whole offsets. So
+    does a tokenizer with a decoder of its user's, which was written for the tags.
+    """
+    has_tags = bool(tokenizer.swe_encoder.vocabulary.rules.tag_texts)
+    is_free = "token_strings" not in tokenizer.init_kwargs and "decoder" not in tokenizer.swe_backend_edits
+    if portable and tokenizer.style == "gpt2" and has_tags and is_free:
+        return "text"
+    return str(tokenizer.token_strings)
+
+
+def to_repository(
+    tokenizer: PreTrainedTokenizerBase, *, portable: bool = True, jinja_files: bool = True
+) -> SavedFolder:
     """Return the folder that a push sends."""
     from ..export import ExportError
 
@@ -53,14 +84,16 @@ def to_repository(tokenizer: Any, *, portable: bool = True, jinja_files: bool = 
         ) from None
 
 
-def _exported_file(tokenizer: Any, *, portable: bool) -> bytes | None:
+def _exported_file(
+    tokenizer: PreTrainedTokenizerBase, added: AddedTokens, edits: Edits, *, portable: bool
+) -> bytes | None:
     from ..export import ExportError
-    from ..export.added import exported_json
+    from ..export.document import exported_json
 
     target = tokenizer.init_kwargs.get(TARGET_KEY, "rust")
     try:
         content = exported_json(
-            tokenizer.swe_added,
+            added,
             clean=tokenizer.do_clean_text,
             lowercase=tokenizer.do_lower_case,
             pieces_are_words=tokenizer.style == "bert",
@@ -71,21 +104,20 @@ def _exported_file(tokenizer: Any, *, portable: bool) -> bytes | None:
             raise
         if str(error) not in _unexportable:
             _unexportable.add(str(error))
-            warnings.warn(f"saved without tokenizer.json, so it loads only as SWETokenizer: {error}", stacklevel=4)
+            warnings.warn(f"saved without tokenizer.json, so it loads only with this package: {error}", stacklevel=4)
         return None
     content["post_processor"] = styles.post_processor(tokenizer)
-    return json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode()
+    return json.dumps(content | edits, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def _general_settings(tokenizer: Any) -> dict[str, Any]:
+def _general_settings(tokenizer: PreTrainedTokenizerBase) -> dict[str, Any]:
     given = tokenizer.init_kwargs.items()
     settings = {name: value for name, value in given if name not in _UNSAVED and _is_json(value)}
     settings |= {name: getattr(tokenizer, name) for name in _SETTINGS}
     settings |= versions.optional_settings(tokenizer)
-    if tokenizer.token_strings != DEFAULT_TOKEN_STRINGS:
-        settings["token_strings"] = tokenizer.token_strings
     if tokenizer.do_lower_case:
         settings["do_lower_case"] = True
+    settings |= tokenizer.swe_encoder.normalization.settings
     if tokenizer.swe_encoder.vocabulary.rules.space_sign:
         settings["add_prefix_space"] = False  # or llama.cpp, which sees "▁" in the tokens, puts a space before a prompt
     if tokenizer.style == "bert":  # they have no effect there, and loading refuses them
@@ -93,17 +125,16 @@ def _general_settings(tokenizer: Any) -> dict[str, Any]:
     return settings
 
 
-def _token_settings(tokenizer: Any, *, portable: bool) -> dict[str, Any]:
+def _token_settings(tokenizer: PreTrainedTokenizerBase, *, portable: bool) -> dict[str, Any]:
     added = tokenizer.swe_added
     listed, named = versions.listed_and_named_tokens(tokenizer)
     for role, token in named.items():
         if added.find_id(token) is None:
             raise ValueError(f"{role} is {token!r}, which has no id; add it with add_special_tokens before saving")
         if token not in added.by_content:
-            warnings.warn(
-                f"{role} is the ordinary token {token!r}. Loading makes it special, which changes the ids of text "
-                "that holds it; choose a control token, or set it with add_special_tokens",
-                stacklevel=4,
+            raise ValueError(
+                f"{role} is the ordinary token {token!r}. Loading would make it special, which changes the ids of "
+                "text that holds it; choose a control token, or set it with add_special_tokens"
             )
     if portable:  # the stock class knows only the special tokens that the configuration lists
         listed = [token for token in tokenizer.all_special_tokens if token not in named.values()]

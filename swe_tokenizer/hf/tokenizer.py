@@ -1,9 +1,9 @@
-"""SWETokenizer: the face of `SWETokenizerBase` that is one of transformers' Python tokenizers."""
+"""SWETokenizer: `SWETokenizerBase` as one of transformers' Python tokenizers."""
 
 from collections.abc import Iterable
 from typing import Any
 
-from tokenizers import AddedToken
+from tokenizers import AddedToken, Tokenizer
 from transformers import PreTrainedTokenizer
 
 from ..added.table import Added
@@ -25,7 +25,8 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):  # type: ignore[misc]
         style: "gpt2" adds nothing to a text. "bert" gives `[CLS] A [SEP] B [SEP]` with type ids, and a mask token.
         do_clean_text: Replace URLs, addresses, telephone numbers, dates, prices and box drawing by tags.
         dropout: The subword dropout of every call that does not pass its own `dropout` (and `seed`). It is not saved.
-        **kwargs: `token_strings="text"`, to name each token by the text that it decodes to; `do_lower_case`;
+        **kwargs: `token_strings`, "tags" or "text", to choose how tokens are named; `do_lower_case`;
+            `fold_width` and `fold_variants`, as in `SWEEncoder`;
             `compat`, as in `SWEEncoder.from_files`; `add_bos_token` and `add_eos_token` for the "gpt2" style;
             and the usual arguments of transformers, such as `pad_token` or `model_max_length`.
 
@@ -35,16 +36,16 @@ class SWETokenizer(SWETokenizerBase, PreTrainedTokenizer):  # type: ignore[misc]
     _makes_windows = False
 
     @property
-    def backend_tokenizer(self) -> Any:
+    def backend_tokenizer(self) -> Tokenizer | None:  # type: ignore[override]
         """None if the vocabulary cannot be exported. Callers such as `generate` then do without a backend."""
         from ..export import ExportError
 
-        if ExportError in self._memo:  # a pipeline asks for each token
+        if self._cache.is_unexportable:  # a pipeline asks for each token
             return None
         try:
             return super().backend_tokenizer
         except ExportError:
-            self._memo[ExportError] = True
+            self._cache.is_unexportable = True
             return None
 
     @property

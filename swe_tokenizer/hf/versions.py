@@ -8,7 +8,7 @@ from json import JSONDecodeError
 from typing import Any
 
 import transformers
-from transformers import AutoTokenizer, BatchEncoding, PretrainedConfig
+from transformers import AutoTokenizer, BatchEncoding, PretrainedConfig, PreTrainedTokenizerBase
 from transformers.models.auto import tokenization_auto
 
 from ..added.encoding import Tokens
@@ -76,14 +76,14 @@ def extra_token_arguments(listed: list[str], named: dict[str, str]) -> dict[str,
     return {"additional_special_tokens": listed, "extra_special_tokens": named}
 
 
-def listed_and_named_tokens(tokenizer: Any) -> tuple[list[str], dict[str, str]]:
+def listed_and_named_tokens(tokenizer: PreTrainedTokenizerBase) -> tuple[list[str], dict[str, str]]:
     """The unnamed special tokens, and the named ones with the standard roles among them."""
     named = dict(tokenizer._special_tokens_map)
     listed = tokenizer._extra_special_tokens if IS_V5 else named.pop("additional_special_tokens")
     return [str(token) for token in listed or ()], {name: str(token) for name, token in named.items() if token}
 
 
-def optional_settings(tokenizer: Any) -> dict[str, Any]:
+def optional_settings(tokenizer: PreTrainedTokenizerBase) -> dict[str, Any]:
     """The settings that are saved only when they are set. Most of them exist only in some versions."""
     names = ("response_template", "chat_control_tokens", "sanitize_control_tokens")
     settings = {name: getattr(tokenizer, name, None) for name in names}
@@ -91,7 +91,9 @@ def optional_settings(tokenizer: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value}
 
 
-def strategies(tokenizer: Any, given: dict[str, Any], multiple: int | None, *, verbose: bool) -> tuple[str, str, Any]:
+def strategies(
+    tokenizer: PreTrainedTokenizerBase, given: dict[str, Any], multiple: int | None, *, verbose: bool
+) -> tuple[str, str, Any]:
     """Take a call's padding, truncation and max_length out of `given`, and return what transformers makes of them."""
     padding, truncation, max_length, _ = tokenizer._get_padding_truncation_strategies(
         padding=given.pop("padding", given.pop("padding_strategy", False)),
@@ -103,7 +105,7 @@ def strategies(tokenizer: Any, given: dict[str, Any], multiple: int | None, *, v
     return padding.value, truncation.value, max_length
 
 
-def length_check(tokenizer: Any, max_length: int | None, *, verbose: bool) -> Callable[[int], None]:
+def length_check(tokenizer: PreTrainedTokenizerBase, max_length: int | None, *, verbose: bool) -> Callable[[int], None]:
     """transformers' warning of a row that is too long. It holds the tokenizer weakly, which is then freed at once."""
     warn = weakref.WeakMethod(tokenizer._eventual_warn_about_too_long_sequence)
     limit = tokenizer.model_max_length or math.inf
@@ -115,7 +117,7 @@ def length_check(tokenizer: Any, max_length: int | None, *, verbose: bool) -> Ca
     return check
 
 
-def sanitizing(tokenizer: Any, split: Callable[[Any], Tokens]) -> Callable[[Any], Tokens]:
+def sanitizing(tokenizer: PreTrainedTokenizerBase, split: Callable[[Any], Tokens]) -> Callable[[Any], Tokens]:
     """`split` for chats in which transformers 5 has marked the control tokens that users typed."""
     from transformers import tokenization_python
 

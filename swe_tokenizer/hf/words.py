@@ -8,16 +8,14 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+from transformers import PreTrainedTokenizerBase
 
 from ..basics.stepwise import StepwiseDecoder
 from ..rules.edits import Span
-
-if TYPE_CHECKING:
-    from .base import SWETokenizerBase
+from .base import SWETokenizerBase
 
 Splitter = Callable[[str], Iterable[object]]  # each word is a string or, like a node of fugashi, prints as one
 
@@ -52,10 +50,24 @@ def _edge_kinds(text: str) -> tuple[int, int]:
     return _kind_of(text[0]), next(from_the_end, MARK)
 
 
-class WordFinder:
-    """Finds the words in rows of one tokenizer's ids."""
+def script_runs(text: str) -> list[str]:
+    """The words of a text without an analyser. A character that is in no run is a word by itself."""
+    words: list[str] = []
+    last = OTHER
+    for char in text:
+        kind = _kind_of(char)
+        if words and (kind == MARK or kind == last != OTHER):
+            words[-1] += char
+        else:
+            words.append(char)
+            last = kind
+    return words
 
-    def __init__(self, tokenizer: "SWETokenizerBase") -> None:
+
+class WordFinder:
+    """Finds the words in rows of ids from one of our classes. It gives those of `script_runs`, many times sooner."""
+
+    def __init__(self, tokenizer: SWETokenizerBase) -> None:
         self.size = len(tokenizer)
         texts = tokenizer.batch_decode([[id_] for id_ in range(self.size)], clean_up_tokenization_spaces=False)
         self._edges = np.array([_edge_kinds(text) for text in texts], np.int8)
@@ -112,9 +124,15 @@ def word_starts(split: Splitter, text: str, offsets: list[Span]) -> list[int]:
     return starts
 
 
-def word_starts_of_ids(split: Splitter, ids: list[int], tokenizer: "SWETokenizerBase") -> list[int]:
+def special_ids(tokenizer: PreTrainedTokenizerBase) -> set[int]:
+    """The stock class leaves a special token out of `all_special_ids` unless its settings list it."""
+    flagged = (id_ for id_, token in tokenizer.added_tokens_decoder.items() if token.special)
+    return {*flagged, *(id_ for id_ in tokenizer.all_special_ids if id_ is not None)}
+
+
+def word_starts_of_ids(split: Splitter, ids: list[int], tokenizer: PreTrainedTokenizerBase) -> list[int]:
     """Like `word_starts`, for the text that some ids decode to. A special token is a line end in it."""
-    special = set(tokenizer.all_special_ids)
+    special = special_ids(tokenizer)
     stream = StepwiseDecoder(partial(tokenizer.decode, clean_up_tokenization_spaces=False))
     text, offsets = "", []
     for id_ in ids:

@@ -12,6 +12,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ..basics.files import read_text
 from ..encoder import SWEEncoder
+from ..hf.to_folder import saved_token_strings
 from ..saved.recovery import bundled_name, has_bundled_emoji
 from ..saved.settings import read_config
 from ..vocabulary import catalog
@@ -32,6 +33,7 @@ _LOSSES = (
     ("Old and variant kanji", "慶應の髙橋"),
     ("Different words taken for variants", "堺市の西瓜"),
     ("Enclosed characters", "①と㊑"),
+    ("Ligatures and units", "㈱と㎏"),
     ("Half-width katakana", "ｶﾞｲﾄﾞ"),
     ("Full-width letters and digits", "ＡＢＣ１２３"),
     ("Capital letters", "Tokyo"),
@@ -60,6 +62,7 @@ def make_card(
     if not (title := repo_id or bundled):
         raise ValueError("the card of a vocabulary that is not bundled needs the name of its repository")
     figures = _figures(bundled, encoder)
+    token_strings = saved_token_strings(tokenizer, portable=portable and repo_id is not None)
     metadata = ModelCardData(language=["ja"], library_name="transformers", tags=[*_TAGS, *tags])
     metadata.license = "mit" if bundled or published else None
     card = ModelCard.from_template(
@@ -80,10 +83,11 @@ def make_card(
         figures=figures,
         peers=_peers(figures or {}),
         domains=_DOMAINS,
-        variants=sum(len(row) - 1 for row in encoder.vocabulary.spellings),
+        variants=sum(len(spellings) - 1 for spellings in encoder.vocabulary.spellings),
         emoji=encoder.emoji,
         loses_text=encoder.vocabulary.rules.loses_text,
-        misleads_engines=tokenizer.style == "gpt2" and misleads_engines(encoder.vocabulary, tokenizer.token_strings),
+        token_strings=token_strings,
+        misleads_engines=tokenizer.style == "gpt2" and misleads_engines(encoder.vocabulary, token_strings),
         losses=[(kind, text, decoded) for kind, text, decoded in _round_trips(tokenizer) if decoded != text],
         credits=[] if published else credits_of(encoder, bundled),
     )
@@ -93,7 +97,7 @@ def make_card(
 def _figures(name: str | None, encoder: SWEEncoder) -> dict[str, Any] | None:
     stored = read_config(catalog.bundled_folder() / "figures.json")
     entry = stored["vocabularies"].get(name) if stored.get("version") == _FIGURES_VERSION else None
-    return entry if entry and entry["checksum"] == encoder.checksum else None
+    return entry if entry and entry["checksum"] == encoder.vocabulary_checksum else None
 
 
 def plain(text: str) -> str:

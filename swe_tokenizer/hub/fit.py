@@ -22,6 +22,8 @@ _SETTINGS_THAT_CHANGE_IDS = {
     "add_eos_token": False,
     "do_clean_text": False,
     "do_lower_case": False,
+    "fold_width": False,
+    "fold_variants": False,
 }
 
 
@@ -37,15 +39,6 @@ def check_fit(tokenizer: PreTrainedTokenizerBase, saved: SavedFolder, repository
         )
 
 
-def keeps_vocabulary(new: SavedFolder, old: SavedFolder | None) -> bool:
-    """Whether `new` has the vocabulary of `old`, or an extension of it."""
-    if old is None:
-        return False
-    vocabulary, earlier = new.encoder.vocabulary, old.encoder.vocabulary
-    starts_alike = vocabulary.rows[: len(earlier)] == earlier.rows
-    return starts_alike and vocabulary.compat == earlier.compat and new.encoder.emoji.text == old.encoder.emoji.text
-
-
 def _problem_in_config(tokenizer: PreTrainedTokenizerBase, config: dict[str, Any]) -> str | None:
     parts = list(_text_parts(config))
     # Only one part has to fit: a translation model may have a vocabulary for each side.
@@ -57,7 +50,7 @@ def _problem_in_config(tokenizer: PreTrainedTokenizerBase, config: dict[str, Any
 
     if sizes and not any(fits(size, len(tokenizer)) for size in sizes):
         return f"has {sizes[0]:,} embeddings, but this tokenizer has {len(tokenizer):,} ids"
-    if any(part.get(VOCABULARY_KEY) not in (None, tokenizer.swe_encoder.checksum) for part in users):
+    if any(part.get(VOCABULARY_KEY) not in (None, tokenizer.swe_encoder.vocabulary_checksum) for part in users):
         return "was transferred to another vocabulary"
     if text_ends:
         text = tokenizer.decode(text_ends[:1])
@@ -67,12 +60,12 @@ def _problem_in_config(tokenizer: PreTrainedTokenizerBase, config: dict[str, Any
 
 def _problem_of_replacing(new: SavedFolder, repository: Repository) -> str | None:
     """Two vocabularies of one size look alike in a config, so the tokenizer that is there now must be compared too."""
-    old, config, checksum = repository.tokenizer, repository.model_config, new.encoder.checksum
+    old, config, checksum = repository.tokenizer, repository.model_config, new.encoder.vocabulary_checksum
     is_named = any(part.get(VOCABULARY_KEY) == checksum for part in (config, *_text_parts(config)))
-    has_left_old_tokenizer = is_named and (old is None or old.encoder.checksum != checksum)
+    has_left_old_tokenizer = is_named and (old is None or old.encoder.vocabulary_checksum != checksum)
     if not repository.has_tokenizer or has_left_old_tokenizer:
         return None
-    if old is None or not keeps_vocabulary(new, old):
+    if old is None or not new.keeps_vocabulary_of(old):
         return "has a tokenizer with another vocabulary"
     added = new.added_tokens()
     for id_, token in old.added_tokens().by_id.items():

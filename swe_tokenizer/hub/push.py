@@ -16,7 +16,7 @@ from transformers import PreTrainedTokenizerBase
 from ..basics.files import is_full_disk
 from ..saved import SavedFolder, layout
 from .cards import make_card
-from .fit import check_fit, keeps_vocabulary
+from .fit import check_fit
 from .repository import Repository, read_repository
 
 CARD_FILE = "README.md"
@@ -107,14 +107,14 @@ def _changes(saved: SavedFolder, repository: Repository) -> tuple[dict[str, byte
     The repository's chat templates stay, unless they were written for another vocabulary. Then they are set aside.
     """
     old = repository.tokenizer
-    keeps_templates = not repository.has_tokenizer or keeps_vocabulary(saved, old)
+    keeps_templates = not repository.has_tokenizer or saved.keeps_vocabulary_of(old)
     if "chat_template" in saved.settings:  # loaders would take a template's file in place of this setting
         keeps_templates = False
     if keeps_templates and old and "chat_template" in old.settings and not saved.templates:
         saved = replace(saved, settings=saved.settings | {"chat_template": old.settings["chat_template"]})
 
     files = saved.files()
-    earlier = [name for name in repository.files if name not in files and not layout.is_template(name)]
+    earlier = [name for name in repository.files if name not in files]
     removed = [name for name in earlier if layout.is_superseded(name) or layout.is_foreign(name)]
     for name, template in repository.templates.items():
         if not keeps_templates and name not in files:

@@ -12,8 +12,10 @@ from huggingface_hub.errors import RevisionNotFoundError
 from ..saved import SavedFolder, layout
 from ..saved.settings import read_config
 
-_VOCABULARY_FILES = (layout.VOCAB_FILE, layout.TOKENIZER_FILE, layout.CONFIG_FILE)
-_SETTINGS_FILES = (layout.MODEL_CONFIG_FILE, layout.EMOJI_FILE, layout.SPECIAL_TOKENS_FILE, layout.ADDED_TOKENS_FILE)
+_FILES_TO_READ = (
+    *(layout.VOCAB_FILE, layout.EMOJI_FILE, layout.TOKENIZER_FILE, layout.CONFIG_FILE),
+    *(layout.MODEL_CONFIG_FILE, layout.SPECIAL_TOKENS_FILE, layout.ADDED_TOKENS_FILE),
+)
 _WEIGHTS_SUFFIXES = (".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".h5", ".msgpack", ".onnx", ".gguf")
 
 
@@ -32,13 +34,13 @@ class Repository:
 
     @property
     def has_tokenizer(self) -> bool:
-        return any(name in _VOCABULARY_FILES or layout.is_foreign(name) for name in self.files)
+        return any(map(layout.is_vocabulary, self.files))
 
 
 def read_repository(api: HfApi, name: str, revision: str | None) -> Repository:
     base, files = _list_files(api, name, revision)
     templates = [file for file in files if layout.is_template(file)]
-    others = [file for file in files if file in (*_VOCABULARY_FILES, *_SETTINGS_FILES)]
+    others = [file for file in files if file in _FILES_TO_READ]
     with tempfile.TemporaryDirectory() as cache:
         fetched = {
             file: Path(api.hf_hub_download(name, file, revision=base, local_dir=cache)) for file in templates + others

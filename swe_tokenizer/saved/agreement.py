@@ -11,17 +11,18 @@ from ..encoder import SWEEncoder
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS, token_names
 from . import recovery
 from .layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
-from .settings import VERSION_2_SETTINGS, read_config
+from .settings import LATER_SETTINGS, read_config
 
 _PROBE = "今日は ABC 2024年1月15日、1,000円。\r\n\thttps://example.com/ a@example.com 03-1234-5678 ─═ ｶﾞｲﾄﾞ é안𩸽 ¡⊕ <SP>"
+_SPELLINGS_PROBE = "ＡＢＣ㈱慶應"
 
 
 def checksums(encoder: SWEEncoder, config: dict[str, Any], exported: bytes) -> dict[str, str]:
     """What lets a later load see at once that tokenizer.json still belongs to the vocabulary and the settings."""
-    newer = [[name, config[name]] for name in VERSION_2_SETTINGS if name in config]
+    newer = [[name, config[name]] for name in LATER_SETTINGS if name in config]
     settings = json.dumps([bool(config.get("do_clean_text")), sorted(_added_contents(config).items()), *newer])
     return {
-        "vocabulary": encoder.checksum,
+        "vocabulary": encoder.vocabulary_checksum,
         "settings": hashlib.sha256(settings.encode()).hexdigest(),
         TOKENIZER_FILE: hashlib.sha256(exported).hexdigest(),
     }
@@ -46,7 +47,7 @@ def check(encoder: SWEEncoder, config: dict[str, Any], exported: bytes, path: Pa
             difference = f"{path.name} cannot be read ({error})"
     if difference := difference or _flag_difference(_outline(exported, path), config):
         message = f"{path} and {encoder.vocabulary.source} disagree: {difference}. {_remedy(path.parent)}"
-        is_other_vocabulary = config.get("swe_checksums", {}).get("vocabulary") != encoder.checksum
+        is_other_vocabulary = config.get("swe_checksums", {}).get("vocabulary") != encoder.vocabulary_checksum
         raise ValueError(message + recovery.leftover_advice(config) if is_other_vocabulary else message)
     for token in config["added_tokens_decoder"].values():
         if isinstance(token, dict) and token.get("normalized"):
@@ -131,12 +132,13 @@ def _difference(path: Path, encoder: SWEEncoder, config: dict[str, Any]) -> str 
     vocabulary = encoder.vocabulary
     if (size := backend.get_vocab_size(with_added_tokens=False)) != len(vocabulary):
         return f"they have {size} and {len(vocabulary)} ids"
-    names = token_names(vocabulary, encoder.emoji, config.get("token_strings", DEFAULT_TOKEN_STRINGS))
+    added = {content: id_ for id_, content in _added_contents(config).items()}
+    names = token_names(vocabulary, encoder.emoji, config.get("token_strings", DEFAULT_TOKEN_STRINGS), added)
     for id_, token in enumerate(names.tokens):
         if backend.id_to_token(id_) != token:
             return f"id {id_} is {backend.id_to_token(id_)!r} in one and {token!r} in the other"
     recorded = config.get("swe_checksums")
-    if isinstance(recorded, dict) and recorded.get("vocabulary") != encoder.checksum:
+    if isinstance(recorded, dict) and recorded.get("vocabulary") != encoder.vocabulary_checksum:
         return f"{VOCAB_FILE} or {EMOJI_FILE} has changed since {path.name} was made from them"
     controls = {id_: token for token, id_ in vocabulary.control_ids.items()}
     exported = {id_: token.content for id_, token in backend.get_added_tokens_decoder().items()}
@@ -150,9 +152,15 @@ def _difference(path: Path, encoder: SWEEncoder, config: dict[str, Any]) -> str 
     backend.no_truncation()
     backend.encode_special_tokens = True
     cut_out = [token.content for token in backend.get_added_tokens_decoder().values() if not token.special]
-    samples = [_PROBE, *encoder.emoji.tags, *(name for name in vocabulary.ids if name not in vocabulary.bracketed)]
+    samples = [
+        _PROBE,
+        _SPELLINGS_PROBE,
+        *encoder.emoji.tags,
+        *(name for name in vocabulary.ids if name not in vocabulary.bracketed),
+    ]
     samples = [sample for sample in samples if not any(token in sample for token in cut_out)]
-    texts = ["\n".join(samples[start : start + 50]) for start in range(0, len(samples), 50)]
+    separator = next((char for char in "\n \t、" if not any(char in token for token in cut_out)), "")
+    texts = [separator.join(samples[start : start + 50]) for start in range(0, len(samples), 50)]
     as_matched = list(map(Lowercase().normalize_str, texts)) if config.get("do_lower_case") else texts
     expected = encoder.encode_batch(as_matched, clean=bool(config.get("do_clean_text")), split_special_tokens=True)
     for text, ids, found in zip(texts, expected, backend.encode_batch(texts, add_special_tokens=False), strict=True):

@@ -3,7 +3,8 @@
 import json
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,8 +13,9 @@ from ..basics.files import StrPath, read_text, write_files
 from ..encoder import SWEEncoder
 from ..vocabulary import EmojiTable, Vocabulary
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
+from ..vocabulary.normalization import Normalization
 from . import agreement, classes, layout, recovery
-from .settings import ROLES, folder_version, read_settings
+from .settings import ROLES, folder_version, read_settings, with_own_pad_token
 
 # Keys of a configuration, and arguments of `from_pretrained`, that are about the load and not about the tokenizer.
 _NOT_OPTIONS = (
@@ -42,7 +44,9 @@ class SavedFolder:
         `replacements` may give a `vocab_file`, an `emoji_file` or a `compat` to use in place of the folder's.
         """
         settings = read_settings(folder)
-        encoder = _read_encoder(folder, settings, replacements)
+        normalization = Normalization(*(bool(settings.get(name)) for name in Normalization._fields))
+        encoder = _read_encoder(folder, settings, replacements).with_normalization(normalization)
+        settings = with_own_pad_token(settings, encoder.vocabulary)
 
         exported, exported_file = None, folder / layout.TOKENIZER_FILE
         if exported_file.is_file() and not replacements:
@@ -64,6 +68,22 @@ class SavedFolder:
     def is_unexportable(self) -> bool:
         """Whether this package had to save the folder without a tokenizer.json."""
         return "swe_format" in self.settings and "swe_checksums" not in self.settings
+
+    def with_settings(self, given: Mapping[str, bool]) -> Self:
+        """Return the folder with other values of `fold_width` or `fold_variants`."""
+        if not given:
+            return self
+        encoder = self.encoder.with_normalization(self.encoder.normalization._replace(**given))
+        return replace(self, encoder=encoder, settings={**self.settings, **given})
+
+    def keeps_vocabulary_of(self, old: "SavedFolder | None") -> bool:
+        """Whether this folder has the vocabulary of `old`, or an extension of it."""
+        if old is None:
+            return False
+        vocabulary, earlier = self.encoder.vocabulary, old.encoder.vocabulary
+        starts_alike = vocabulary.entries[: len(earlier)] == earlier.entries
+        has_same_emoji = self.encoder.emoji.text == old.encoder.emoji.text
+        return starts_alike and has_same_emoji and vocabulary.compat == earlier.compat
 
     def added_tokens(self) -> AddedTokens:
         added = AddedTokens(self.encoder, self.settings.get("token_strings", DEFAULT_TOKEN_STRINGS))
@@ -99,23 +119,43 @@ class SavedFolder:
     def write(self, folder: StrPath, prefix: str = "") -> tuple[str, ...]:
         """Write the files with `prefix` before each name, and return their paths.
 
-        An earlier tokenizer's settings and templates are removed. The vocabulary of another kind is renamed.
+        Files that loaders would read with or in place of these are set aside under other names. So is a chat template
+        that is replaced, or that was written for another vocabulary.
         """
         files = {prefix + name: content for name, content in self.files().items()}
         paths = [*Path(folder).glob("*"), *Path(folder, prefix + layout.TEMPLATE_FOLDER).glob("*")]
         names = [path.relative_to(folder).as_posix() for path in sorted(paths) if path.is_file()]
-        earlier = [name for name in names if name.startswith(prefix) and name not in files]
-        removed = dict.fromkeys(name for name in earlier if layout.is_superseded(name.removeprefix(prefix)))
-        foreign = [name for name in earlier if layout.is_foreign(name.removeprefix(prefix))]
-        renamed = {name: layout.backup_name(name, names) for name in foreign}
-        written = write_files(folder, files, removed | renamed, last=prefix + layout.CONFIG_FILE)
+        earlier = [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+        templates = list(filter(layout.is_template, earlier))
+        in_the_way = [name for name in earlier if layout.is_superseded(name) or layout.is_foreign(name)]
+        if templates and not self._keeps_templates(Path(folder), earlier):
+            in_the_way += templates
+
+        renamed = {prefix + name: layout.backup_name(prefix + name, names) for name in in_the_way}
+        renamed = {name: backup for name, backup in renamed.items() if name not in files}
+        copies = {}
+        for name in (prefix + name for name in templates if prefix + name in files):
+            if (content := Path(folder, name).read_bytes()) != files[name]:
+                renamed[name] = layout.backup_name(name, names)
+                copies[renamed[name]] = content
+        write_files(folder, files | copies, renamed, last=prefix + layout.CONFIG_FILE)
         if renamed:
             warnings.warn(
-                f"{folder} held another tokenizer's files, which some programs would load in place of this one, so "
-                f"they were renamed: {', '.join(f'{old} to {new}' for old, new in renamed.items())}",
+                f"{folder} held files of an earlier tokenizer, which were set aside: "
+                f"{', '.join(f'{old} to {new}' for old, new in renamed.items())}",
                 stacklevel=3,
             )
-        return written
+        return tuple(str(Path(folder, name)) for name in files)
+
+    def _keeps_templates(self, folder: Path, names: list[str]) -> bool:
+        """Whether the templates in `folder`, which has these files, go on to serve this tokenizer."""
+        if "chat_template" in self.settings:  # loaders would take a template's file in place of this setting
+            return False
+        if not any(map(layout.is_vocabulary, names)):
+            return True
+        with suppress(ValueError, OSError), warnings.catch_warnings(action="ignore"):
+            return self.keeps_vocabulary_of(SavedFolder.read(folder, {}))
+        return False
 
 
 def vocabulary_files(encoder: SWEEncoder) -> dict[str, bytes]:
@@ -123,6 +163,10 @@ def vocabulary_files(encoder: SWEEncoder) -> dict[str, bytes]:
     if encoder.vocabulary.rules.uses_emoji_table:
         files[layout.EMOJI_FILE] = encoder.emoji.text.encode()
     return files
+
+
+def write_vocabulary(encoder: SWEEncoder, folder: StrPath, prefix: str) -> tuple[str, ...]:
+    return write_files(folder, {prefix + name: content for name, content in vocabulary_files(encoder).items()})
 
 
 def _read_encoder(folder: Path, settings: dict[str, Any], replacements: Mapping[str, Any]) -> SWEEncoder:

@@ -1,4 +1,4 @@
-"""The names of the files in a tokenizer's folder. docs/saving.md says what each holds."""
+"""The names of the files in a tokenizer's folder. docs/formats.md says what each holds."""
 
 import itertools
 import re
@@ -35,7 +35,12 @@ def is_template(name: str) -> bool:
 
 def is_superseded(name: str) -> bool:
     """Whether loaders would apply this file of an earlier tokenizer to a new one that does not replace it."""
-    return is_template(name) or name in (TOKENIZER_FILE, CLASS_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
+    return name in (TOKENIZER_FILE, SPECIAL_TOKENS_FILE, ADDED_TOKENS_FILE)
+
+
+def is_vocabulary(name: str) -> bool:
+    """Whether a folder with this file has a tokenizer, of any kind."""
+    return name in (VOCAB_FILE, TOKENIZER_FILE, CONFIG_FILE) or is_foreign(name)
 
 
 def backup_name(name: str, taken: Container[str]) -> str:

@@ -5,19 +5,23 @@ import math
 from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict
 
+from ..added.table import content_of
 from ..basics.files import StrPath, check_not_notice, read_text
 from ..rules import END_TOKEN, START_TOKEN
 from ..vocabulary import COMPATS, GPT_NEOX_JAPANESE, GPTSAN_JAPANESE, Vocabulary
 from .layout import ADDED_TOKENS_FILE, CONFIG_FILE, MODEL_CONFIG_FILE, SPECIAL_TOKENS_FILE, TOKENIZER_FILE
 
-_VERSIONS = (1, 2)  # stored in tokenizer_config.json as "swe_format"
-# Settings that the first release would ignore. They are saved only when they are in use, and make a folder version 2.
-VERSION_2_SETTINGS = ("token_strings", "do_lower_case")
+_VERSIONS = (1, 2, 3)  # stored in tokenizer_config.json as "swe_format"
+EDITS_KEY = "swe_backend"  # the post-processor and the decoder, where a program has replaced them
+# Settings that an earlier release would ignore, and the version that each makes a folder. They are saved only in use.
+LATER_SETTINGS = {"token_strings": 2, "do_lower_case": 2, "fold_width": 3, "fold_variants": 3, EDITS_KEY: 3}
 # With these names a portable folder lists its unnamed special tokens, where a plain list would be lost.
 LISTED_TOKEN_PREFIX = "swe_listed_"
 
 _COMPAT_OF_CLASS = {"GPTNeoXJapaneseTokenizer": GPT_NEOX_JAPANESE, "GPTSanJapaneseTokenizer": GPTSAN_JAPANESE}
 _COMPAT_OF_MODEL = {"gpt_neox_japanese": GPT_NEOX_JAPANESE, "gptsan-japanese": GPTSAN_JAPANESE}
+
+_NO_TOKEN = "<|nottoken|>"
 
 ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 
@@ -32,7 +36,7 @@ _LEGACY_ROLES = {
     GPTSAN_JAPANESE: {
         "bos_token": START_TOKEN,
         "eos_token": END_TOKEN,
-        "unk_token": "<|nottoken|>",
+        "unk_token": _NO_TOKEN,
         "pad_token": "<|separator|>",
         "sep_token": "<|segmenter|>",
     },
@@ -62,6 +66,8 @@ class _Settings(TypedDict, total=False):
     compat: str | None
     token_strings: Literal["tags", "text"]
     do_lower_case: bool | None
+    fold_width: bool | None
+    fold_variants: bool | None
     do_clean_text: bool | None
     add_bos_token: bool | None
     add_eos_token: bool | None
@@ -77,6 +83,7 @@ class _Settings(TypedDict, total=False):
     swe_checksums: dict[str, str]
     swe_vocabulary: dict[str, str]
     swe_target: str
+    swe_backend: dict[Literal["post_processor", "decoder"], dict[str, Any] | None]
 
 
 def _check_types(settings: dict[str, Any], source: StrPath) -> None:
@@ -167,8 +174,17 @@ def _without_listed_names(settings: dict[str, Any]) -> dict[str, Any]:
 
 def folder_version(vocabulary: Vocabulary, settings: dict[str, Any]) -> int:
     """The lowest version that describes a folder, so that the first release still opens all that it reads rightly."""
-    for_settings = 1 if settings.keys().isdisjoint(VERSION_2_SETTINGS) else 2
-    return max(for_settings, vocabulary.rules.lowest_folder_version)
+    for_settings = [version for name, version in LATER_SETTINGS.items() if name in settings]
+    return max([vocabulary.rules.lowest_folder_version, *for_settings])
+
+
+def with_own_pad_token(settings: dict[str, Any], vocabulary: Vocabulary) -> dict[str, Any]:
+    """GPT-NeoX-Japanese's class pads with the end token, so the stock collator would hide every end from the loss."""
+    is_migrated = settings["compat"] == GPT_NEOX_JAPANESE and "swe_format" not in settings
+    pads_with_end = content_of(settings.get("pad_token")) == content_of(settings.get("eos_token"))
+    if is_migrated and pads_with_end and _NO_TOKEN in vocabulary.control_ids:
+        return settings | {"pad_token": _NO_TOKEN}
+    return settings
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
@@ -188,6 +204,8 @@ def read_settings(folder: Path) -> dict[str, Any]:
         settings |= read_config(folder / SPECIAL_TOKENS_FILE) | {"added_tokens_decoder": added}
     if settings.get("swe_format", 1) == 1:
         settings.pop("do_lower_case", None)  # the classes that wrote such a folder ignored it
+    if settings.get("swe_format", 1) < 3:  # and these, which the stock class saves if it is given them
+        settings = {name: value for name, value in settings.items() if LATER_SETTINGS.get(name) != 3}
     settings.pop("dropout", None)  # the stock class ignores that argument, and yet saves it
     _check_types(settings, folder)
     settings["model_max_length"] = _whole_length(settings.get("model_max_length"), folder)

@@ -14,7 +14,7 @@ from .trainer import CANNOT_EXTEND
 
 
 class Base:
-    """The vocabulary to extend. It is refused if the new rows would take ids that are in use."""
+    """The vocabulary to extend. It is refused if the new entries would take ids that are in use."""
 
     def __init__(self, source: str) -> None:
         if source in catalog.PUBLISHED:  # say so before downloading it
@@ -28,16 +28,16 @@ class Base:
         self.control_tokens = self._added_control_tokens()
 
     def _added_control_tokens(self) -> list[str]:
-        """The tokens past the last row, in order. As the first new rows they keep their ids."""
+        """The tokens past the last entry, in order. As the first new entries they keep their ids."""
         added = self.saved.added_tokens()
-        tokens = [added.by_id[id_] for id_ in range(added.rows, added.size)]
+        tokens = [added.by_id[id_] for id_ in range(added.vocab_size, added.size)]
         for token in tokens:
             if not token.special or not rules.CONTROL_TOKEN.fullmatch(token.content):
                 raise ValueError(
-                    f"{self.source} has added tokens, and a new row would take the id {token.id} of {token.content!r}; "
-                    f"only special ones such as <|name|> can keep theirs. Extend {Path(self.source, VOCAB_FILE)} "
-                    "instead, add the tokens again to the new tokenizer, and let transfer_embeddings move their "
-                    "embeddings"
+                    f"{self.source} has added tokens, and a new entry would take the id {token.id} of "
+                    f"{token.content!r}; only special ones such as <|name|> can keep theirs. "
+                    f"Extend {Path(self.source, VOCAB_FILE)} instead, add the tokens again to the new tokenizer, "
+                    "and let transfer_embeddings move their embeddings"
                 )
         return [token.content for token in tokens]
 
@@ -54,6 +54,6 @@ class Base:
         check_output(folder, self.encoder.emoji if uses_emoji_table else None, force=force)
 
     def _is_extended_in(self, vocab_file: Path) -> bool:
-        old_rows = self.encoder.vocabulary.entries
-        rows = Vocabulary.read(vocab_file).entries if is_vocabulary_file(vocab_file) else ()
-        return len(rows) > len(old_rows) and rows[: len(old_rows)] == old_rows
+        old_entries = self.encoder.vocabulary.entries
+        entries = Vocabulary.read(vocab_file).entries if is_vocabulary_file(vocab_file) else ()
+        return len(entries) > len(old_entries) and entries[: len(old_entries)] == old_entries

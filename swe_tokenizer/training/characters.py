@@ -1,4 +1,4 @@
-"""What the trainer knows before it reads any text: variants, and the pieces that get a row whatever the corpus."""
+"""What the trainer knows before it reads any text: variants, and the pieces that get an entry whatever the corpus."""
 
 import json
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The control tokens that a user names for a vocabulary, and the rows that they get."""
+"""The control tokens that a user names for a vocabulary, and the entries that they get."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +7,7 @@ from ..basics.checks import check_text
 
 
 def checked_names(names: Iterable[str]) -> list[str]:
-    """The names in their order, each once. A row is a control token only by its form, so any other is refused."""
+    """The names in their order, each once. An entry is a control token only by its form, so any other is refused."""
     if isinstance(names, str | bytes):
         raise TypeError(f"control_tokens must be a list of names, not the one {type(names).__name__} {names!r:.60}")
     listed = list(names)
@@ -26,13 +26,15 @@ def checked_names(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(listed))
 
 
-def appended(rows: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
-    """`rows`, and after them the names that they lack."""
-    return (*rows, *(name for name in names if name not in rows))
+def appended(entries: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
+    """`entries`, and after them the names that they lack."""
+    return (*entries, *(name for name in names if name not in entries))
 
 
-def in_reserved_rows(rows: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
-    """`rows`, with the names that they lack in place of the reserved control tokens. The rest are appended."""
-    waiting = iter([name for name in names if name not in rows])
-    filled = [next(waiting, row) if row.startswith("<|reserved") and row not in names else row for row in rows]
+def in_reserved_entries(entries: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
+    """`entries`, with the names that they lack in place of the reserved control tokens. The rest are appended."""
+    waiting = iter([name for name in names if name not in entries])
+    filled = [
+        next(waiting, entry) if entry.startswith("<|reserved") and entry not in names else entry for entry in entries
+    ]
     return (*filled, *waiting)

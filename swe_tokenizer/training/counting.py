@@ -71,7 +71,7 @@ class Reader:
             counts.size += len(text) * times
             advance(len(text))
         if not any(character.strip() for character in counts.characters):
-            raise ValueError(f"{name} is empty; give it some Japanese text (a few megabytes fill 8,000 rows well)")
+            raise ValueError(f"{name} is empty; give it some Japanese text (a few megabytes fill 8,000 entries well)")
         return counts
 
 

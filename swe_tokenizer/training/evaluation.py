@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..basics.checks import check_text
-from .measured import Measured, measured
+from .measured import Measurable, Measured, measured
 
 _LINE = re.compile("[^\r\n]+")
 
@@ -39,7 +38,7 @@ class Evaluation:
         return self.unchanged_lines / self.lines
 
 
-def evaluate(encoder: Any, texts: Iterable[str]) -> Evaluation:
+def evaluate(encoder: Measurable, texts: Iterable[str]) -> Evaluation:
     """Measure a tokenizer on `texts`, without special tokens. Raises ValueError if they hold no line.
 
     `encoder` is an `SWEEncoder`, a tokenizer of transformers or of tokenizers, or a `SentencePieceProcessor`. Read
@@ -53,7 +52,7 @@ def evaluate(encoder: Any, texts: Iterable[str]) -> Evaluation:
     return evaluate_each([encoder], texts)[0]
 
 
-def evaluate_each(encoders: list[Any], texts: Iterable[str], name: str = "the text") -> list[Evaluation]:
+def evaluate_each(encoders: list[Measurable], texts: Iterable[str], name: str = "the text") -> list[Evaluation]:
     """Like `evaluate` for several tokenizers, reading the texts once."""
     tokenizers = [measured(encoder) for encoder in encoders]
     if isinstance(texts, str | bytes):

@@ -20,5 +20,5 @@ def save_extended(source: StrPath, saved: SavedFolder, encoder: SWEEncoder, outp
         for file_name, content in vocabulary_files(encoder).items():
             Path(scratch, file_name).write_bytes(content)
         files = {"vocab_file": Path(scratch, layout.VOCAB_FILE), "emoji_file": Path(scratch, layout.EMOJI_FILE)}
-        tokenizer = tokenizer_class.from_pretrained(source, **files)
+        tokenizer = tokenizer_class.from_pretrained(source, **files, **encoder.normalization._asdict())
     tokenizer.save_pretrained(output, portable=is_portable)

@@ -6,13 +6,21 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 from ..added.encoding import TextEncoder, TextOptions
 from ..encoder import SWEEncoder
 from ..rules.edits import Span
 from ..saved import SavedFolder
 
+if TYPE_CHECKING:
+    from sentencepiece import SentencePieceProcessor
+    from tokenizers import Tokenizer
+    from transformers import PreTrainedTokenizerBase
+
+Measurable: TypeAlias = (
+    "SWEEncoder | SavedFolder | Measured | PreTrainedTokenizerBase | Tokenizer | SentencePieceProcessor"
+)
 Loss = tuple[str, str]  # what was written, and what it decoded to
 
 _BYTE_TOKEN = re.compile("<0x[0-9A-F]{2}>")
@@ -127,7 +135,7 @@ class _Other(Measured):
 
 
 class _OfTransformers(_Other):
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: "PreTrainedTokenizerBase") -> None:
         self._tokenizer = tokenizer
         self.is_ours = hasattr(tokenizer, "swe_encoder")
         no_dropout = {"dropout": 0.0} if self.is_ours else {}
@@ -146,8 +154,8 @@ class _OfTransformers(_Other):
 
 
 class _OfTokenizers(_Other):
-    def __init__(self, tokenizer: Any) -> None:
-        copy = type(tokenizer).from_str(tokenizer.to_str())
+    def __init__(self, tokenizer: "Tokenizer") -> None:
+        copy: Any = type(tokenizer).from_str(tokenizer.to_str())
         copy.no_truncation()
         copy.no_padding()
         self._encoding = partial(copy.encode, add_special_tokens=False)
@@ -161,7 +169,7 @@ class _OfTokenizers(_Other):
 
 
 class _OfSentencePiece(_Other):
-    def __init__(self, processor: Any) -> None:
+    def __init__(self, processor: "SentencePieceProcessor") -> None:
         self._encoding = partial(processor.encode, add_bos=False, add_eos=False, enable_sampling=False)
         super().__init__(partial(self._encoding, out_type=int), processor.decode, processor.id_to_piece)
 
@@ -170,7 +178,7 @@ class _OfSentencePiece(_Other):
         return found["ids"], found["offsets"]
 
 
-def measured(tokenizer: Any) -> Measured:
+def measured(tokenizer: Measurable) -> Measured:
     """Tell other people's kinds apart by their methods, so that no library has to be imported."""
     if isinstance(tokenizer, Measured):
         return tokenizer
@@ -181,7 +189,7 @@ def measured(tokenizer: Any) -> Measured:
     if hasattr(tokenizer, "convert_ids_to_tokens"):
         return _OfTransformers(tokenizer)
     if hasattr(tokenizer, "no_truncation"):
-        return _OfTokenizers(tokenizer)
+        return _OfTokenizers(cast("Tokenizer", tokenizer))
     if hasattr(tokenizer, "id_to_piece"):
         return _OfSentencePiece(tokenizer)
     raise TypeError(

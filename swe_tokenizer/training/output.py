@@ -1,22 +1,21 @@
 """Where a trained vocabulary goes, and what it must not replace."""
 
-import itertools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from .. import rules
+from ..basics.checks import check_local
 from ..basics.files import MAX_FILE_BYTES, StrPath, write_files
-from ..basics.paths import check_local
 from ..encoder import SWEEncoder
 from ..saved.layout import CONFIG_FILE, EMOJI_FILE, TOKENIZER_FILE, VOCAB_FILE
 from ..vocabulary.emoji import EmojiTable
 
-_BYTE_ROWS = frozenset(rules.BYTE_TAGS[:255])  # every SWE vocabulary has these lines, and no other text does
+_BYTE_ENTRIES = frozenset(rules.BYTE_TAGS[:255])  # every SWE vocabulary has these lines, and no other text does
 
 
 def holds_vocabulary(text: str) -> bool:
-    return rules.BYTE_TAGS[0] in text and _BYTE_ROWS.issubset(text.splitlines())
+    return rules.BYTE_TAGS[0] in text and _BYTE_ENTRIES.issubset(text.splitlines())
 
 
 def is_vocabulary_file(path: Path) -> bool:
@@ -85,14 +84,6 @@ def _check_replaceable(path: Path, is_of_kind: Callable[[Path], bool], kind: str
         )
     if os.path.lexists(path) and not force:
         raise FileExistsError(f"{path} exists; choose another output, or replace it with --force (force=True)")
-
-
-def check_not_read(output: StrPath, inputs: Iterable[str]) -> None:
-    """Refuse an output that is one of the files to be read, under any of its names."""
-    existing = [path for path in output_files(output) if path.exists()]
-    for path, name in itertools.product(existing, filter(os.path.exists, inputs)):
-        if path.samefile(name):
-            raise ValueError(f"{name} is an input, and the output would replace it; choose another output")
 
 
 def write_output(output: StrPath, encoder: SWEEncoder) -> None:

@@ -48,33 +48,33 @@ _LOSSLESS_CORE = (
 
 
 class Plan(ABC):
-    """How to read a corpus for a vocabulary of `size` rows, what to choose from, and how to write the choice."""
+    """How to read a corpus for a vocabulary of `size` entries, what to choose from, and how to write the choice."""
 
     reader: Reader
     emoji: EmojiTable | None = None
-    first_rows: tuple[str, ...]  # they stand before the trained rows
-    required: Collection[str] = ()  # pieces that get a trained row, whatever the corpus
-    old_pieces: Collection[str] = frozenset()  # pieces that have one of the first rows
+    first_entries: tuple[str, ...]  # they stand before the trained entries
+    required: Collection[str] = ()  # pieces that get a trained entry, whatever the corpus
+    old_pieces: Collection[str] = frozenset()  # pieces that have one of the first entries
 
     def __init__(self, size: int, longest: int, *, single_characters: bool) -> None:
         self.size = size
         self.longest = 1 if single_characters else longest  # characters in a new piece
 
     @property
-    def free_rows(self) -> int:
-        """How many rows the corpus decides."""
-        return self.size - len(self.first_rows) - len(self.required)
+    def free_entries(self) -> int:
+        """How many entries the corpus decides."""
+        return self.size - len(self.first_entries) - len(self.required)
 
     @abstractmethod
     def candidates(self, counts: Counts) -> Candidates: ...
 
-    def row(self, piece: str) -> str:
+    def entry(self, piece: str) -> str:
         return piece
 
     def encoder(self, pieces: list[str]) -> SWEEncoder:
         """The finished vocabulary, given what `Candidates.choose` returned."""
-        trained_rows = [self.row(piece) for piece in pieces if piece not in self.old_pieces]
-        return SWEEncoder(Vocabulary([*self.first_rows, *trained_rows]), self.emoji)
+        trained_entries = [self.entry(piece) for piece in pieces if piece not in self.old_pieces]
+        return SWEEncoder(Vocabulary([*self.first_entries, *trained_entries]), self.emoji)
 
 
 class FoldingPlan(Plan):
@@ -84,7 +84,7 @@ class FoldingPlan(Plan):
 
     def __init__(self, size: int, *, control_tokens: Sequence[str] = (), single_characters: bool = False) -> None:
         super().__init__(size, rules.FOLDING.max_piece, single_characters=single_characters)
-        self.first_rows = controls.in_reserved_rows(FIXED_ENTRIES, control_tokens)
+        self.first_entries = controls.in_reserved_entries(FIXED_ENTRIES, control_tokens)
         self.emoji = EmojiTable.read(catalog.bundled_folder() / catalog.EMOJI_FILE)
         self._table = table = Characters.load()
         self.required = table.core | table.standard if size >= STANDARD_FROM else table.core
@@ -92,18 +92,18 @@ class FoldingPlan(Plan):
         self.reader = Reader(ONE_SCRIPT, with_every_fold.normalize)
 
     def candidates(self, counts: Counts) -> Candidates:
-        characters = _with_rows(counts.characters.keys() | self._table.standard, self.emoji)
+        characters = _with_entries(counts.characters.keys() | self._table.standard, self.emoji)
         return FreeCandidates(
             counts, characters, kept=self.required, allowed=ONE_SCRIPT.piece, longest=self.longest, limit=None
         )
 
-    def row(self, piece: str) -> str:
+    def entry(self, piece: str) -> str:
         """The piece with its variants, as in "応,應"."""
         return ",".join([piece, *self._table.variants.get(piece, "")])
 
 
 class FoldingExtensionPlan(Plan):
-    """More rows for a vocabulary under the folding rules. It keeps its folds and its emoji, and gains none."""
+    """More entries for a vocabulary under the folding rules. It keeps its folds and its emoji, and gains none."""
 
     emoji: EmojiTable
 
@@ -113,9 +113,9 @@ class FoldingExtensionPlan(Plan):
         super().__init__(size, rules.EXTENDED.max_piece, single_characters=single_characters)
         self.emoji = base.emoji
         self.old_pieces = _pieces(base.vocabulary)
-        self.first_rows = controls.appended(base.vocabulary.entries, control_tokens)
+        self.first_entries = controls.appended(base.vocabulary.entries, control_tokens)
         if not base.vocabulary.rules.longest_wins:
-            self.first_rows += (rules.EXTENDED_ENTRY,)  # or else an appended piece would lose to its own prefixes
+            self.first_entries += (rules.EXTENDED_ENTRY,)  # or else an appended piece would lose to its own prefixes
             _report_revived_piece(base, self.old_pieces)
         self._base = base
         self._emoji_like_words = [key for key in self.emoji.tags if ONE_SCRIPT.run.fullmatch(key)]
@@ -124,7 +124,7 @@ class FoldingExtensionPlan(Plan):
     def candidates(self, counts: Counts) -> Candidates:
         return FreeCandidates(
             counts,
-            _with_rows(counts.characters, self.emoji),
+            _with_entries(counts.characters, self.emoji),
             kept=self.old_pieces,
             allowed=self.reader.segments.piece,
             longest=self.longest,
@@ -139,7 +139,7 @@ class FoldingExtensionPlan(Plan):
 
 
 class LosslessPlan(Plan):
-    """A new lossless vocabulary, or more rows for `base`."""
+    """A new lossless vocabulary, or more entries for `base`."""
 
     reader = Reader(WORDS)
 
@@ -154,12 +154,12 @@ class LosslessPlan(Plan):
         super().__init__(size, LONGEST_LOSSLESS_PIECE, single_characters=single_characters)
         self._standard: frozenset[str] = frozenset()
         if base is not None:
-            self.first_rows = controls.appended(base.vocabulary.entries, control_tokens)
+            self.first_entries = controls.appended(base.vocabulary.entries, control_tokens)
             self.old_pieces = _pieces(base.vocabulary)
             return
         table = Characters.load()
         self._standard = table.standard | unfolded_characters()
-        self.first_rows = controls.in_reserved_rows(lossless.FIXED_ENTRIES, control_tokens)
+        self.first_entries = controls.in_reserved_entries(lossless.FIXED_ENTRIES, control_tokens)
         core = table.core | {piece for piece in _LOSSLESS_CORE if len(piece) <= self.longest}
         self.required = core | self._standard if size >= LOSSLESS_STANDARD_FROM else core
 
@@ -173,23 +173,23 @@ class LosslessPlan(Plan):
             limit=SURPLUS * self.size,
         )
 
-    def row(self, piece: str) -> str:
+    def entry(self, piece: str) -> str:
         return lossless.escape(piece)
 
 
-def _with_rows(characters: Collection[str], emoji: EmojiTable) -> list[str]:
-    """Those of the characters that may have a row under the folding rules."""
+def _with_entries(characters: Collection[str], emoji: EmojiTable) -> list[str]:
+    """Those of the characters that may have an entry under the folding rules."""
     return [character for character in characters if not _NO_ROW.match(character) and character not in emoji.tags]
 
 
 def _pieces(vocabulary: Vocabulary) -> set[str]:
-    """The first spelling of each row that is neither a tag nor a control token."""
+    """The first spelling of each entry that is neither a tag nor a control token."""
     firsts = {spellings[0] for spellings in vocabulary.spellings}
     return {first for first in firsts - vocabulary.control_ids.keys() if not vocabulary.rules.is_tag(first)}
 
 
 def _report_revived_piece(base: SWEEncoder, pieces: Collection[str]) -> None:
-    """Once the longest piece wins, so does a row that was put in by hand and never matched."""
+    """Once the longest piece wins, so does an entry that was put in by hand and never matched."""
     compounds = sorted(piece for piece in pieces if len(piece) > 1)
     for piece, ids in zip(compounds, base.encode_batch(compounds), strict=True):
         if len(ids) > 1:

@@ -8,7 +8,7 @@ from .candidates import Candidates
 from .subtree import best_subtree
 from .trie import Floats, Indices, Mask
 
-SURPLUS = 8  # candidates worth looking at, for each row
+SURPLUS = 8  # candidates worth looking at, for each entry
 
 
 class FreeCandidates(Candidates):
@@ -18,8 +18,8 @@ class FreeCandidates(Candidates):
     _EXCHANGES = 30
     steps = _PRUNINGS + _EXCHANGES
 
-    # A row saves a character two of its three bytes. It is given more credit than that, since a model makes less of
-    # bytes than of short pieces, and a symbol without a row is lost.
+    # An entry saves a character two of its three bytes. It is given more credit than that, since a model makes less of
+    # bytes than of short pieces, and a symbol without an entry is lost.
     _CHARACTER_GAIN = 6
 
     def choose(self, count: int, advance: Callable[[], object] = lambda: None) -> list[str]:
@@ -34,7 +34,7 @@ class FreeCandidates(Candidates):
         Overlapping pieces stand in for each other, so dropping many at once would lose both.
         """
         character_gains = np.where(self._kept, np.inf, self._occurrences * self._CHARACTER_GAIN)
-        # No compound outranks its own characters, so it can always be split into rows.
+        # No compound outranks its own characters, so it can always be split into entries.
         ceilings = self.trie.least_of_characters(character_gains)
         gains = self._occurrences
         chosen: Mask = self._is_character | self._is_compound
@@ -69,7 +69,7 @@ class ClosedCandidates(Candidates):
     _EXCHANGES = 10
     steps = _SHRINKINGS + _EXCHANGES
 
-    _START = 4  # times the rows to fill
+    _START = 4  # times the entries to fill
     _MEMORY = 0.75  # the share of a gain that is carried over from the steps before
     _LOYALTY = 1.125  # by how much a newcomer has to beat a chosen piece
 
@@ -105,7 +105,7 @@ class ClosedCandidates(Candidates):
         return sorted(occurrences, key=lambda piece: (-occurrences[piece], len(piece), piece))
 
     def _character_gains(self) -> Floats:
-        """A row saves a character all of its bytes but one. ASCII counts too, because compounds need its rows."""
+        """An entry saves a character all of its bytes but one. ASCII counts too, because compounds need its entries."""
         gains = np.zeros(len(self.trie))
         saved = [max(1, len(character.encode()) - 1) for character in self._spell(self._is_character)]
         gains[self._is_character] = self._occurrences[self._is_character] * saved

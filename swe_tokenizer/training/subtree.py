@@ -8,7 +8,7 @@ from .trie import ROOT, Floats, Mask, Trie
 def best_subtree(trie: Trie, gains: Floats, size: int, kept: Mask) -> Mask:
     """Choose `size` nodes, with all of `kept`, whose gains have about the largest sum.
 
-    Each row is charged a price, and a branch stays only if it pays for all its rows: ありが saves little itself, but
+    Each entry has a price, and a branch stays only if it pays for all of its own: ありが saves little itself, but
     ありがとう pays for it. The price is the lowest at which the branches fit. A piece is chosen only together with
     its characters, unless it is kept. `gains` are whole numbers, and `kept` is closed under prefixes.
     """
@@ -25,7 +25,7 @@ def best_subtree(trie: Trie, gains: Floats, size: int, kept: Mask) -> Mask:
             price = middle
     chosen = _paying(trie, gains, price, kept, ceilings)
 
-    # Branches come whole, so a few rows are left over. They go to the best single nodes.
+    # Branches come whole, so a few entries are left over. They go to the best single nodes.
     while spare := size - np.count_nonzero(chosen):
         has_parts = (chosen[trie.parents] & chosen[trie.last_characters]) | (trie.lengths == 1)
         next_nodes = np.flatnonzero(has_parts & ~chosen)
@@ -34,7 +34,7 @@ def best_subtree(trie: Trie, gains: Floats, size: int, kept: Mask) -> Mask:
 
 
 def _paying(trie: Trie, gains: Floats, price: int, kept: Mask, ceilings: Floats) -> Mask:
-    """The nodes whose branches, and whose prefixes' branches, gain more than `price` for each row."""
+    """The nodes whose branches, and whose prefixes' branches, gain more than `price` for each entry."""
     profits = np.where(ceilings > price, gains - price, -np.inf)
     for level in reversed(trie.levels[1:]):
         profits[: level.start] += np.bincount(trie.parents[level], np.maximum(profits[level], 0), level.start)

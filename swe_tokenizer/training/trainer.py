@@ -7,8 +7,13 @@ from numbers import Real
 
 from tqdm import tqdm
 
+from ..basics.checks import check_text
 from ..basics.files import StrPath
 from ..encoder import SWEEncoder, check_encoder
+from ..matcher.building import normalization_rewrites
+from ..matcher.rewriting import Rewriter
+from ..rules.edits import Draft
+from ..vocabulary.normalization import NO_NORMALIZATION, Normalization, checked_normalization
 from . import controls
 from .counting import Source, combine
 from .output import check_output, write_output
@@ -31,13 +36,15 @@ def train_vocabulary(
     control_tokens: Iterable[str] = (),
     weights: Mapping[str, float] | None = None,
     single_characters: bool = False,
+    fold_width: bool | None = None,
+    fold_variants: bool | None = None,
     output: StrPath | None = None,
     force: bool = False,
     progress: bool = True,
 ) -> SWEEncoder:
-    """Train a vocabulary of exactly `size` rows, so that the words of your own text take few tokens.
+    """Train a vocabulary of exactly `size` entries, so that the words of your own text take few tokens.
 
-    The result is its encoder. The same input gives the same rows.
+    The result is its encoder. The same input gives the same entries.
 
     >>> base = SWEEncoder.bundled("swe-8k")
     >>> notes = ["心筋梗塞の既往", "急性の心筋梗塞"]
@@ -51,23 +58,25 @@ def train_vocabulary(
       mapping from words to their counts. Its share of the result follows the square root of its size.
     - `lossless`: follow the lossless rules, under which every text decodes to itself. The default is the folding
       rules, which fold variants and emoji.
-    - `extend`: keep this encoder's rows, ids and family of rules, and add rows after them. `size` counts them all.
-    - `control_tokens`: names such as "<|im_start|>" or "[TOOL]", each of which gets a row. In a new vocabulary the
-      first eight take the reserved ids, 7 to 14. In an extended one they follow the old rows.
+    - `extend`: keep this encoder's entries, ids and family of rules, and add more after them. `size` counts them all.
+    - `control_tokens`: names such as "<|im_start|>" or "[TOOL]", each of which gets an entry. In a new vocabulary the
+      first eight take the reserved ids, 7 to 14. In an extended one they follow the old entries.
     - `weights`: multiplies the shares of the named sources. The default is 1, and 0 leaves a source out.
     - `single_characters`: make no piece longer than one character.
+    - `fold_width`, `fold_variants`: train for a tokenizer with these settings, by default those of `extend`. The
+      encoder has them. A vocabulary file holds no settings, so give them again when you load it.
     - `output`: a folder to write vocab.txt in, or a .txt file. Under the folding rules emoji.json goes beside it.
       An existing vocabulary is replaced only with `force`, and any other text never.
     - `progress`: show progress on standard error.
 
     Raises ValueError for a corpus that is empty or, unless extending, has no kana; for a size that is too small or
     that the corpus cannot fill; and for a published vocabulary as `extend`. A variant folds only if its standard
-    form gets a row; otherwise both are kept, as bytes.
+    form gets an entry; otherwise both are kept, as bytes.
     """
     sources = _named_sources(corpus)
     shares = _checked_weights(weights or {}, sources)
     if not hasattr(size, "__index__"):
-        raise TypeError(f"size must be a whole number of rows, not {size!r:.60}")
+        raise TypeError(f"size must be a whole number of entries, not {size!r:.60}")
     names = controls.checked_names(control_tokens)
     if extend is None:
         plan_class = LosslessPlan if lossless else FoldingPlan
@@ -79,6 +88,13 @@ def train_vocabulary(
         _check_extended_size(plan, extend)
     if output is not None:
         check_output(output, plan.emoji, force=force)
+    inherited = extend.normalization if extend else NO_NORMALIZATION
+    normalization = checked_normalization(
+        fold_width=inherited.fold_width if fold_width is None else fold_width,
+        fold_variants=inherited.fold_variants if fold_variants is None else fold_variants,
+    )
+    if normalization.settings:
+        sources = {name: _normalized(source, normalization) for name, source in sources.items()}
 
     with tqdm(desc="Counting", unit=" characters", unit_scale=True, disable=not progress) as bar:
         counts = combine(shares, lambda name: plan.reader.count(name, sources[name], bar.update))
@@ -90,19 +106,34 @@ def train_vocabulary(
     candidates = plan.candidates(counts)
     _check_can_fill(plan, len(candidates))
     with tqdm(desc="Choosing", total=candidates.steps, unit=" steps", disable=not progress) as bar:
-        encoder = plan.encoder(candidates.choose(plan.free_rows, bar.update))
+        encoder = plan.encoder(candidates.choose(plan.free_entries, bar.update))
 
     if output is not None:
         check_output(output, plan.emoji, force=force)  # again, because training takes minutes
         write_output(output, encoder)
-    return encoder
+    return encoder.with_normalization(normalization)
+
+
+def _normalized(source: Source, normalization: Normalization) -> Source:
+    rewriter = Rewriter(normalization_rewrites(normalization))
+
+    def normalize(text: str) -> str:
+        check_text(text)
+        return rewriter.map_characters(Draft(text)).text
+
+    if not isinstance(source, Mapping):
+        return map(normalize, source)
+    counts: dict[str, int] = {}
+    for word, count in source.items():
+        counts[normalize(word)] = counts.get(normalize(word), 0) + count
+    return counts
 
 
 def _check_new_size(plan: Plan, *, lossless: bool) -> None:
-    if plan.free_rows < 0:
+    if plan.free_entries < 0:
         raise ValueError(
             f"a size of {plan.size} is too small: control tokens, bytes, ASCII, kana and common symbols need "
-            f"{plan.size - plan.free_rows} rows. Ask for at least that, or at least "
+            f"{plan.size - plan.free_entries} entries. Ask for at least that, or at least "
             f"{LOSSLESS_STANDARD_FROM if lossless else STANDARD_FROM} to keep all the Jōyō kanji"
         )
 
@@ -121,21 +152,21 @@ def _extension_plan(base: SWEEncoder, *, lossless: bool) -> type[LosslessPlan | 
 
 
 def _check_extended_size(plan: Plan, base: SWEEncoder) -> None:
-    if plan.free_rows < 1:
+    if plan.free_entries < 1:
         raise ValueError(
-            f"a size of {plan.size} is too small: the size counts the {len(base)} rows that the vocabulary has "
-            f"already. Ask for at least {len(plan.first_rows) + 1}, such as {len(base) + 1000} for 1000 new rows"
+            f"a size of {plan.size} is too small: the size counts the {len(base)} entries that the vocabulary has "
+            f"already. Ask for at least {len(plan.first_entries) + 1}, such as {len(base) + 1000} for 1000 new entries"
         )
 
 
 def _check_can_fill(plan: Plan, available: int) -> None:
-    if available >= plan.free_rows:
+    if available >= plan.free_entries:
         return
     if plan.old_pieces and not available:
         raise ValueError("the corpus offers no piece that the vocabulary lacks; give it more text of your field")
-    largest = plan.size - plan.free_rows + available
+    largest = plan.size - plan.free_entries + available
     raise ValueError(
-        f"the corpus cannot fill {plan.size} rows; give it more text, or ask for a size of at most {largest}"
+        f"the corpus cannot fill {plan.size} entries; give it more text, or ask for a size of at most {largest}"
     )
 
 

@@ -4,6 +4,8 @@ Grammar engines and llama.cpp take a token's string for its text and never run a
 as four letters. `token_strings="text"` names that id " " instead. No id changes.
 """
 
+from collections.abc import Mapping
+
 from ..basics.lazy import lazy_attribute
 from ..rules import BYTE_TAGS, BYTE_TOKENS
 from .emoji import EmojiTable
@@ -29,21 +31,30 @@ def check_token_strings(token_strings: object) -> None:
         raise ValueError(f"token_strings must be 'tags' or 'text', not {token_strings!r:.60}")
 
 
-def token_names(vocabulary: Vocabulary, emoji: EmojiTable, token_strings: str = DEFAULT_TOKEN_STRINGS) -> TokenNames:
+def token_names(
+    vocabulary: Vocabulary,
+    emoji: EmojiTable,
+    token_strings: str = DEFAULT_TOKEN_STRINGS,
+    added: Mapping[str, int] | None = None,
+) -> TokenNames:
     """Name the ids. A vocabulary without tags has the same names under either option.
 
     With "text", bytes and control tokens keep their names. So does an id whose text already names another id, because
-    tokenizer.json allows a string only once. The published vocabularies have two or three such ids.
+    tokenizer.json allows a string only once. The published vocabularies have two or three such ids. `added` has the
+    ids of added tokens, whose strings are taken too.
     """
     check_token_strings(token_strings)
     if token_strings == "tags" or not vocabulary.rules.tag_texts:
         return TokenNames(vocabulary.tokens)
 
     tokens = list(vocabulary.tokens)
+    added = added or {}
     fixed = {*BYTE_TOKENS, *vocabulary.control_ids}
     taken = {*tokens, *BYTE_TOKENS}
     for id_, text in enumerate(entry_texts(vocabulary, emoji)):
-        if text not in taken and tokens[id_] not in fixed and not _falls_to_bytes(text, vocabulary, emoji):
+        keeps_name = tokens[id_] in fixed or added.get(tokens[id_]) == id_
+        is_free = text not in taken and added.get(text, id_) == id_
+        if is_free and not keeps_name and not _falls_to_bytes(text, vocabulary, emoji):
             tokens[id_] = text
             taken.add(text)
     return TokenNames(tokens)

@@ -5,7 +5,10 @@ import random
 import subprocess
 import sys
 
-from swe_tokenizer.corpus import read_corpus
+from click.testing import CliRunner
+
+from swe_tokenizer.cli import group
+from swe_tokenizer.corpus import jobs, read_corpus
 
 COMMAND = [sys.executable, "-m", "swe_tokenizer"]
 _WORDS = [
@@ -52,6 +55,25 @@ def stored_ids(path, encoder=None):
 def contents(folder):
     """Every file under `folder`, hidden ones too, with its bytes."""
     return {path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def interrupt_at(monkeypatch, number):
+    """Press Ctrl-C the first time that this job comes up. Gives the list of the jobs that are then encoded."""
+    done, pending, original = [], {number}, jobs.JobEncoder.write
+
+    def write_job(self, job, *arguments):
+        if job.number in pending:
+            pending.clear()
+            raise KeyboardInterrupt
+        done.append(job.number)
+        original(self, job, *arguments)
+
+    monkeypatch.setattr(jobs.JobEncoder, "write", write_job)
+    return done
+
+
+def call(*arguments, input=None):
+    return CliRunner().invoke(group, list(map(str, arguments)), input=input, catch_exceptions=False)
 
 
 def run(*arguments, input=b"", **options):

@@ -181,7 +181,7 @@ def test_a_vocabulary_whose_spellings_span_lines_never_has_a_text_cut(tmp_path, 
     text = "今日\n\n\n" * 1000
     encode_corpus(write(tmp_path / "a.txt", text), tmp_path / "a.bin", encoder)
     assert stored_ids(tmp_path / "a.bin") == expected_ids(encoder, [text])
-    with pytest.raises(ValueError, match=r"a\.txt.*spellings span lines"):
+    with pytest.raises(ValueError, match=r"a\.txt.*cannot be given a text in parts"):
         encode_corpus(write(tmp_path / "a.txt", text * 4), tmp_path / "a.bin", encoder)
 
 

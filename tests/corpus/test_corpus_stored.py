@@ -111,14 +111,14 @@ def test_a_damaged_shard_is_always_refused(folder):
 
 def test_later_versions_are_refused(folder):
     manifest = folder / "corpus.bin.manifest.json"
-    write(manifest, json.dumps(json.loads(manifest.read_bytes()) | {"version": 3}))
-    with pytest.raises(ValueError, match="version 3 is unknown; upgrade"):
+    write(manifest, json.dumps(json.loads(manifest.read_bytes()) | {"version": 99}))
+    with pytest.raises(ValueError, match="version 99 is unknown; upgrade"):
         read_corpus(folder / "corpus.bin")
-    head = b'{"version": 3}'
+    head = b'{"version": 99}'
     write(
         folder / "shards" / "000001.shard", b"SWESHARDH" + struct.pack("<IQ", zlib.crc32(b"H" + head), len(head)) + head
     )
-    with pytest.raises(ValueError, match="version 3 is unknown; upgrade"):
+    with pytest.raises(ValueError, match="version 99 is unknown; upgrade"):
         merge_shards(folder / "shards", folder / "merged.bin")
 
 

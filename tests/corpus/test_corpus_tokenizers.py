@@ -15,7 +15,7 @@ from swe_tokenizer.added.encoding import TextEncoder, TextOptions
 from swe_tokenizer.added.table import AddedTokens
 from swe_tokenizer.cli import group
 from swe_tokenizer.corpus import encode_corpus, jobs, merge_shards, read_corpus
-from swe_tokenizer.corpus.cuts import Cuts
+from swe_tokenizer.corpus.cuts import cuts_for
 from swe_tokenizer.corpus.read.blocks import Block
 from swe_tokenizer.corpus.tokenizer import CorpusTokenizer
 from swe_tokenizer.saved import SavedFolder
@@ -50,7 +50,7 @@ def folder(request, tmp_path_factory, source):
     assert command(*arguments, *["--lossless"] * is_lossless).exit_code == 0
     options = {} if is_lossless else {"do_clean_text": True, "do_lower_case": True, "style": "bert"}
     tokenizer = SWETokenizer.from_pretrained(folder / "trained", **options)
-    tokenizer.add_tokens(["<|turn|>", "新語"])  # the second has a row already
+    tokenizer.add_tokens(["<|turn|>", "新語"])  # the second has an entry already
     tokenizer.add_special_tokens({"eos_token": "<|im_end|>"})
     tokenizer.save_pretrained(folder / "saved")
     return folder / "saved"
@@ -174,7 +174,7 @@ def test_added_tokens_widen_the_ids(tmp_path):
 
 
 def test_another_kind_of_tokenizer_is_refused(tmp_path, source, tokenizer):
-    with pytest.raises(TypeError, match=r"not Tokenizer; use .*SWETokenizer\.from_pretrained"):
+    with pytest.raises(TypeError, match=r"not Tokenizer; use .*AutoTokenizer\.from_pretrained"):
         encode_corpus(source, tmp_path / "a.bin", tokenizer.backend_tokenizer)
 
 
@@ -204,7 +204,7 @@ def test_a_large_text_is_cut_only_where_no_id_changes(rule_set, tokens, text, lo
         added.add({"content": content, **flags})
     lines = text.encode().splitlines(keepends=True)
     blocks = [Block("a.txt", "text", line, 1, last=number == len(lines)) for number, line in enumerate(lines, 1)]
-    parts = [part.data.decode() for part in Cuts(CorpusTokenizer(added, lowercases=lowercase)).moved(blocks)]
+    parts = [part.data.decode() for part in cuts_for(CorpusTokenizer(added, lowercases=lowercase)).moved(blocks)]
     options = TextOptions(clean=False, lowercase=lowercase, dropout=0, seed=0, split_special_tokens=False)
     assert TextEncoder(added, options).split(parts).ids == TextEncoder(added, options).split([text]).ids
 
@@ -214,7 +214,7 @@ def test_blocks_of_one_line_are_not_held_back_for_ever():
     added.add("<|turn|>")
     line = "今日は\n".encode()
     blocks = [Block("a.txt", "text", line, number, last=number == 4) for number in range(1, 5)]
-    assert [part.data for part in Cuts(CorpusTokenizer(added)).moved(blocks)] == [b"", line, line, line * 2]
+    assert [part.data for part in cuts_for(CorpusTokenizer(added)).moved(blocks)] == [b"", line, line, line * 2]
 
 
 def test_a_large_file_keeps_a_token_that_spans_lines(tmp_path, small_blocks, folder):

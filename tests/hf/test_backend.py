@@ -11,11 +11,10 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
-from transformers import PreTrainedTokenizerFast
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 from swe_tokenizer import SWETokenizerFast
-from swe_tokenizer.hf.backend import Backend
 
 TEXT = "今日はAB 天気です新語"
 
@@ -36,7 +35,7 @@ class Upper:
         text.replace("天", "A")
 
 
-CHANGES = {
+REFUSED = {
     "normalizer": lambda b: setattr(
         b, "normalizer", normalizers.Sequence([normalizers.Replace("A", "あ"), b.normalizer])
     ),
@@ -45,14 +44,14 @@ CHANGES = {
     "pre-tokenizer": lambda b: setattr(b, "pre_tokenizer", pre_tokenizers.Whitespace()),
     "model": lambda b: setattr(b, "model", models.WordLevel({"?": 0, "今日": 1}, unk_token="?")),
     "two ids of the model": swap_two_ids,
+    "the model's dropout": lambda b: setattr(b.model, "dropout", 0.5),
     "added token": lambda b: b.add_tokens(["新語"]),
-    "added token that has a row": lambda b: b.add_tokens(["日"]),
-    "added token, through the class": lambda b: Tokenizer.add_tokens(b, ["新語"]),
+    "added token that has an entry": lambda b: b.add_tokens(["日"]),
     "special token": lambda b: b.add_special_tokens(["新語"]),
-    "template": lambda b: setattr(
-        b, "post_processor", processors.TemplateProcessing("$A [X]", "$B:1 [X]:2 [X] $A", [("[X]", 5)])
-    ),
-    "RoBERTa": lambda b: setattr(b, "post_processor", processors.RobertaProcessing(("[X]", 5), ("[Y]", 6))),
+}
+POST_PROCESSORS = {
+    "template": lambda: processors.TemplateProcessing("$A [MASK]", "$B:1 [MASK]:2 [MASK] $A", [("[MASK]", 5)]),
+    "RoBERTa": lambda: processors.RobertaProcessing(("[MASK]", 5), ("[SEP]", 4)),
 }
 
 
@@ -62,70 +61,86 @@ def result(tok):
     return dict(out), tok.encode(TEXT), out.word_ids(0), out.sequence_ids(1), tok.num_special_tokens_to_add(pair=True)
 
 
+def every_form(tok, folder):
+    """The tokenizer, its copies, and what each class loads from its saved folders."""
+    tok.save_pretrained(folder / "ours")
+    tok.save_pretrained(folder / "portable", portable=True)
+    loaded = [type(tok).from_pretrained(folder / name) for name in ("ours", "portable")]
+    stock = PreTrainedTokenizerFast(tokenizer_file=str(folder / "portable/tokenizer.json"), pad_token=tok.pad_token)
+    return [tok, copy.deepcopy(tok), pickle.loads(pickle.dumps(tok)), *loaded, stock]
+
+
 @pytest.mark.parametrize("is_held", [False, True])
-@pytest.mark.parametrize("change", CHANGES)
-def test_a_change_takes_effect(make, change, is_held):
+@pytest.mark.parametrize("name", POST_PROCESSORS)
+def test_a_post_processor_is_followed_and_saved(make, name, is_held, tmp_path):
     tok = make("bundled", style="bert")
     stock = PreTrainedTokenizerFast(tokenizer_object=tok.backend_tokenizer, pad_token=tok.pad_token)
-    stock.backend_tokenizer.model.continuing_subword_prefix = None  # ours drops it where it would be used
     held = tok.backend_tokenizer if is_held else None
     before = result(tok)
-    CHANGES[change](held or tok.backend_tokenizer)
-    CHANGES[change](stock.backend_tokenizer)
-    assert result(tok) == result(tok) == result(stock) != before
+    (held or tok.backend_tokenizer).post_processor = POST_PROCESSORS[name]()
+    stock.backend_tokenizer.post_processor = POST_PROCESSORS[name]()
+    assert result(tok) == result(stock) != before
+    assert [result(each) for each in every_form(tok, tmp_path)] == [result(stock)] * 6
+    assert json.loads((tmp_path / "ours/tokenizer_config.json").read_bytes())["swe_format"] == 3
 
 
-def test_a_new_model_or_backend_takes_effect(tiny_files):
+def test_an_end_token_from_a_post_processor_survives_and_yields_to_a_later_choice(make, tmp_path):
+    tok = make("lossless")
+    plain, end = tok.encode("今日"), tok.eos_token_id
+    tok.backend_tokenizer.post_processor = processors.TemplateProcessing(
+        "$A <|endoftext|>", special_tokens=[("<|endoftext|>", end)]
+    )
+    assert [each.encode("今日") for each in every_form(tok, tmp_path)] == [[*plain, end]] * 6
+    assert AutoTokenizer.from_pretrained(tmp_path / "portable").encode("今日") == [*plain, end]
+    assert tok.encode("今日", dropout=1.0) == [*tok.convert_tokens_to_ids(["今", "日"]), end]
+    tok.add_bos_token = True
+    reloaded = type(tok).from_pretrained(tmp_path / "ours", add_bos_token=True)
+    assert tok.encode("今日") == reloaded.encode("今日") == [tok.bos_token_id, *plain]
+
+
+def test_a_decoder_is_followed_and_saved(make, tmp_path):
+    tok = make()
+    tok.backend_tokenizer.decoder = decoders.Fuse()
+    assert tok.convert_tokens_to_string(tok.tokenize("あ い")) == "あ<SP>い"
+    assert [each.decode(each.encode("あ い")) for each in every_form(tok, tmp_path)] == ["あ<SP>い"] * 6
+
+
+@pytest.mark.parametrize("edit", REFUSED)
+def test_any_other_edit_is_refused_at_the_next_call_with_the_remedy(make, edit):
+    tok = make("bundled")
+    tok.encode(TEXT)
+    REFUSED[edit](tok.backend_tokenizer)
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"cannot follow the change.*portable=True"):
+            tok.encode(TEXT)
+
+
+@pytest.mark.parametrize("edit", REFUSED)
+def test_a_late_edit_to_a_held_backend_is_never_saved_or_copied(make, edit, tmp_path):
+    tok = make("bundled")
+    held = tok.backend_tokenizer
+    tok.encode(TEXT)
+    REFUSED[edit](held)
+    for use in (lambda: tok.save_pretrained(tmp_path), lambda: pickle.dumps(tok)):
+        with pytest.raises(ValueError, match="cannot follow the change"):
+            use()
+    assert not list(tmp_path.iterdir())
+
+
+def test_putting_the_backend_back_ends_the_refusal(tiny_files):
     tok = SWETokenizerFast(*tiny_files["v2"])
     ids, original = tok.encode("今日は"), copy.deepcopy(tok.backend_tokenizer)
     swap_two_ids(tok.backend_tokenizer)
-    assert (tok.encode("今日は"), tok.decode(ids[::-1])) == (ids[::-1], "今日は")
+    with pytest.raises(ValueError, match="change to the model"):
+        tok.encode("今日は")
     tok._tokenizer = original
     assert tok.encode("今日は") == ids
-    assert tok.encode("今日は", dropout=1.0) != ids
-    CHANGES["model"](tok._tokenizer)
-    assert tok.encode("今日は") == [1, 0]
-
-
-@pytest.mark.parametrize(
-    "change",
-    [lambda b: setattr(b, "pre_tokenizer", pre_tokenizers.Digits()), lambda b: setattr(b.model, "dropout", 0.5)],
-)
-def test_a_model_that_cuts_words_itself_adds_no_prefix(make, change):
-    tok = make("lossless")
-    change(tok.backend_tokenizer)
-    tok.backend_tokenizer.encode(TEXT)  # which the model remembers
-    assert [each.decode(each.encode(TEXT)) for each in with_copies(tok)] == [TEXT] * 3
 
 
 def test_only_a_folder_for_bert_has_the_prefix(make, tmp_path):
     for style, prefix in ("gpt2", None), ("bert", "##"):
         make(style=style).save_pretrained(tmp_path)
         assert Tokenizer.from_file(str(tmp_path / "tokenizer.json")).model.continuing_subword_prefix == prefix
-
-
-def test_two_tokenizers_given_one_backend_each_hear_of_their_own_tokens(tiny_files):
-    first, second = (SWETokenizerFast(*tiny_files["bundled"]) for _ in range(2))
-    second._tokenizer = first.backend_tokenizer
-    for tok in first, second:
-        assert len(tok.encode("今日")) == 1
-        tok.backend_tokenizer.add_tokens(["日"])
-        assert len(tok.encode("今日")) == 2
-
-
-def test_a_decoder_takes_effect(make):
-    tok = make()
-    tok.backend_tokenizer.decoder = decoders.Fuse()
-    assert tok.decode(tok.encode("あ い")) == tok.convert_tokens_to_string(tok.tokenize("あ い")) == "あ<SP>い"
-
-
-def test_a_token_added_to_the_backend_is_the_tokenizers_too(make):
-    tok = make()
-    size = len(tok)
-    tok.backend_tokenizer.add_tokens(["新語"])
-    assert (len(tok), tok.convert_tokens_to_ids("新語"), tok.decode([size])) == (size + 1, size, "新語")
-    assert tok.add_tokens("別語") == 1
-    assert tok.encode("新語別語") == [size, size + 1]
 
 
 def test_reading_the_backend_changes_nothing(make, tmp_path):
@@ -137,69 +152,6 @@ def test_reading_the_backend_changes_nothing(make, tmp_path):
     assert tok.encode(TEXT) == plain != tok.encode(TEXT, dropout=1.0)
     with warnings.catch_warnings(action="error"):
         tok.save_pretrained(tmp_path)
-
-
-def test_the_backend_is_compared_only_while_it_can_change(make, monkeypatch):
-    tok, comparisons, look = make(), [], Backend.look
-    tok("あ")
-    monkeypatch.setattr(Backend, "look", lambda *given, **named: comparisons.append(look(*given, **named)))
-
-    def count_in_three_calls():
-        comparisons.clear()
-        for _ in range(3):
-            tok("あ")
-        return len(comparisons)
-
-    assert count_in_three_calls() == 0
-    backend = tok.backend_tokenizer
-    assert count_in_three_calls() == 3
-    del backend
-    assert count_in_three_calls() == 1
-
-
-def with_copies(tok):
-    return tok, copy.deepcopy(tok), pickle.loads(pickle.dumps(tok))
-
-
-@pytest.mark.parametrize("change", [name for name in CHANGES if "Python" not in name])
-def test_a_late_change_to_a_held_backend_is_the_same_in_copies(make, change):
-    tok = make("bundled", style="bert")
-    tok.add_tokens([f"<{number}>" for number in range(300)])
-    held = tok.backend_tokenizer
-    for _ in range(12):
-        before = result(tok)
-    CHANGES[change](held)
-    after = result(tok)
-    assert [result(each) for each in with_copies(tok)] == [after] * 3 != [before] * 3
-
-
-def test_a_missed_change_is_the_same_in_copies(make):
-    tok = make("bundled")
-    normalizer = tok.backend_tokenizer.normalizer
-    before = tok.encode(TEXT)
-    normalizer[0] = normalizers.Replace("今日", "あ")
-    assert tok.encode(TEXT) == before
-    assert [each.encode(TEXT) for each in with_copies(tok)] == [tok.backend_tokenizer.encode(TEXT).ids] * 3
-    assert tok.encode(TEXT) != before
-
-
-def test_new_flags_on_a_held_backend_take_effect(make):
-    tok = make()
-    tok.add_tokens("新語")
-    held = tok.backend_tokenizer
-    assert (len(tok.encode(" 新語")), tok.swe_runs_on_backend) == (2, False)
-    held.add_tokens([AddedToken("新語", lstrip=True, normalized=False)])
-    assert (len(tok.encode(" 新語")), tok.swe_runs_on_backend) == (1, True)
-    tok.add_tokens(AddedToken("新語", lstrip=True))
-    assert (len(tok.encode(" 新語")), tok.swe_runs_on_backend) == (1, False)
-
-
-def test_a_held_backend_does_not_list_its_tokens_for_each_call(make):
-    tok = make()
-    held = tok.backend_tokenizer
-    tok("あ")
-    held.get_added_tokens_decoder = None  # calling it would fail
-    assert tok.encode("あ") == held.encode("あ").ids
 
 
 def test_the_backend_outlives_its_tokenizer(make):
@@ -219,7 +171,7 @@ def test_adding_tokens_while_other_threads_call(make, is_held):
 
     def keep_calling():
         while not is_done.is_set():
-            ids = tok(TEXT, dropout=1e-30)["input_ids"]  # refused if the backend seems changed
+            ids = tok(TEXT, dropout=1e-30)["input_ids"]
             assert ids[:-1] == expected
             assert tok.decode(ids[-1:], skip_special_tokens=True) == ""
             assert len(tok.get_vocab()) <= len(tok)
@@ -249,25 +201,6 @@ def test_a_held_backend_follows_the_tokenizer(make):
     tok.add_special_tokens({"sep_token": "<sep>"})
     tok.do_clean_text = tok.do_lower_case = True
     assert tok(text, dropout=0.1).tokens() == backend.encode(text).tokens == ["[CLS]", "a", "新語", "<PRICE>", "<sep>"]
-
-
-def test_a_changed_backend_keeps_whole_offsets_and_is_copied(make):
-    tok = make("bundled")
-    CHANGES["normalizer"](tok.backend_tokenizer)
-    for each in (tok, copy.deepcopy(tok), pickle.loads(pickle.dumps(tok))):
-        out = each("ｶﾞAｶﾞ", return_offsets_mapping=True)
-        assert (out.tokens()[1], out["offset_mapping"]) == ("あ", [(0, 2), (2, 3), (3, 5)])
-
-
-def test_dropout_goes_with_a_new_template_but_not_with_new_splitting(make, tmp_path):
-    tok = make("bundled")
-    CHANGES["template"](tok.backend_tokenizer)
-    assert tok.encode("今日", dropout=1.0) == [*tok.convert_tokens_to_ids(["今", "日"]), 5]
-    CHANGES["normalizer"](tok.backend_tokenizer)
-    with pytest.raises(ValueError, match=r"dropout needs the native encoder.*normalizer"):
-        tok("今日", dropout=0.1)
-    with pytest.warns(UserWarning, match="normalizer and post-processor .* not saved"):
-        tok.save_pretrained(tmp_path)
 
 
 @pytest.mark.parametrize("rule_set", ["v2", "bundled", "lossless"])

@@ -19,12 +19,15 @@ def released(request):
     return pickle.loads(lzma.decompress(path.read_bytes()))
 
 
+@pytest.mark.filterwarnings("ignore:this pickled tokenizer has a changed backend_tokenizer")
 def test_tokenizers(released):
-    for pickled, record in released["tokenizers"].values():
+    for name, (pickled, record) in released["tokenizers"].items():
         first = pickle.loads(pickled)
+        has_refused_edit = name.endswith(("-changed", "-recut"))
+        wanted = transformers.PreTrainedTokenizerFast.__name__ if has_refused_edit else record["class"]
         for tok in (first, pickle.loads(pickle.dumps(first))):
             output = tok(*released["texts"])
-            assert (type(tok).__name__, dict(output), len(tok)) == (record["class"], record["output"], record["size"])
+            assert (type(tok).__name__, dict(output), len(tok)) == (wanted, record["output"], record["size"])
             assert (sorted(tok.all_special_tokens), tok.model_max_length) == (record["special"], record["max"])
             assert tok.decode(output["input_ids"], skip_special_tokens=True) == record["decoded"]
         assert first.add_tokens("<new>") == 1

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -72,6 +73,32 @@ def test_another_kind_of_tokenizer_is_set_aside_and_nothing_is_lost(make, tmp_pa
     kept = sorted(path.read_text() for path in tmp_path.glob("replaced-*"))
     assert kept == sorted(name + turn for name in FOREIGN for turn in "12")
     assert AutoTokenizer.from_pretrained(tmp_path).encode(TEXT) == tok.encode(TEXT)
+
+
+TEMPLATE = "{{ messages[0].content }}"
+
+
+@pytest.mark.parametrize("has_tokenizer", [False, True])
+def test_a_template_that_the_user_wrote_stays_with_its_vocabulary(make, tmp_path, has_tokenizer):
+    tok = make("bundled")
+    if has_tokenizer:
+        tok.save_pretrained(tmp_path)
+    (tmp_path / "chat_template.jinja").write_text(TEMPLATE)
+    with warnings.catch_warnings(action="error"):
+        tok.save_pretrained(tmp_path)
+        make("extended").save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path).chat_template == TEMPLATE
+
+
+@pytest.mark.parametrize(("rule_set", "template"), [("lossless", None), ("bundled", "another")])
+def test_a_template_that_cannot_stay_is_set_aside(make, tmp_path, rule_set, template):
+    make("bundled").save_pretrained(tmp_path)
+    (tmp_path / "chat_template.jinja").write_text(TEMPLATE)
+    (tmp_path / "added_tokens.json").write_text("{}")
+    with pytest.warns(UserWarning, match="chat_template.jinja to replaced-chat_template.jinja.1.bak"):
+        make(rule_set, chat_template=template).save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path).chat_template == template
+    assert sorted(path.read_text() for path in tmp_path.glob("replaced-*")) == [TEMPLATE, "{}"]
 
 
 def test_every_rank_of_a_training_job_may_save_at_once(tiny_files, tmp_path):

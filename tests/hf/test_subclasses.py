@@ -9,13 +9,10 @@ from swe_tokenizer import SWEEncoder, SWETokenizer
 
 
 @pytest.mark.parametrize("method", ["prepare_for_tokenization", "_tokenize", "build_inputs_with_special_tokens"])
-def test_an_override_that_calls_do_not_use_gets_one_warning(cls, tiny_files, method):
+def test_an_override_that_calls_would_not_use_is_refused(cls, tiny_files, method):
     parent = type("Parent", (cls,), {method: lambda *given, **named: []})
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        tok = type("Mine", (parent,), {})(*tiny_files["v2"])
-        assert copy.deepcopy(tok)("今日は") == tok("今日は") == cls(*tiny_files["v2"])("今日は")
-    assert [str(warning.message).partition(",")[0] for warning in caught] == [f"Mine overrides {method}"]
-    assert caught[0].filename == __file__
+    with pytest.raises(TypeError, match=f"Mine overrides {method}.*__call__"):
+        type("Mine", (parent,), {})(*tiny_files["v2"])
 
 
 def test_an_override_of_the_call_is_used(cls, tiny_files):
@@ -31,8 +28,8 @@ def test_a_subclass_keeps_attributes_of_its_own(tiny_files):
     tok = type("Mine", (SWETokenizer,), {})(*tiny_files["v2"])
     ids = tok.encode("今日は")
     tok._tokenizer, tok._lock = str.split, "mine"
-    twin = copy.deepcopy(tok)
-    assert (twin._tokenizer, twin._lock, twin.encode("今日は")) == (str.split, "mine", ids)
+    copied = copy.deepcopy(tok)
+    assert (copied._tokenizer, copied._lock, copied.encode("今日は")) == (str.split, "mine", ids)
 
 
 def test_the_encoder_cannot_be_replaced(make, tiny_files):

@@ -1,4 +1,4 @@
-"""What docs/serving.md says of Outlines, Chonkie, lm-evaluation-harness and the stock class's trainer."""
+"""The ways that docs/serving.md gives for Outlines, Chonkie and lm-evaluation-harness."""
 
 import re
 
@@ -39,11 +39,6 @@ def test_outlines_with_a_grammar_engine_as_its_backend(stock, backend, text):
     assert outlines_text(stock, text, backend) == text
 
 
-def test_outlines_default_backend_takes_one_space_for_two(stock):
-    """If this fails, Outlines has been mended, and the manual's advice can go."""
-    assert outlines_text(stock, "a  b", None) == "a b"
-
-
 def test_chonkie_takes_the_stock_class_or_the_backend(ours, stock):
     chonkie = require_module("chonkie")
     for tokenizer in (stock, ours.backend_tokenizer):
@@ -51,8 +46,6 @@ def test_chonkie_takes_the_stock_class_or_the_backend(ours, stock):
         assert "".join(chunk.text for chunk in chunks) == TEXT
         assert [chunk.token_count for chunk in chunks[:2]] == [8, 8]
         assert sum(chunk.token_count for chunk in chunks) == len(ours.encode(TEXT))
-    with pytest.raises(NotImplementedError):
-        chonkie.TokenChunker(ours, chunk_size=8)(TEXT)
 
 
 def test_the_harness_scores_an_answer_that_follows_a_space_or_a_line_break(stock):
@@ -72,9 +65,6 @@ def test_the_harness_scores_an_answer_that_follows_a_space_or_a_line_break(stock
 
     for answer in (" 日です", "\n日です"):
         assert score("今", answer) == true_score(answer)
-    with pytest.raises(AssertionError):  # 今日 is one piece, so no token is left for the answer
-        score("今", "日")
-    assert score("今", "日です") == true_score("です")  # and here the 日 is never scored
 
 
 @pytest.mark.parametrize("name", catalog.LOSSLESS)
@@ -83,9 +73,7 @@ def test_no_piece_reaches_from_a_word_into_the_space_after_it(name):
     assert [piece for piece in pieces if re.search(r"\S\s", piece)] == []
 
 
-def test_training_from_the_stock_class_drops_text_and_our_classes_do_not_offer_it(ours, stock):
-    trained = stock.train_new_from_iterator(["今日は です"] * 5, 300, show_progress=False)
-    assert trained.decode(trained.encode("今日は 猫です")) == "今日は です"
+def test_our_classes_point_to_their_own_trainer(ours):
     with pytest.raises(NotImplementedError, match="train_vocabulary"):
         ours.train_new_from_iterator(["今日は です"], 300)
     assert not hasattr(SWETokenizer, "train_new_from_iterator")

@@ -182,7 +182,7 @@ def test_force_replaces_only_an_earlier_extension(tmp_path, tiny_files, classes)
     assert "a saved tokenizer is here" in run(tmp_path, *arguments, "--force", f"-o{tmp_path}/saved").stderr
     (tmp_path / "out" / "config.json").write_text("{}")
     assert "a saved tokenizer is here" in run(tmp_path, *arguments, "--force").stderr
-    with pytest.warns(UserWarning, match="gets only the rows"):
+    with pytest.warns(UserWarning, match="gets only the entries"):
         assert run(tmp_path, *arguments, f"-o{tmp_path}/rows.txt").exit_code == 0
 
 

@@ -37,7 +37,7 @@ def test_train_writes_the_same_bytes_in_every_process(folder, flags, size):
         command = [sys.executable, "-m", "swe_tokenizer", "train", source, f"--size={size}", f"--output={seed}", *flags]
         done = subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": str(seed)}, capture_output=True, check=True)
         assert b"Counting" in done.stderr
-        assert b"Wrote %d rows" % size in done.stdout
+        assert b"Wrote %d entries" % size in done.stdout
         assert (folder / f"{seed}/vocab.txt").read_bytes() == expected
 
 

@@ -149,7 +149,7 @@ def test_a_huge_corpus_keeps_a_fair_sample_of_its_runs(monkeypatch):
         ({"corpus": ["あ", b"x"]}, TypeError, "text 2 of the corpus must be str"),
         ({"corpus": ["あ\ud800"]}, ValueError, "text 1 of the corpus holds the lone surrogate"),
         ({"corpus": {"a": {"ねこ": 0.5}}}, ValueError, "count of 'ねこ' must be a whole number"),
-        ({"size": 8000.0}, TypeError, "whole number of rows"),
+        ({"size": 8000.0}, TypeError, "whole number of entries"),
         ({"corpus": {"a": TEXTS}, "weights": {"b": 1}}, ValueError, "the sources are 'a'"),
         ({"corpus": {"a": TEXTS}, "weights": {"a": -1}}, ValueError, "from 0 up"),
         ({"corpus": {"a": TEXTS}, "weights": {"a": float("nan")}}, ValueError, "finite"),

@@ -60,7 +60,7 @@ def build(corpus: Path, node_modules: Path) -> None:
     with tqdm(desc="Counting", unit=" characters", unit_scale=True) as bar:
         counts = combine(WEIGHTS, lambda name: reader.count(name, sources[name], bar.update))
     for name, plan in tqdm(plans.items(), desc="Choosing", unit=" vocabularies"):
-        pieces = plan.candidates(counts).choose(plan.free_rows)
+        pieces = plan.candidates(counts).choose(plan.free_entries)
         write_atomically(folder / f"{name}.txt", plan.encoder(pieces).vocabulary.text)
 
 

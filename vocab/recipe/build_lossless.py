@@ -100,7 +100,7 @@ def build(counts: Mapping[str, Counts]) -> None:
     is_ascii = np.array([piece.isascii() for piece in candidates.trie.pieces])
     for name, size in tqdm(SIZES.items(), desc="Choosing", unit=" vocabularies"):
         plan = LosslessPlan(size)
-        pieces = candidates.choose(plan.free_rows, trust=trusted * np.where(is_ascii, ASCII_WEIGHTS.get(name, 1), 1))
+        pieces = candidates.choose(plan.free_entries, trust=trusted * np.where(is_ascii, ASCII_WEIGHTS.get(name, 1), 1))
         write_atomically(FOLDER / f"{name}.txt", plan.encoder(pieces).vocabulary.text)
 
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from ...added.encoding import TextEncoder, TextOptions
 from ...basics.checks import check_dropout
-from ...basics.lazy import lazy_attribute
 from ...rules import END_TOKEN
-from ..tokenizer import AnyTokenizer, CorpusTokenizer
+from ..stock import StockTokenizer
+from ..tokenizer import AnyTokenizer, corpus_tokenizer
 
 _STEP = 1 << 15
 
@@ -43,16 +43,21 @@ class BatchEncoder:
     def __init__(
         self, encoder: AnyTokenizer, *, clean: bool | None, dropout: float, seed: int, split_special_tokens: bool
     ) -> None:
-        self.tokenizer = CorpusTokenizer.of(encoder)
+        self.tokenizer = corpus_tokenizer(encoder)
         if self.tokenizer.end_id is None:
-            raise ValueError(f"the vocabulary has no {END_TOKEN} row to end documents; add one")
+            raise ValueError(f"the vocabulary has no {END_TOKEN} entry to end documents; add one")
         if not isinstance(seed, int):
             raise TypeError(f"seed must be an integer, so that runs agree, not {seed!r}")
         check_dropout(dropout)
+        if isinstance(self.tokenizer, StockTokenizer):
+            if clean or dropout:
+                raise ValueError("a grafted tokenizer has no cleaning or dropout; leave out --clean and --dropout")
+        elif clean is None:
+            clean = self.tokenizer.cleans
         self.end_id = self.tokenizer.end_id
         self._dtype = stored_type(id_type(self.tokenizer.size))
         self._options: dict[str, Any] = {
-            "clean": bool(self.tokenizer.cleans if clean is None else clean),
+            "clean": bool(clean),
             "dropout": float(dropout),
             "seed": seed,
             "split_special_tokens": bool(split_special_tokens),
@@ -77,29 +82,27 @@ class BatchEncoder:
         long = np.flatnonzero(lengths > _STEP)
         steps = np.flatnonzero(np.diff(sizes // _STEP)) + 1
         cuts = sorted({0, len(texts), *steps.tolist(), *long.tolist(), *(long + 1).tolist()})
-        encode = self._encode_bare if self.tokenizer.is_bare else self._encode_with_added_tokens
-        parts = [encode(texts[start:stop]) for start, stop in itertools.pairwise(cuts)]
+        parts = [self._encode(texts[start:stop]) for start, stop in itertools.pairwise(cuts)]
         stored, counts = map(b"".join, zip(*parts, strict=True))
         ids, ends = np.frombuffer(stored, self._dtype), np.frombuffer(counts, np.intp).cumsum(dtype=np.int64)
         if finished:
             return Batch(ids, ends, sizes, int(sizes[-1]))
         return Batch(ids[:-1], ends[:-1], sizes[:-1], int(sizes[-1]) - len(END_TOKEN))
 
-    def _encode_bare(self, texts: list[str]) -> tuple[bytes, bytes]:
+    def _encode(self, texts: list[str]) -> tuple[bytes, bytes]:
         """The ids as they are stored, with the end tokens, and how many each text has."""
-        encoder = self.tokenizer.encoder
-        return encoder.encode_documents(texts, end_id=self.end_id, id_bytes=self._dtype.itemsize, **self._options)
-
-    def _encode_with_added_tokens(self, texts: list[str]) -> tuple[bytes, bytes]:
-        """The same, by the code that answers a tokenizer's calls."""
-        tokens = self._text_encoder.split(texts)
+        tokenizer = self.tokenizer
+        if isinstance(tokenizer, StockTokenizer):
+            split = self._options["split_special_tokens"]
+            documents = [[*tokenizer.encode(text, split_special_tokens=split), self.end_id] for text in texts]
+            ids = np.fromiter(itertools.chain.from_iterable(documents), self._dtype)
+            return ids.tobytes(), np.fromiter(map(len, documents), np.intp).tobytes()
+        if tokenizer.is_bare:
+            id_bytes = self._dtype.itemsize
+            return tokenizer.encoder.encode_documents(texts, end_id=self.end_id, id_bytes=id_bytes, **self._options)
+        # This is the code that answers a tokenizer's calls.
+        options = TextOptions(lowercase=tokenizer.lowercases, **self._options)
+        tokens = TextEncoder(tokenizer.added, options).split(texts)
         ends = np.array([end for _, end in tokens.ranges], np.intp)
         ids = np.insert(np.frombuffer(tokens.ids, np.uint32).astype(self._dtype), ends, self.end_id)
         return ids.tobytes(), (np.diff(ends, prepend=0) + 1).tobytes()
-
-    @lazy_attribute
-    def _text_encoder(self) -> TextEncoder:
-        return TextEncoder(self.tokenizer.added, TextOptions(lowercase=self.tokenizer.lowercases, **self._options))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_text_encoder"}

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..faults import shown
 
-VERSIONS = (1, 2)  # of manifests and of shards
+VERSIONS = (1, 2, 3)  # of manifests and of shards
 KIND = "swe-tokenizer corpus"
 SETTINGS = ("vocabulary", "dtype", "end_id", "options")
 
@@ -18,7 +18,9 @@ def manifest_path(corpus: Path) -> Path:
 
 
 def version_for(settings: dict[str, Any]) -> int:
-    """Version 2 is for a tokenizer with added tokens or lower case, of which version 1 cannot tell."""
+    """The lowest that can tell of the tokenizer: 2 for added tokens or lower case, and 3 for folding or a graft."""
+    if settings["vocabulary"].keys() & {"library", "fold_width", "fold_variants"}:
+        return 3
     return 2 if "added_tokens" in settings["vocabulary"] else 1
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ...basics.checks import check_local
 from ...basics.files import StrPath
 from ...basics.interrupts import interrupts_held
-from ...basics.paths import check_local
 from ...rules import END_TOKEN
 from ..faults import BadInputError, shown
 from . import manifest, megatron

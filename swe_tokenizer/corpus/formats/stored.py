@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...added.table import AddedTokens
 from ...basics.files import StrPath
+from ...vocabulary.normalization import Normalization
 from ..faults import shown
-from ..tokenizer import AnyTokenizer, CorpusTokenizer
+from ..stock import StockTokenizer
+from ..tokenizer import AnyTokenizer, CorpusTokenizer, corpus_tokenizer
 from .ids import Ids, stored_type
 from .manifest import manifest_path, read_manifest
 from .output import format_of, module_for, output_path
 
 
-def read_corpus(path: StrPath, encoder: AnyTokenizer | None = None) -> Iterator[NDArray[np.int32]]:
+def read_corpus(path: StrPath, encoder: "AnyTokenizer | None" = None) -> Iterator[NDArray[np.int32]]:
     """Yield the ids of each document in a .bin, .parquet or .npz corpus, to see what a model will be trained on.
 
     >>> from pathlib import Path
@@ -28,13 +31,13 @@ def read_corpus(path: StrPath, encoder: AnyTokenizer | None = None) -> Iterator[
     >>> [encoder.decode(ids) for ids in read_corpus("weather.bin", encoder)]
     ['晴れ<|endoftext|>', '雨<|endoftext|>']
 
-    With `encoder`, which may be one of our tokenizers, a corpus made with another is refused at once. A corpus without
+    With `encoder`, which is as for `encode_corpus`, a corpus made with another is refused at once. A corpus without
     a manifest, such as the original command's, needs `encoder` and is taken on trust. Otherwise the ids are checked
     against the manifest, so damage raises ValueError after the last document at the latest.
 
     An .npz file does not record where documents end, so there every end token ends one.
     """
-    tokenizer = None if encoder is None else CorpusTokenizer.of(encoder)
+    tokenizer = None if encoder is None else corpus_tokenizer(encoder)
     path = output_path(path)
     module = module_for(path)
     path.stat()
@@ -50,12 +53,31 @@ def read_corpus(path: StrPath, encoder: AnyTokenizer | None = None) -> Iterator[
     return _checked(path, module.read(path, end_id), size, manifest)
 
 
-def _check_same_tokenizer(path: Path, manifest: dict[str, Any], tokenizer: CorpusTokenizer) -> None:
-    if manifest["version"] == 1:  # The vocabulary alone made it, so tokens that were added to that do no harm.
-        tokenizer = CorpusTokenizer.of(tokenizer.encoder)
-        other, remedy = "another vocabulary or emoji table", "give that one"
-    else:
-        other, remedy = "another vocabulary, or other added tokens or letter case", "give that tokenizer's folder"
+def tokenizer_that_counts(
+    tokenizer: CorpusTokenizer | StockTokenizer, manifest: dict[str, Any]
+) -> CorpusTokenizer | StockTokenizer:
+    """The tokenizer as the corpus had it, where the difference does not change what an id means.
+
+    That is so for the settings that fold, and for added tokens if the vocabulary alone made the corpus.
+    """
+    if isinstance(tokenizer, StockTokenizer):
+        return tokenizer
+    made_with = manifest["vocabulary"]
+    normalization = Normalization(*(bool(made_with.get(name)) for name in Normalization._fields))
+    encoder = tokenizer.encoder.with_normalization(normalization)
+    if "added_tokens" not in made_with:
+        return corpus_tokenizer(encoder)
+    added = AddedTokens(encoder, tokenizer.added.token_strings, tokenizer.added.by_content.values())
+    return CorpusTokenizer(added, tokenizer.cleans, tokenizer.lowercases)
+
+
+def _check_same_tokenizer(path: Path, manifest: dict[str, Any], tokenizer: CorpusTokenizer | StockTokenizer) -> None:
+    tokenizer = tokenizer_that_counts(tokenizer, manifest)
+    other, remedy = {
+        1: ("another vocabulary or emoji table", "give that one"),
+        2: ("another vocabulary, or other added tokens or letter case", "give that tokenizer's folder"),
+        3: ("another tokenizer", "give that vocabulary, or that tokenizer's folder"),
+    }[manifest["version"]]
     checksum, size = manifest["vocabulary"]["checksum"], manifest["vocabulary"]["size"]
     if checksum != tokenizer.checksum:
         raise ValueError(

@@ -109,8 +109,8 @@ def cut_lines(chunks: Iterator[bytes], path: str, format: str, reading: Reading,
                     break
                 if format == "text" and not reading.split_text:
                     raise UnreadableError(
-                        f"the file is past the limit of {size >> 20} MiB for a vocabulary "
-                        "whose spellings span lines; split it"
+                        f"the file is past the limit of {size >> 20} MiB for a tokenizer "
+                        "that cannot be given a text in parts; split it, or give --input-format lines"
                     )
                 end = buffer.rfind(b"\n", 0, size) + 1 or buffer.find(b"\n", size) + 1
                 if (end - 1 if end else len(buffer)) > MAX_DOCUMENT_SIZE:

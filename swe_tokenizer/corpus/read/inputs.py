@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from ...basics.checks import is_url
 from ...basics.files import StrPath, read_text
-from ...basics.paths import is_url
 from ..faults import STDIN, Report, bad_input, log, refuse, shown, warn
 from ..input_formats import INPUT_FORMATS
 

@@ -1,14 +1,16 @@
 """The result of a call, whose words and positions are worked out only when they are asked for."""
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, SupportsIndex
 
 import msgspec
 from tokenizers import Encoding
+from tokenizers.processors import PostProcessor
 from transformers import BatchEncoding
 
-from ...added.encoding import Tokens
+from ...added.encoding import KnownTokens, Tokens
 from ...basics.lazy import lazy_attribute
 from ...matcher import fill, filling
 from ...matcher.filling import Columns, Layout, Row
@@ -48,6 +50,24 @@ def encoding_from(fields: dict[str, Any]) -> Encoding:
     encoding = Encoding()
     encoding.__setstate__(msgspec.json.encode(fields))
     return encoding
+
+
+def with_trimmed_offsets(split: Callable[[Any], Tokens], processor: PostProcessor) -> Callable[[Any], Tokens]:
+    """`split` for a post-processor, such as RoBERTa's, that takes whitespace out of each token's offsets."""
+    bare = Layout(((filling.FIRST, 0),), ())
+
+    def split_and_trim(texts: Any) -> Tokens:
+        tokens = split(texts)
+        strings, places = tokens.strings(), array("I", tokens.places())
+        for start, end in tokens.ranges:
+            fields = fill(tokens.ids, tokens.places(), [(start, end)], bare, 0, _ENCODING, filling.ONE_LIST)
+            fields |= {"tokens": strings[start:end], "sequence_ranges": {}, "overflowing": []}
+            trimmed = processor.process(encoding_from(fields), add_special_tokens=False)
+            for at, span in zip(range(start, end), trimmed.offsets, strict=False):
+                places[3 * at], places[3 * at + 1] = span
+        return KnownTokens(tokens.ids, tokens.ranges, places.tobytes(), strings)
+
+    return split_and_trim
 
 
 @dataclass

@@ -1,20 +1,21 @@
 """From the options of a call, and the tokenizer's settings, to a `CallPlan`."""
 
+import json
 import math
 import operator
 import warnings
 from collections.abc import Callable
 from typing import Any
 
-from transformers import TensorType
+from transformers import PreTrainedTokenizerBase, TensorType
 
 from ...added.encoding import TextEncoder, TextOptions, Tokens
 from ...basics.checks import check_dropout
 from ...matcher import filling
 from ...matcher.filling import Layout, Template
 from .. import styles, versions
-from ..backend import BackendSplitter, Changes
-from .alignments import Shape
+from ..backend import Edits, build_component
+from .alignments import Shape, with_trimmed_offsets
 from .plan import CallPlan, Padding
 from .truncation import Truncation
 
@@ -22,9 +23,9 @@ _ID_BYTES = 4
 
 
 def make_plan(
-    tokenizer: Any, options: dict[str, Any], changes: Changes, backend: Any, *, lowercase: bool, windows: bool
+    tokenizer: PreTrainedTokenizerBase, options: dict[str, Any], edits: Edits, *, lowercase: bool, windows: bool
 ) -> CallPlan:
-    """`backend` is needed only if there are `changes`. With `windows`, overflow is returned as further rows."""
+    """With `windows`, overflow is returned as further rows."""
     # Each option is taken out as it is read, so that those left at the end are unknown.
     given = dict(options)
     given |= given.pop("tokenizer_kwargs", None) or {}
@@ -38,10 +39,7 @@ def make_plan(
         padding = Padding(width, multiple or 1)
 
     adds_special_tokens = bool(given.pop("add_special_tokens", True))
-    if "post_processor" in changes.parts:
-        single, pair = styles.templates_of(backend.post_processor, add_special_tokens=adds_special_tokens)
-    else:
-        single, pair = styles.templates(styles.frames(tokenizer) if adds_special_tokens else styles.NO_FRAMES)
+    single, pair = styles.templates(tokenizer, edits, add_special_tokens=adds_special_tokens)
     layout = Layout(single, pair)
     side = given.pop("padding_side", None) or tokenizer.padding_side
     if padding:
@@ -59,10 +57,11 @@ def make_plan(
     returns_length = bool(given.pop("return_length", False))
     tensors = given.pop("return_tensors", None)
     text_options = _text_options(tokenizer, given, lowercase=lowercase, with_places="offset_mapping" in dict(columns))
+    split: Callable[[Any], Tokens] = TextEncoder(tokenizer.swe_added, text_options).split
     if given.pop("sanitize_control_tokens", False):
-        split = versions.sanitizing(tokenizer, TextEncoder(tokenizer.swe_added, text_options).split)
-    else:
-        split = _split_function(tokenizer, text_options, changes, backend)
+        split = versions.sanitizing(tokenizer, split)
+    if '"trim_offsets": true' in json.dumps(edits.get("post_processor")):
+        split = with_trimmed_offsets(split, build_component("post_processor", edits["post_processor"]))
     if given:
         message = f"{type(tokenizer).__name__} does not know these arguments, and ignores them: {sorted(given)}"
         warnings.warn(message, stacklevel=4)
@@ -83,7 +82,7 @@ def make_plan(
     )
 
 
-def _columns(tokenizer: Any, given: dict[str, Any]) -> filling.Columns:
+def _columns(tokenizer: PreTrainedTokenizerBase, given: dict[str, Any]) -> filling.Columns:
     wanted = [("input_ids", filling.IDS)]
     for name, kind in ("token_type_ids", filling.TYPE_IDS), ("attention_mask", filling.ATTENTION):
         asked = given.pop(f"return_{name}", None)
@@ -96,7 +95,9 @@ def _columns(tokenizer: Any, given: dict[str, Any]) -> filling.Columns:
     return tuple(wanted)
 
 
-def _text_options(tokenizer: Any, given: dict[str, Any], *, lowercase: bool, with_places: bool) -> TextOptions:
+def _text_options(
+    tokenizer: PreTrainedTokenizerBase, given: dict[str, Any], *, lowercase: bool, with_places: bool
+) -> TextOptions:
     def chosen(name: str) -> Any:
         value = given.pop(name, None)
         return getattr(tokenizer, name) if value is None else value
@@ -114,19 +115,7 @@ def _text_options(tokenizer: Any, given: dict[str, Any], *, lowercase: bool, wit
     )
 
 
-def _split_function(tokenizer: Any, options: TextOptions, changes: Changes, backend: Any) -> Callable[[Any], Tokens]:
-    if not changes.splits:
-        return TextEncoder(tokenizer.swe_added, options).split
-    if options.dropout or options.clean != tokenizer.do_clean_text:
-        raise ValueError(
-            f"{'dropout' if options.dropout else 'do_clean_text for one call'} needs the native encoder, but calls "
-            f"now run on backend_tokenizer, which has been changed ({', '.join(sorted(changes.parts))}); "
-            "use a tokenizer whose backend is unchanged, and add tokens with the tokenizer's own add_tokens"
-        )
-    return BackendSplitter(backend, tokenizer.swe_added, options).split
-
-
-def _frame_strings(tokenizer: Any, layout: Layout) -> dict[int, str]:
+def _frame_strings(tokenizer: PreTrainedTokenizerBase, layout: Layout) -> dict[int, str]:
     ids = {layout.pad_id, *(slot for slot, _ in (*layout.single, *layout.pair) if slot >= 0)}
     added = tokenizer.swe_added
     return {id_: added.token(id_) if id_ < added.size else "" for id_ in sorted(ids)}
