@@ -41,7 +41,7 @@ def command(
     token_strings: str | None,
     target: str,
     inputs: tuple[str, ...],
-    field: str,
+    field: tuple[str, ...],
     encoding: str | None,
     input_format: str | None,
     force: bool,

@@ -77,7 +77,7 @@ def command(
     emoji: str | None,
     losses: int,
     folds: dict[str, bool],
-    field: str,
+    field: tuple[str, ...],
     encoding: str | None,
     input_format: str | None,
     as_json: bool,
@@ -94,7 +94,8 @@ def command(
     from ..training.evaluation import evaluate_each
     from ..training.loading import load_any_tokenizer
 
-    find_sources(inputs)  # a mistyped path should fail now, not after the other inputs have been read
+    # A mistyped path should fail now, not after the other inputs have been read.
+    find_sources(inputs, input_format=input_format)
     named = catalog.BUNDLED + catalog.PUBLISHED
     if emoji is not None and all(vocab in named for vocab in vocabs):
         raise click.UsageError("--emoji is for a vocabulary file; a named vocabulary has its own")

@@ -35,7 +35,7 @@ def command(
     vocab: str,
     tokenizer_only: bool,
     inputs: tuple[str, ...],
-    field: str,
+    field: tuple[str, ...],
     encoding: str | None,
     input_format: str | None,
 ) -> None:

@@ -25,6 +25,8 @@ def print_summary(output: str, manifest: dict[str, Any]) -> None:
     from ..corpus.faults import shown
     from ..corpus.formats.output import output_path
 
-    skipped = f"; skipped {manifest['skipped']:,}, listed above" if manifest["skipped"] else ""
+    skipped = (
+        f"; {manifest['skipped']:,} fault(s) skipped; what each lost is listed above" if manifest["skipped"] else ""
+    )
     counts = f"{manifest['documents']:,} document(s), {manifest['tokens']:,} tokens"
     click.echo(f"{shown(output_path(output))}: {counts}{skipped}", err=True)

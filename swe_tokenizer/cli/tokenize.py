@@ -70,7 +70,7 @@ def command(
     seed: int | None,
     split_special_tokens: bool,
     files: tuple[str, ...],
-    field: str,
+    field: tuple[str, ...],
     encoding: str | None,
     input_format: str | None,
 ) -> None:

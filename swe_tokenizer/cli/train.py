@@ -73,7 +73,7 @@ def command(
     weights: dict[str, float],
     single_characters: bool,
     folds: dict[str, bool],
-    field: str,
+    field: tuple[str, ...],
     encoding: str | None,
     input_format: str | None,
     force: bool,
@@ -91,7 +91,7 @@ def command(
     from ..training.output import is_trainers_file, names_a_file, output_files
 
     # A mistyped path should fail now, not after the other inputs have been read.
-    sources = find_sources(inputs, ignore=is_trainers_file)
+    sources = find_sources(inputs, input_format=input_format, ignore=is_trainers_file)
     for file in output_files(output):
         check_not_an_input(file, [source.path for source in sources])
     read = partial(read_texts, field=field, encoding=encoding, input_format=input_format, ignore=is_trainers_file)

@@ -4,7 +4,6 @@ import itertools
 import logging
 import os
 from collections.abc import Callable, Iterable
-from pathlib import Path
 
 from ..basics.files import StrPath
 
@@ -15,6 +14,15 @@ log = logging.getLogger(__name__)
 
 class BadInputError(ValueError):
     """A file or a document that cannot be read. The message names the file and the line."""
+
+    lost = ""  # what is left out if reading goes on, where that is more than one line or record
+
+    def losing(self, lost: str) -> "BadInputError":
+        self.lost = lost
+        return self
+
+    def as_skipped(self) -> str:
+        return f"{self}. The text is lost {self.lost}" if self.lost else str(self)
 
 
 class UnreadableError(Exception):
@@ -45,42 +53,6 @@ def source_name(path: str) -> str:
 def bad_input(path: str, line: int | None, cause: object, unit: str = "line") -> BadInputError:
     name = source_name(path)
     return BadInputError(f"{name}, {unit} {line}: {cause}" if line else f"{name}: {cause}")
-
-
-def warn(path: str, remark: str) -> None:
-    """Say something about a file that can be read. `remark` goes on from its name."""
-    log.warning("%s %s", source_name(path), remark)
-
-
-class Notices:
-    """What a run says once, however many files it is true of. The workers of a run agree through a shared `folder`."""
-
-    def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder
-        self._told: set[str] = set()
-
-    def guessed(self, path: str, encoding: str, excerpt: str) -> None:
-        """The excerpt lets the user see a wrong guess at a glance."""
-        if self._is_first(encoding):
-            log.warning(
-                "%s: guessed the encoding %s, which gives '%s'; if that is wrong, give the right one with --encoding. "
-                "Other files in %s are not listed",
-                source_name(path),
-                encoding,
-                shown(excerpt.splitlines()[0] if excerpt else ""),
-                encoding,
-            )
-
-    def _is_first(self, subject: str) -> bool:
-        if subject in self._told:
-            return False
-        self._told.add(subject)
-        try:
-            if self._folder:
-                (self._folder / f"told-{subject}").touch(exist_ok=False)
-        except FileExistsError:
-            return False
-        return True
 
 
 def no_such_field(kind: str, field: str, names: Iterable[str]) -> UnreadableError:

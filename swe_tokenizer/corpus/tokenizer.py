@@ -111,7 +111,8 @@ def load_corpus_tokenizer(
     if is_folder(source) and config.is_file() and GRAFT_KEY in read_config(config):
         if emoji is not None or any(folds.values()):
             raise ValueError(
-                f"{source} is a grafted tokenizer, which has no emoji file and does not fold; leave out that option"
+                f"{source} is a grafted tokenizer, which has no emoji file and does not fold; "
+                "leave out --emoji, --fold-width and --fold-variants"
             )
         return StockTokenizer.load(Path(source))
     return corpus_tokenizer(load_source(source, emoji).with_settings(folds))

@@ -214,12 +214,12 @@ def faulty(tmp_path, small_blocks):
 
 
 @pytest.mark.parametrize("workers", [1, 3])
-def test_the_first_fault_stops_the_run_and_leaves_nothing(tmp_path, encoder, faulty, output, workers):
+def test_the_first_fault_stops_the_run_and_leaves_the_earlier_output(tmp_path, encoder, faulty, output, workers):
     encode_corpus(write(tmp_path / "a.txt", "今日"), output, encoder)
     before = contents(output.parent)
     with pytest.raises(ValueError, match=r"a\.jsonl, line 41: broken JSON"):
         encode_corpus(faulty[0], output, encoder, workers=workers)
-    assert contents(output.parent) == before
+    assert contents(output.parent).items() >= before.items()
 
 
 @pytest.mark.parametrize("workers", [1, 3])
@@ -288,7 +288,7 @@ def test_an_input_in_a_folder_is_never_the_output(tmp_path, encoder):
         ({"output": "a.csv"}, r"\.bin, \.parquet or \.npz"),
         ({"output": "-"}, "must be a file name"),
         ({"encoder": "swe-32k"}, "must be an SWEEncoder"),
-        ({"encoder": make_encoder(tiny_rows()[:-1])}, r"no <\|endoftext\|> row"),
+        ({"encoder": make_encoder(tiny_rows()[:-1])}, r"no <\|endoftext\|> entry"),
     ],
 )
 def test_bad_options_touch_nothing(tmp_path, encoder, monkeypatch, options, message):

@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from corpus_support import json_lines, run, write
+from corpus_support import json_lines, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -60,23 +60,14 @@ def test_japanese_after_megabytes_of_ascii(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("東京都千代田区\n大阪府大阪市\n", "cp932"),
         ("①の髙橋さんは㈱です", "cp932"),
-        ("100円200円300円", "cp932"),
         ("こんにちは", "euc_jp"),
         ("コーヒー\nテーブル\n", "cp932"),
         ("和室は何畳ですか?", "cp932"),
         ("ひらがなだけのおはなしです。\n", "cp932"),
-        ("吉田 翔太\n加藤 学", "euc_jp"),
-        ("ｽﾎﾟｰﾂ ﾆｭｰｽ\n", "euc_jp"),
-        ("ｽﾎﾟｰﾂ ﾆｭｰｽ\n", "cp932"),
-        ("ｽﾀｯﾌ", "cp932"),
-        ("齋藤 嶺 ｻｲﾄｳ", "cp932"),
         ("\x1b[31mERROR\x1b[0m 接続に失敗", "cp932"),
         ("\x1b[31mERROR\x1b[0m 接続に失敗", "euc_jp"),
         ("\x1b[31mred\x1b(B\x1b[m", "ascii"),
-        ("①の件", "iso2022_jp_2004"),
-        ("# 小樽\n" + "These are the notes that we take with us on the road to the north.\n" * 20, "cp932"),
         ("MZ世代の意識を調べた。", "cp932"),
         ("BMW and ID3\x1b[0m", "ascii"),
         ("ID3タグ", "utf-8"),
@@ -84,18 +75,8 @@ def test_japanese_after_megabytes_of_ascii(tmp_path, encoding):
         ("café 안녕 \x1b[31mred\x1b(B \u2028\x85\x0c", "utf-8"),
     ],
 )
-def test_short_and_kanaless_files(tmp_path, text, encoding):
+def test_short_files(tmp_path, text, encoding):
     assert read(tmp_path / "a.txt", text.encode(encoding)) == [text]
-
-
-@pytest.mark.parametrize("chunk", [1, 1 << 20])
-def test_windows_additions_to_euc_jp_and_iso_2022_jp(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(streams, "CHUNK", chunk)
-    additions = b"\xad\xa1\xad\xea\xf9\xa1\xfa\xa1\xfc\xe2"  # The last is 郄 in EUC-JIS-2004.
-    assert read(tmp_path / "a.txt", TEXT.encode("euc_jp") + additions) == [TEXT + "①㈱纊忞髙"]
-    mail = b"\x1b$B" + bytes(byte - 0x80 for byte in additions) + b"\x1b(B-!"
-    assert read(tmp_path / "a.txt", mail) == ["①㈱纊忞髙-!"]
-    assert read(tmp_path / "a.txt", "これは郄".encode("euc_jis_2004"), encoding="euc_jis_2004") == ["これは郄"]
 
 
 @pytest.mark.parametrize("bad", [b"\xad\xfe", b"\xad!", b"\xad", b"\xae\xa1"])
@@ -142,37 +123,36 @@ def test_the_sample_does_not_end_inside_a_character(tmp_path, monkeypatch, line,
         ("Привет, как дела\n", "cp1251"),
         ("it’s John’s\n", "cp1252"),
         ("résumés naïves\n", "latin-1"),
-        ("\x1b$B$3\x1b(B", "utf-8"),
+        ("東京都千代田区\n大阪府大阪市\n", "cp932"),
+        ("100円200円300円", "cp932"),
+        ("吉田 翔太\n加藤 学", "euc_jp"),
+        ("ｽﾎﾟｰﾂ ﾆｭｰｽ\n", "euc_jp"),
+        ("ｽﾎﾟｰﾂ ﾆｭｰｽ\n", "cp932"),
+        ("ｽﾀｯﾌ", "cp932"),
+        ("齋藤 嶺 ｻｲﾄｳ", "cp932"),
+        ("①の件", "iso2022_jp_2004"),
+        ("It’s the team’s last game.", "cp1252"),
+        ("東京", "iso2022_jp_ext"),
+        ("①の件", "euc_jis_2004"),
     ],
 )
-def test_what_cannot_be_recognised_is_never_misread_in_silence_and_the_option_settles_it(
-    tmp_path, caplog, text, encoding
-):
-    try:
+def test_a_file_without_kana_in_a_japanese_encoding_needs_the_option(tmp_path, text, encoding):
+    with pytest.raises(ValueError, match=r"a\.txt, line 1: .*give --encoding\. Likely values are \w+.*cp1252"):
         read(tmp_path / "a.txt", text.encode(encoding))
-        said = caplog.text
-    except ValueError as error:
-        said = str(error)
-    assert "a.txt" in said and "--encoding" in said
-    caplog.clear()
     assert read(tmp_path / "a.txt", text.encode(encoding), encoding=encoding) == [text]
-    assert not caplog.text
 
 
-def test_a_guess_is_told_once_for_each_encoding(tmp_path, caplog):
-    for name, encoding in zip("abcde", ["utf-8", "cp932", "cp932", "utf-16", "euc_jp"], strict=True):
+def test_a_folder_may_mix_encodings_and_nothing_is_said(tmp_path, caplog):
+    for name, encoding in zip("abcde", ["utf-8", "cp932", "iso2022_jp_ext", "utf-16", "euc_jp"], strict=True):
         write(tmp_path / f"{name}.txt", TEXT.encode(encoding))
-    assert list(read_texts(tmp_path)) == [TEXT] * 5
-    first, second = caplog.messages
-    assert "b.txt: guessed the encoding cp932, which gives '今日は日曜焼き肉定食をたべる。'" in first
-    assert "e.txt: guessed the encoding euc_jp" in second
+    assert (list(read_texts(tmp_path)), caplog.text) == ([TEXT] * 5, "")
 
 
-def test_workers_tell_a_guess_once_between_them(tmp_path, vocab_file):
-    for number in range(4):
-        write(tmp_path / "in" / f"{number}.txt", (TEXT * 40_000).encode("cp932"))
-    result = run("encode", tmp_path / "in", "-o", tmp_path / "a.bin", "--vocab", vocab_file, "--workers=2")
-    assert (result.returncode, result.stderr.count("guessed the encoding cp932")) == (0, 1)
+def test_damaged_utf8_is_not_taken_for_shift_jis(tmp_path):
+    data = "あい".encode() + b"\xb1"
+    assert "ゅ" in data.decode("cp932")
+    with pytest.raises(ValueError, match="line 1: this is not valid utf-8"):
+        read(tmp_path / "a.txt", data)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
@@ -180,14 +160,6 @@ def test_utf16_is_obeyed_where_it_is_valid_utf8_by_chance(tmp_path, encoding):
     data = "山田太郎".encode("utf-16-le")
     assert not data.decode().isascii()
     assert read(tmp_path / "a.txt", data, encoding=encoding) == [data.decode(encoding)]
-
-
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("lines", [1, 5000])
-def test_utf16_without_a_mark_is_guessed_from_its_hiragana(tmp_path, caplog, lines, encoding):
-    text = "Title\n" + "今日は晴れです。駅に到着したら 10 分ほど待ちます。\n" * lines
-    assert read(tmp_path / "a.txt", text.encode(encoding)) == [text]
-    assert f"guessed the encoding {encoding}" in caplog.text
 
 
 def test_binary_data_is_not_taken_for_utf16(tmp_path):
@@ -207,10 +179,9 @@ def test_utf16_without_a_mark_and_with_little_else_to_show_needs_the_option(tmp_
     assert read(tmp_path / "a.txt", text.encode(encoding), encoding=encoding) == [text]
 
 
-def test_the_option_does_not_spoil_files_that_declare_themselves(tmp_path):
-    for name, encoding in zip("abcd", ["utf-8", "utf-16", "euc_jp", "iso2022_jp_ext"], strict=True):
-        write(tmp_path / f"{name}.txt", TEXT.encode(encoding))
-    assert list(read_texts(tmp_path, encoding="EUC-JP")) == [TEXT] * 4
+def test_the_option_is_obeyed_where_the_kana_say_otherwise(tmp_path):
+    data = "こんにちは".encode("euc_jp")
+    assert read(tmp_path / "a.txt", data, encoding="cp1252") == [data.decode("cp1252")]
 
 
 @pytest.mark.parametrize("name", ["no-such", "base64", "idna", "a\0"])
@@ -294,10 +265,6 @@ def test_any_field_name(tmp_path, field):
     assert read(tmp_path / "a.jsonl", json_lines(RECORDS, field), field=field) == RECORDS
 
 
-def test_a_txt_file_is_text_even_if_it_looks_like_json(tmp_path):
-    assert read(tmp_path / "a.txt", GOOD) == [GOOD.decode()]
-
-
 def test_a_huge_text_comes_in_whole_lines(tmp_path):
     text = TEXT * 60_000
     parts = read(tmp_path / "a.txt", text.replace("\n", "\r"))
@@ -325,7 +292,7 @@ def test_a_folder_is_read_in_name_order_and_says_what_it_leaves_out(tmp_path, ca
 def test_missing_and_empty_sources(tmp_path):
     with pytest.raises(ValueError, match=r"gone\\x1b\[2J: No such file"):
         next(read_texts([write(tmp_path / "in" / "wiki_00", "a"), tmp_path / "gone\x1b[2J"]))
-    with pytest.raises(ValueError, match=r"has no \.txt, \.jsonl or \.parquet file.*wiki_00, name them"):
+    with pytest.raises(ValueError, match=r"has no \.txt, \.jsonl or \.parquet file.*wiki_00, give --input-format"):
         next(read_texts(tmp_path / "in"))
     with pytest.raises(ValueError, match="no input"):
         next(read_texts([]))
@@ -406,15 +373,15 @@ def test_lines_are_given_while_the_pipe_is_open_and_nothing_heavy_is_imported(en
         assert child.communicate()[0].strip() == b"set()"
 
 
-@pytest.mark.parametrize("given", ["cp932", "euc-jp"])
+@pytest.mark.parametrize("given", ["cp932", "euc-jp", "cp1252"])
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
         *[(text, "utf-8") for text in ("人工知能", "Café", "第1章 東京の夜", "猫")],
-        *[("今日は晴れです。明日は雨が降るでしょう。", encoding) for encoding in ("euc_jp", "cp932")],
+        ("今日は晴れ", "utf-16"),
     ],
 )
-def test_evidence_overrules_the_option(tmp_path, given, text, encoding):
+def test_a_bom_or_plain_utf8_overrules_the_option(tmp_path, given, text, encoding):
     assert read(tmp_path / "a.txt", text.encode(encoding), encoding=given) == [text]
 
 
@@ -434,9 +401,11 @@ def test_a_final_ctrl_z_is_dropped(tmp_path):
     assert read(tmp_path / "a.txt", TEXT.encode("cp932") * 2 + b"\x1a") == [TEXT * 2]
 
 
-def test_json_is_not_taken_for_prose_in_silence(tmp_path, caplog):
-    read(tmp_path / "a.txt", GOOD)
-    assert "a.txt looks like JSON" in caplog.text
+def test_json_lines_named_as_text_needs_the_option(tmp_path):
+    with pytest.raises(ValueError, match=r"a\.txt: it is named as text but starts as JSON; give --input-format"):
+        read(tmp_path / "a.txt", GOOD)
+    assert read(tmp_path / "a.txt", GOOD, input_format="text") == [GOOD.decode()]
+    assert read(tmp_path / "a.txt", GOOD, input_format="jsonl") == read(tmp_path / "a.jsonl", GOOD)
     with pytest.raises(ValueError, match="no field 'bdy'"):
         list(read_lines(write(tmp_path / "records", GOOD), field="bdy"))
 

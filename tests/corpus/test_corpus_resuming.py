@@ -1,17 +1,26 @@
-import hashlib
 import io
-import json
 import os
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from corpus_support import COMMAND, contents, expected_ids, json_lines, run, sample_texts, stored_ids, write
+from corpus_support import (
+    COMMAND,
+    contents,
+    expected_ids,
+    interrupt_at,
+    json_lines,
+    run,
+    sample_texts,
+    stored_ids,
+    write,
+)
 
-from support import make_encoder, require_module, tiny_rows
+from support import make_encoder, tiny_rows
 from swe_tokenizer import SWEEncoder
 from swe_tokenizer.corpus import encode_corpus, jobs, merge_shards
 
@@ -22,17 +31,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, signals 
 @pytest.fixture
 def watched(monkeypatch, small_blocks):
     """Lists the jobs that are done, and interrupts the run the first time that job 3 comes up."""
-    done, pending, original = [], {3}, jobs.JobEncoder.write
-
-    def work(self, job, *arguments):
-        if job.number in pending:
-            pending.clear()
-            raise KeyboardInterrupt
-        done.append(job.number)
-        original(self, job, *arguments)
-
-    monkeypatch.setattr(jobs.JobEncoder, "write", work)
-    return done
+    return interrupt_at(monkeypatch, 3)
 
 
 @pytest.fixture
@@ -65,12 +64,6 @@ def test_only_unfinished_and_damaged_shards_are_done_again(tmp_path, encoder, in
         {"dropout": 0.1},
         {"seed": 1},
         {"split_special_tokens": False},
-        {"field": "body"},
-        {"encoding": "cp932"},
-        {"input_format": "lines"},
-        {"skip_bad": True},
-        {"keep_line_ends": True},
-        {"combine": 5},
         {"encoder": make_encoder(tiny_rows("v1"))},
     ],
     ids=lambda change: next(iter(change)),
@@ -84,54 +77,92 @@ def test_changed_options_are_refused(tmp_path, interrupted, change):
 
 
 @pytest.mark.parametrize("change", ["added", "edited", "edited, with its date put back"])
-def test_changed_inputs_are_refused_until_restart(tmp_path, encoder, interrupted, change):
+def test_changed_inputs_are_encoded_anew(tmp_path, encoder, interrupted, change):
     source = tmp_path / "in" / "a.jsonl"
     status = source.stat()
-    time.sleep(0.02)
     if change == "added":
-        texts = [*TEXTS, "今日"]
-        write(tmp_path / "in" / "b.txt", "今日")
+        texts = ["今日", *TEXTS]
+        write(tmp_path / "in" / "0.txt", "今日")
     else:
         texts = [text.replace("abc", "xyz") for text in TEXTS]
         write(source, json_lines(texts))
         if change != "edited":
             os.utime(source, ns=(status.st_atime_ns, status.st_mtime_ns))
-    with pytest.raises(ValueError, match="the inputs changed"):
-        encode_corpus(**interrupted)
-    encode_corpus(**interrupted, restart=True)
+    encode_corpus(**interrupted)
     assert stored_ids(interrupted["output"]) == expected_ids(encoder, texts)
 
 
-def test_an_option_that_is_dropped_is_refused(tmp_path, encoder, watched):
-    source = write(tmp_path / "a.jsonl", json_lines(TEXTS))
+def test_another_way_of_reading_is_encoded_anew(encoder, interrupted):
+    encode_corpus(**interrupted, input_format="lines")
+    assert stored_ids(interrupted["output"]) == expected_ids(encoder, json_lines(TEXTS).splitlines())
+
+
+@pytest.mark.parametrize("files", [1, 30])
+@pytest.mark.parametrize("remedy", ["mend", "skip"])
+def test_a_bad_last_line_costs_only_the_last_job(tmp_path, encoder, monkeypatch, small_blocks, files, remedy):
+    done, size = interrupt_at(monkeypatch, None), len(TEXTS) // files
+    for number in range(files):
+        last = write(tmp_path / "in" / f"{number:02}.jsonl", json_lines(TEXTS[number * size :][:size]))
+    good = last.read_bytes()
+    write(last, good + b"broken\n")
+    with pytest.raises(ValueError, match="broken JSON"):
+        encode_corpus(tmp_path / "in", tmp_path / "out/a.bin", encoder, workers=1)
+    failed = done[-1]
+    done.clear()
+    if remedy == "mend":
+        write(last, good)
+    for folder in ("out", "fresh"):
+        encode_corpus(tmp_path / "in", tmp_path / folder / "a.bin", encoder, workers=1, skip_bad=remedy == "skip")
+    assert done[:2] == [failed, 0] and failed > 3
+    assert contents(tmp_path / "out") == contents(tmp_path / "fresh")
+
+
+def test_what_an_earlier_run_skipped_stops_a_run_that_skips_nothing(tmp_path, encoder, watched):
+    source = write(tmp_path / "a.jsonl", "broken\n" + json_lines(TEXTS))
     with pytest.raises(KeyboardInterrupt):
-        encode_corpus(source, tmp_path / "a.bin", encoder, workers=1, keep_line_ends=True)
-    with pytest.raises(ValueError, match=": the option keep_line_ends changed"):
+        encode_corpus(source, tmp_path / "a.bin", encoder, workers=1, skip_bad=True)
+    with pytest.raises(ValueError, match="line 1: broken JSON"):
         encode_corpus(source, tmp_path / "a.bin", encoder, workers=1)
 
 
-@pytest.mark.parametrize(
-    ("format", "digest"),
-    [("jsonl", "bbda60cac4770ac5"), ("lines", "adc0effe82619b96"), ("parquet", "2b4c15975f0d8521")],
-)
-def test_a_run_leaves_the_plan_and_shards_that_release_0_2_0_left(tmp_path, watched, format, digest):
-    """So a run that it began can be resumed. The expected values are from that release."""
-    source = tmp_path / f"a.{format}"
-    if format == "parquet":
-        table = require_module("pyarrow").table({"text": TEXTS})
-        require_module("pyarrow.parquet").write_table(table, source, row_group_size=40)
-    else:
-        write(source, json_lines(TEXTS) if format == "jsonl" else "\n".join(TEXTS))
-    input_format = "lines" if format == "lines" else None
-    with pytest.raises(KeyboardInterrupt):
-        encode_corpus(source, tmp_path / "a.bin", SWEEncoder.bundled("swe-8k"), workers=1, input_format=input_format)
-    left = contents(tmp_path / ".a.bin.partial")
-    shards = b"".join(left[f"00000{number}.shard"] for number in range(3))
-    assert hashlib.sha256(shards).hexdigest().startswith(digest)
-    plan = json.loads(left["plan.json"])
-    assert plan["the shard layout"] == [2, 1, 512, 32768]
-    options = [name.removeprefix("the option ") for name in plan if name.startswith("the option ")]
-    assert " ".join(options) == "clean dropout seed split_special_tokens field encoding input_format skip_bad txt_only"
+@pytest.mark.parametrize("has_earlier", [False, True])
+@pytest.mark.parametrize("name", ["a.bin.manifest.json", "a.idx", "a.bin"])
+def test_a_run_that_dies_between_the_final_renames_resumes(tmp_path, encoder, monkeypatch, name, has_earlier):
+    output, replace = tmp_path / "out/a.bin", os.replace
+    if has_earlier:
+        encode_corpus(write(tmp_path / "a.txt", "今日"), output, encoder)
+
+    def dying(source, destination):
+        if destination == output.with_name(name):
+            raise SystemExit
+        replace(source, destination)
+
+    source = write(tmp_path / "a.jsonl", json_lines(TEXTS))
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(os, "replace", dying)
+        encode_corpus(source, output, encoder, workers=1)
+    encode_corpus(source, output, encoder, workers=1)
+    assert stored_ids(output) == expected_ids(encoder, TEXTS)
+
+
+def test_two_threads_cannot_write_one_output(tmp_path, encoder, monkeypatch):
+    source, write_job = write(tmp_path / "a.txt", "今日"), jobs.JobEncoder.write
+
+    def with_a_second_run(*arguments):
+        with ThreadPoolExecutor() as pool, pytest.raises(ValueError, match="another run is writing"):
+            pool.submit(encode_corpus, source, tmp_path / "a.bin", encoder).result()
+        write_job(*arguments)
+
+    monkeypatch.setattr(jobs.JobEncoder, "write", with_a_second_run)
+    assert encode_corpus(source, tmp_path / "a.bin", encoder)["documents"] == 1
+
+
+def test_a_run_that_another_release_began_is_refused_until_restart(encoder, interrupted, monkeypatch):
+    monkeypatch.setattr("swe_tokenizer.corpus.run.__version__", "99")
+    with pytest.raises(ValueError, match=r": the release of swe-tokenizer changed.*--restart"):
+        encode_corpus(**interrupted)
+    encode_corpus(**interrupted, restart=True)
+    assert stored_ids(interrupted["output"]) == expected_ids(encoder, TEXTS)
 
 
 def test_an_unfinished_run_cannot_be_merged(tmp_path, interrupted):
@@ -139,18 +170,16 @@ def test_an_unfinished_run_cannot_be_merged(tmp_path, interrupted):
         merge_shards(tmp_path / "out" / ".a.npz.partial", tmp_path / "b.bin")
 
 
-def test_a_pipe_resumes_only_with_the_same_content(tmp_path, encoder, watched, monkeypatch):
+def test_a_pipe_resumes_as_far_as_its_content_is_the_same(tmp_path, encoder, watched, monkeypatch):
     def encode(texts):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(json_lines(texts).encode())))
         encode_corpus("-", tmp_path / "a.bin", encoder, workers=1)
 
     with pytest.raises(KeyboardInterrupt):
         encode(TEXTS)
-    with pytest.raises(ValueError, match="the piped input changed"):
-        encode([text.replace("abc", "xyz") for text in TEXTS])
-    encode(TEXTS)
+    encode([*TEXTS, "今日"])
     assert watched == list(range(len(watched)))
-    assert stored_ids(tmp_path / "a.bin") == expected_ids(encoder, TEXTS)
+    assert stored_ids(tmp_path / "a.bin") == expected_ids(encoder, [*TEXTS, "今日"])
 
 
 def test_a_file_that_changes_during_the_run_is_refused(tmp_path, encoder, monkeypatch):
@@ -160,7 +189,7 @@ def test_a_file_that_changes_during_the_run_is_refused(tmp_path, encoder, monkey
     )
     with pytest.raises(ValueError, match=r"a\.txt: it changed while"):
         encode_corpus(source, tmp_path / "a.bin", encoder)
-    assert list(contents(tmp_path)) == ["a.txt"]
+    assert not (tmp_path / "a.bin").exists()
 
 
 def spawning_script(folder, guard):
@@ -259,7 +288,7 @@ def test_a_stopped_command_leaves_no_process_loses_nothing_and_resumes(tmp_path,
         errors = child.communicate(data[7 << 20 :], timeout=60)[1].decode()
     assert child.returncode == {"Ctrl-C": 130, "SIGKILL": -9, "SIGTERM": -15, "worker killed": 1}[event]
     assert "Traceback" not in errors
-    assert ("a worker was killed by signal 9" in errors) == (event == "worker killed")
+    assert ("a worker died" in errors) == (event == "worker killed")
     wait_for(lambda: not any(map(is_running, workers)))
     assert contents(out).items() >= earlier.items()
     assert shard.exists()

@@ -8,7 +8,7 @@ import tracemalloc
 
 import pytest
 from click.testing import CliRunner
-from corpus_support import expected_ids, json_lines, sample_texts, stored_ids, write
+from corpus_support import call, expected_ids, json_lines, sample_texts, stored_ids, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -56,9 +56,7 @@ FORMS = {
     "one column": table([["text"], *zip(TEXTS)]),
     "one column with a title": table([["調査"], [], ["text"], *zip(TEXTS)], delimiter=";"),
     "joined files": table(ROWS[:2]) + "\ufeff" + table([ROWS[0], *ROWS[2:]]),
-    "joined in another order": table(ROWS[:2]) + "\ufeff" + table(row[::-1][1:] for row in [ROWS[0], *ROWS[2:]]),
-    "joined with more columns": table(ROWS[:3])
-    + table([["TEXT", "date", "id", "label"], [TEXTS[2], "4/1", 3, "良い"]]),
+    "joined in another order": table(ROWS[:2]) + "\ufeff" + table(row[::-1] for row in [ROWS[0], *ROWS[2:]]),
     "joined with an index": table([["", "text"], [0, TEXTS[0]], ["", "text"], *enumerate(TEXTS[1:])]),
     "long title": table([["前書き。\n" * 10_000], *ROWS]),
     "many notes": table([["# 調査の注意", "", ""]] * 5000 + ROWS),
@@ -79,34 +77,59 @@ def test_a_cell_that_holds_the_fields_name_is_not_a_header(tmp_path):
     assert read(tmp_path / "a.csv", ",kind,text\n0,text,\n1,text,あ\n2,word,text\n") == ["あ", "text"]
 
 
-def test_a_row_with_a_number_is_not_a_header(tmp_path, caplog):
-    assert read(tmp_path / "a.csv", "id,kind,text\n1,text,あ\n2,text,id\n3,text,い\n") == ["あ", "id", "い"]
-    assert not caplog.text
+def test_a_row_is_data_unless_its_cells_are_exactly_the_headers_names(tmp_path, caplog):
+    log = "time,user,type,text\n9:00,user,text,こんにちは\n9:01,bot,text,ご用件は\n9:02,time,text,user\n"
+    assert read(tmp_path / "a.csv", log) == ["こんにちは", "ご用件は", "user"]
     assert read(tmp_path / "a.csv", "2024,text\n1,あ\ntext,2024\nい,2\n") == ["あ", "い"]
+    assert read(tmp_path / "a.csv", "text\nあ\n\ufefftext\nい\n") == ["あ", "い"]
+    assert not caplog.text
+
+
+def test_a_row_that_names_the_column_below_a_full_row_is_no_header(tmp_path):
+    with pytest.raises(ValueError, match=r"no column 'text'.*'type', 'body'"):
+        read(tmp_path / "a.csv", "time,type,body\n9:00,text,こんにちは\n9:01,text,ご用件は\n")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.jsonl", "a.parquet"])
+def test_several_fields_are_read_in_the_order_given_without_the_empty_ones(tmp_path, name, encoder):
+    records = [{"output": "はい", "input": "", "ask": "挨拶して"}, {"output": None, "input": "猫", "ask": "訳して"}]
+    if name == "a.parquet":
+        require_module("pyarrow.parquet").write_table(
+            require_module("pyarrow").Table.from_pylist(records), tmp_path / name
+        )
+    else:
+        contents = {
+            "a.csv": table([records[0], *(record.values() for record in records)]),
+            "a.json": json.dumps(records),
+        }
+        write(tmp_path / name, contents.get(name) or "\n".join(map(json.dumps, records)))
+    wanted = ["挨拶して", "はい", "訳して", "猫"]
+    assert list(read_texts(tmp_path / name, field=["ask", "input", "output"])) == wanted
+    fields = ["--field=ask", "--field=input", "--field=output"]
+    assert call("encode", tmp_path / name, "-o", tmp_path / "a.bin", "--vocab=swe-8k", *fields).exit_code == 0
+    assert call("decode", tmp_path / "a.bin", "--vocab=swe-8k").stdout.split() == wanted
+    assert len(call("tokenize", "--ids", "--file", tmp_path / name, *fields).stdout.splitlines()) == 4
+    with pytest.raises(ValueError, match=r"no (field|column) 'outptu'"):
+        list(read_texts(tmp_path / name, field=["ask", "outptu"]))
 
 
 @pytest.mark.parametrize(
-    ("content", "warning"),
+    ("name", "content", "lost"),
     [
-        ("id,body\n1,あ\n2,い\nid,text,label\n3,う,0\n4,え,1\n", "has its header in line 4"),
-        ("text\nあ\nい\nid,text\n3,う\n", "has its header in line 4"),
-        ("id,text\n1,あ\nid,body\n2,い\n", "has a column's name in line 3"),
-        ("id,text\n1,あ\ntext,label\nい,0\n", "has a column's name in line 3"),
-        ("text\nあ\n\ufefftext\nい\n", "has a column's name in line 3"),
+        ("a.tsv", 'id\ttext\n1\tあ\n2\t"い\n' + "3\tう\n" * 1000, "from line 3 to the end of the file, line 1003"),
+        ("a.tsv", 'id\ttext\n1\t"あ\n2\tい\n3\t"う"\n4\tえ\n', "from line 2 to line 4"),
+        ("a.json", '["あ",\n"い" "う"]', "from item 3 to the end of the file"),
+        ("a.jsonl.gz", gzip.compress(json_lines("あい").encode())[:-4], "from line 3 to the end of the file"),
     ],
+    ids=["open to the end", "closed by a later quote", "JSON", "archive"],
 )
-def test_joined_tables_that_cannot_be_followed_are_pointed_out(tmp_path, caplog, content, warning):
-    read(tmp_path / "a.csv", content)
-    assert len(caplog.messages) == 1 and warning in caplog.text
-
-
-def test_a_note_below_a_table_that_starts_with_its_text_is_pointed_out(tmp_path, caplog):
-    assert read(tmp_path / "a.csv", "text,id\nあ,1\n以上\n出典\n") == ["あ", "以上", "出典"]
-    assert [message.partition("a.csv ")[2][:25] for message in caplog.messages] == ["has a lone cell in line 3"]
+def test_a_skip_says_from_where_to_where_the_file_was_lost(tmp_path, encoder, name, content, lost):
+    manifest = encode_corpus(write(tmp_path / name, content), tmp_path / "a.bin", encoder, skip_bad=True)
+    assert manifest["first_skipped"][0].endswith(f"The text is lost {lost}")
 
 
 def test_one_column_keeps_its_bare_commas(tmp_path):
-    assert read(tmp_path / "a.csv", "text\nyes, text, no\nb\n") == ["yes, text, no", "b"]
+    assert read(tmp_path / "a.csv", "text\nyes, a text, no\nb\n") == ["yes, a text, no", "b"]
 
 
 def test_a_cell_past_the_csv_modules_own_limit(tmp_path):
@@ -169,14 +192,14 @@ def test_a_folder_saved_by_datasets(tmp_path, caplog):
     assert list((tmp_path / "train").glob("cache-*.arrow"))
     assert list(read_texts(tmp_path / "train")) == TEXTS
     assert not caplog.text
-    assert list(read_texts(tmp_path)) == [*TEXTS, "別"]
-    assert "has the splits train, valid" in caplog.text
+    with pytest.raises(ValueError, match=r"holds the splits train, valid; name .*train$"):
+        list(read_texts(tmp_path))
     (tmp_path / "train" / "data-00001-of-00002.arrow").unlink()
     with pytest.raises(ValueError, match=r"data-00001-of-00002\.arrow: No such file"):
-        list(read_texts(tmp_path))
+        list(read_texts(tmp_path / "train"))
     write(tmp_path / "train" / "state.json", "[" * 100_000)
     with pytest.raises(ValueError, match=r"state\.json: this does not list"):
-        list(read_texts(tmp_path))
+        list(read_texts(tmp_path / "train"))
 
 
 @pytest.mark.parametrize("format", ["ARROW1", "stream"])
@@ -224,8 +247,8 @@ def test_the_folder_of_load_dataset_is_read_without_its_caches(tmp_path, caplog)
     assert not caplog.text
     assert list(read_texts(tmp_path / "train")) == TEXTS
     next((tmp_path / "test").rglob("*-test.arrow")).rename(cache.with_name("generator-test-00000-of-00001.arrow"))
-    assert list(read_texts(cache.parent)) == TEXTS * 2
-    assert "has the splits generator-test, generator-train" in caplog.text
+    with pytest.raises(ValueError, match="holds the splits generator-test, generator-train"):
+        list(read_texts(cache.parent))
 
 
 def test_a_folders_tables_are_read_unless_they_stand_beside_a_corpus(tmp_path, caplog):
@@ -233,8 +256,8 @@ def test_a_folders_tables_are_read_unless_they_stand_beside_a_corpus(tmp_path, c
     assert list(read_texts(tmp_path)) == ["配列"]
     write(tmp_path / "b.csv.gz", gzip.compress(table(ROWS).encode()))
     assert list(read_texts(tmp_path)) == TEXTS
-    write(tmp_path / "c.txt", "本文")
-    assert list(read_texts(tmp_path)) == ["本文"]
+    write(tmp_path / "c.txt", "本文" * 100)
+    assert list(read_texts(tmp_path)) == ["本文" * 100]
     assert "left out 2 other file(s)" in caplog.text
     assert list(read_texts(tmp_path, ignore=lambda path: path.endswith("c.txt"))) == TEXTS
 
@@ -243,7 +266,7 @@ def test_a_folders_tables_are_read_unless_they_stand_beside_a_corpus(tmp_path, c
     ("name", "content", "message"),
     [
         ("a.csv", "調査\n\nid;body\n1;あ\n2;い\n", "no column 'text'; choose one with --field: 'id', 'body'$"),
-        ("a.csv", "body\nあ, い\nう\nえ\n", "no column 'text'; choose one with --field: 'body'$"),
+        ("a.csv", "body\nあ\nう\nえ\n", "no column 'text'; choose one with --field: 'body'$"),
         ("a.csv", ",kind,body\n0,text,あ\n1,image,い\n", "no column 'text'.*: 'kind', 'body'$"),
         ("a.csv", 'id,body\n1,"a\nText\nb"\n2,c\n', "no column 'text'.*: 'id', 'body'$"),
         ("a.csv", ",body\n0,text\n1,い\n", "no column 'text'.*: 'body'$"),
@@ -297,14 +320,12 @@ def test_prose_and_code_are_not_taken_for_records(tmp_path, content, caplog):
     [
         ("a.md", "| id | text |\n|---|---|\n| 1 | あ |\n| 2 | い |\n"),
         ("unnamed", "| id | text |\n|---|---|\n| 1 | あ |\n| 2 | い |\n"),
-        ("a.py", "import re, text\nimport os, sys\nimport io, csv\n"),
         ("a.txt", "x" * 256 + "Gustar is a verb, not the mark of a tar archive."),
     ],
-    ids=["markdown", "unnamed markdown", "code", "ustar"],
+    ids=["markdown", "unnamed markdown", "ustar"],
 )
-@pytest.mark.parametrize("field", ["text", "body"])
-def test_text_that_resembles_another_format_stays_text(tmp_path, name, content, field):
-    assert read(tmp_path / name, content, field=field) == [content]
+def test_text_that_resembles_another_format_stays_text(tmp_path, name, content):
+    assert read(tmp_path / name, content) == [content]
 
 
 def test_a_text_file_in_a_saved_dataset_does_not_hide_its_rows(tmp_path):
@@ -312,7 +333,7 @@ def test_a_text_file_in_a_saved_dataset_does_not_hide_its_rows(tmp_path):
     datasets.DatasetDict(train=datasets.Dataset.from_dict({"text": TEXTS})).save_to_disk(tmp_path / "saved")
     write(tmp_path / "saved" / "train" / "LICENSE.txt", "許諾")
     assert list(read_texts(tmp_path / "saved")) == list(read_texts(tmp_path / "saved" / "train")) == TEXTS
-    assert list(read_texts(tmp_path)) == ["許諾"]
+    assert list(read_texts(tmp_path)) == TEXTS
 
 
 @pytest.mark.parametrize("first", ["[]", '["配列"]'])
@@ -322,20 +343,17 @@ def test_an_array_on_the_first_line_costs_json_lines_only_that_line(tmp_path, en
     assert stored_ids(tmp_path / "a.bin") == expected_ids(encoder, ["今日"])
 
 
-@pytest.mark.parametrize(("name", "field"), [("a.txt", "body"), ("a.dat", "text")])
-def test_a_table_under_another_name_is_pointed_out(tmp_path, caplog, name, field):
-    read(tmp_path / name, table(ROWS, delimiter="\t"), field=field)
-    assert f"{name} looks like a table" in caplog.text
-
-
-def test_a_table_is_not_taken_for_prose_in_silence(tmp_path, caplog):
+@pytest.mark.parametrize(("name", "field"), [("a.txt", "text"), ("a.txt", "body"), ("a.dat", "text")])
+def test_a_table_under_another_name_needs_the_option(tmp_path, name, field):
     content = table(ROWS, delimiter="\t").encode("utf-16")
-    assert len(read(tmp_path / "a.txt", content)) == len(read(tmp_path / "unnamed", "文章", field="body")) == 1
-    assert "a.txt looks like a table" in caplog.text
-    assert "unnamed is read as text, so --field is not used" in caplog.text
-    assert read(tmp_path / "a.txt", content, input_format="tsv") == TEXTS
-    with pytest.raises(ValueError, match="no column 'body'"):
-        read(tmp_path / "unnamed", content, field="body")
+    with pytest.raises(ValueError, match="--input-format"):
+        read(tmp_path / name, content, field=field)
+    assert read(tmp_path / name, content, input_format="tsv") == TEXTS
+
+
+def test_a_field_is_not_ignored_for_a_source_of_unknown_format(tmp_path):
+    with pytest.raises(ValueError, match="no field or column 'body'"):
+        read(tmp_path / "unnamed", "文章", field="body")
 
 
 @pytest.mark.parametrize("workers", [1, 2])

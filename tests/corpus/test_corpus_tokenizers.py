@@ -181,7 +181,7 @@ def test_another_kind_of_tokenizer_is_refused(tmp_path, source, tokenizer):
 def test_a_tokenizer_whose_backend_was_changed_is_refused(tmp_path, source, folder):
     tokenizer = SWETokenizerFast.from_pretrained(folder)
     tokenizer.backend_tokenizer.normalizer = require_module("tokenizers").normalizers.NFKC()
-    with pytest.raises(ValueError, match="changed through backend_tokenizer"):
+    with pytest.raises(ValueError, match="cannot follow the change"):
         encode_corpus(source, tmp_path / "a.bin", tokenizer)
     assert not contents(tmp_path)
 

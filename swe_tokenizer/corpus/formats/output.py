@@ -28,6 +28,10 @@ _LISTED_SKIPS = 100
 log = logging.getLogger(__name__)
 
 
+class NoTextError(BadInputError):
+    """The whole input gave no text."""
+
+
 def format_of(path: Path) -> str:
     format = path.suffix.lower().removeprefix(".")
     if format not in FORMATS:
@@ -57,9 +61,9 @@ class Output:
         self.options = {"combine": int(combine)} if self.format == "npz" else {}
         self._module = module_for(self.path)
         index = [megatron.index_path(self.path)] if self.format == "bin" else []
-        self.files = [*index, self.path, manifest.manifest_path(self.path)]
+        self.files = [manifest.manifest_path(self.path), *index, self.path]
         self.replaces_corpus = self._is_ours()
-        for file in filter(Path.exists, self.files):
+        for file in filter(Path.exists, reversed(self.files)):
             if not file.is_file():
                 raise ValueError(f"{shown(file)} is not a regular file; choose another output")
             if not force and not self.replaces_corpus:
@@ -97,7 +101,9 @@ class Output:
         return record
 
     def publish(self, scratch: Path) -> None:
+        """The corpus's own file goes first and comes last. A manifest without it is ours, so a kill blocks no rerun."""
         with interrupts_held():
+            self.path.unlink(missing_ok=True)
             for file in self.files:
                 os.replace(scratch / file.name, file)
 
@@ -117,4 +123,4 @@ def _counted(shards: Iterable[Shard], record: dict[str, Any]) -> Iterator[Batch]
             record["crc32"] = zlib.crc32(item.ids.data, record["crc32"])
             yield item
     if not record["characters"]:
-        raise BadInputError("the input holds no text to encode; check the files and --field")
+        raise NoTextError("the input holds no text to encode; check the files and --field")

@@ -4,12 +4,11 @@ The cuts depend only on the content, not on its encoding, line ends or compressi
 it arrives. That is what lets workers share a file and a second run find the same shards.
 """
 
-import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
-from ..faults import BadInputError, Notices, UnreadableError, bad_input
+from ..faults import BadInputError, UnreadableError, bad_input
 from ..input_formats import INPUT_FORMATS
 from .charsets import codec_name
 
@@ -18,12 +17,25 @@ MAX_DOCUMENT_SIZE = 16 << 20
 EMPTY = "it is empty; leave it out, or check how it was made"
 
 
+Fields = tuple[str, ...]
+DEFAULT_FIELDS = ("text",)
+
+
+def as_fields(field: str | Iterable[str]) -> Fields:
+    fields = (field,) if isinstance(field, str) else tuple(field)
+    if not fields or not all(isinstance(name, str) for name in fields):
+        raise TypeError(f"field must be a name or a list of names, not {field!r:.60}")
+    if len(set(fields)) < len(fields):
+        raise ValueError("a field is named twice, which would repeat its text; name each once")
+    return fields
+
+
 @dataclass
 class Reading:
     """How to read files."""
 
     _: KW_ONLY
-    field: str = "text"
+    fields: Fields = DEFAULT_FIELDS
     encoding: str | None = None
     input_format: str | None = None
     keep_line_ends: bool = False
@@ -35,7 +47,6 @@ class Reading:
     """A larger one comes in parts. Otherwise it is refused."""
     prompt: bool = False
     """Give lines from a pipe as they arrive; the cuts then depend on timing."""
-    notices: Notices = dataclasses.field(default_factory=Notices)
 
     def __post_init__(self) -> None:
         if self.encoding is not None:
@@ -126,7 +137,7 @@ def cut_lines(chunks: Iterator[bytes], path: str, format: str, reading: Reading,
         # Whole records before the damage are good. Of a text, only finish what was begun.
         if format != "text" or begun:
             yield take(buffer.rfind(b"\n") + 1, last=True)
-        yield fault
+        yield fault.losing(f"from line {line} to the end of the file")
         return
     final = take(len(buffer), last=True)
     if blank and not reading.allow_empty:

@@ -1,23 +1,26 @@
-"""Turn a text file's bytes into UTF-8. charset-normalizer tells what a sample fits, and Python's codec decodes it."""
+"""Turn a text file's bytes into UTF-8.
+
+A file has a BOM, or is UTF-8, or gives kana in exactly one of three Japanese encodings. Any other needs `--encoding`.
+"""
 
 import codecs
 import contextlib
 import itertools
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from ..faults import UnreadableError
 from .streams import peek
 
 SAMPLE = 1 << 16
 
+_JAPANESE = ["cp932", "euc_jp", "iso2022_jp_ext"]
 _ALIASES = {"windows-31j": "cp932", "x-sjis": "cp932", "cp51932": "euc_jp", "utf-8-sig": "utf-8"}
 _BOM = re.compile(rb"(?P<utf8>\xef\xbb\xbf)|(?P<utf32>\xff\xfe\0\0|\0\0\xfe\xff)|(?P<utf16>\xff\xfe|\xfe\xff)")
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\0\0\xfe|\x1b\$|\x1b\([IJ]")  # or UTF-32's BOM, or ISO-2022-JP's escapes
 _SPACE = re.compile(rb"\s")  # A sample must not end inside a character, and no second byte is a space.
-_WINDOWS_ROW = re.compile(rb"[\xad\xf9-\xfc][\xa1-\xfe]|[-y-|][!-~]")  # JIS's rows 13 and 89 to 92, in EUC or ISO-2022
-_ISO_2022_JP = ["iso2022_jp_ext", "iso2022_jp_2004", "iso2022_jp_2"]
+_KANA = re.compile("[ぁ-ヿ]")
+_ASCII = bytes(range(0x20, 0x7F))
 
 
 def codec_name(encoding: str) -> str:
@@ -33,87 +36,67 @@ def codec_name(encoding: str) -> str:
 class Transcoder:
     """Turns one stream into UTF-8, which is not yet validated. `encoding` is the one in use."""
 
-    def __init__(self, given: str | None, on_guess: Callable[[str, str], None], *, prompt: bool) -> None:
+    def __init__(self, given: str | None, *, prompt: bool) -> None:
         self.encoding = given or "utf-8"
         self._given = given
-        self._on_guess = on_guess
         self._prompt = prompt
-        self._may_guess = given is None or given.startswith(("cp932", "shift_jis", "euc_j"))
+        self._extends_ascii = _ASCII.decode(self.encoding, "ignore") == _ASCII.decode()
 
     def __call__(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        head, start = b"", 0
-        for chunk in chunks if self._may_guess else ():  # ASCII tells nothing, so the sample starts where it ends.
+        head, is_start = b"", True
+        for chunk in chunks if self._extends_ascii else ():  # ASCII tells nothing, so the sample starts where it ends.
             head += chunk
             if (not head.isascii() or b"\x1b" in head) and (match := _BEYOND_ASCII.search(head)):
-                start = match.start()
+                yield head[: match.start()]
+                head, is_start = head[match.start() :], is_start and not match.start()
                 break
             if b"\x1b" not in head[-2:]:
                 yield head
-                head = b""
-        head, chunks = peek(itertools.chain([head], chunks), lambda head: self._holds_sample(head, start))
-        space = _SPACE.search(head, start + SAMPLE)
-        self.encoding = self._encoding_of(head[start // 2 * 2 : space.end() // 2 * 2 if space else None])  # for UTF-16
+                head, is_start = b"", is_start and not head
+        head, chunks = peek(itertools.chain([head], chunks), self._holds_sample)
+        space = _SPACE.search(head, SAMPLE)
+        if is_start and (mark := _BOM.match(head)):
+            self.encoding = codec_name(str(mark.lastgroup))
+        elif self._extends_ascii and _BEYOND_ASCII.search(sample := head[: space.end() if space else None]):
+            if len(sample) < 4 and not self._prompt:
+                chunks = iter(list(chunks))  # An archive that is cut inside the first character says so here.
+            self.encoding = "utf-8" if _is_utf8(sample) else self._given or _japanese_encoding(sample)
         yield from chunks if self.encoding == "utf-8" else _decoded(chunks, self.encoding)
 
-    def _holds_sample(self, head: bytes, start: int) -> bool:
+    def _holds_sample(self, head: bytes) -> bool:
         ends_line = head.endswith((b"\n", b"\n\0"))
-        return (self._prompt and ends_line) or bool(_SPACE.search(head, start + SAMPLE)) or len(head) > 256 * SAMPLE
-
-    def _encoding_of(self, sample: bytes) -> str:
-        """A BOM or valid UTF-8 overrules a given legacy encoding, so that one value serves a mixed folder."""
-        if mark := _BOM.match(sample):
-            return codec_name(str(mark.lastgroup))
-        with contextlib.suppress(UnicodeDecodeError):
-            if not codecs.getincrementaldecoder("utf-8")().decode(sample[:SAMPLE]).isascii():
-                return self.encoding if self.encoding.startswith(("utf-16", "utf-32")) else "utf-8"
-        guess = _guess(sample, self._given) if self._may_guess and _BEYOND_ASCII.search(sample) else None
-        if not (guess or self._given) and b"\0" in sample:
-            raise UnreadableError("this is binary data, not text; leave it out or, if it is text, give its --encoding")
-        if guess and guess != self._given:
-            self._on_guess(guess, sample[:48].decode(guess, "ignore").lstrip())
-        return guess or self.encoding
+        return (self._prompt and ends_line) or bool(_SPACE.search(head, SAMPLE)) or len(head) > 256 * SAMPLE
 
 
-def _guess(sample: bytes, given: str | None) -> str | None:
-    """The first Japanese encoding that `sample` fits. Only a reading with hiragana is evidence against a `given` one.
+def _is_utf8(sample: bytes) -> bool:
+    """Text that is damaged after its first kana counts too. Shift_JIS could make other kana of the same bytes."""
+    try:
+        return not codecs.getincrementaldecoder("utf-8")().decode(sample).isascii()
+    except UnicodeDecodeError as error:
+        return _KANA.search(sample[: error.start].decode()) is not None
 
-    The library's own ranking and threshold would read EUC-JP's half-width kana as kanji, and refuse coloured logs.
-    So they only tell UTF-16 from binary data, and Korean or Chinese from Japanese without hiragana.
-    """
+
+def _japanese_encoding(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    # EUC-JP is often valid Shift_JIS too, and the reverse is rare.
-    names = _ISO_2022_JP if sample.isascii() else [given or "euc_jp", "euc_jp", "cp932", "euc_jis_2004"]
-    tried = names + (["utf_16_le", "utf_16_be"] if b"\0" in sample else ["cp949", "gbk", "big5"])
-    matches = from_bytes(sample, cp_isolation=tried, threshold=10, language_threshold=0.05, preemptive_behaviour=False)
-    japanese = [match for match in matches if set(names) & set(match.could_be_from_charset)]
-    plausible = [match for match in japanese if "Hiragana" in match.alphabets]
-    if not plausible and (best := matches.best()) and best not in japanese:
-        if best.encoding.startswith("utf_16") and "Hiragana" in best.alphabets and best.chaos < 0.2:
-            return codec_name(best.encoding)
-        if best.coherence:  # It has recognised another language.
-            return None
-    found = {name for match in plausible or ([] if given else japanese) for name in match.could_be_from_charset}
-    first = next((name for name in names if name in found), names[0] if sample.isascii() else None)
-    return "euc_jp" if first == "euc_jis_2004" != given else first  # which would misread IBM's 髙
-
-
-def _on_bad_bytes(error: Any) -> tuple[str | bytes, int]:
-    """Read Windows's ① and 髙, which Python knows only in cp932. Any other bad byte spoils just its line."""
-    if error.encoding.startswith(("euc_jp", "iso2022_jp")) and (pair := _WINDOWS_ROW.match(error.object, error.start)):
-        row, cell = (byte % 0x80 - 0x21 for byte in pair[0])
-        lead, trail = divmod(row * 94 + cell, 188)
-        shift_jis = bytes([lead + (0x81 if lead < 0x1F else 0xC1), trail + (0x40 if trail < 0x3F else 0x41)])
-        with contextlib.suppress(UnicodeDecodeError):
-            return shift_jis.decode("cp932"), pair.end()
-    return codecs.lookup_error("surrogateescape")(error)
-
-
-codecs.register_error(__name__, _on_bad_bytes)
+    if b"\0" in sample:
+        raise UnreadableError("this is binary data, not text; leave it out or, for UTF-16, give --encoding utf-16-le")
+    matches = from_bytes(
+        sample, cp_isolation=_JAPANESE, threshold=10, preemptive_behaviour=False, enable_fallback=False
+    )
+    with_kana = [match.encoding for match in matches if {"Hiragana", "Katakana"} & set(match.alphabets)]
+    if len(with_kana) == 1:
+        return with_kana[0]
+    fitting = ["iso2022_jp_ext"] if sample.isascii() else with_kana or sorted(match.encoding for match in matches)
+    raise UnreadableError(
+        "this is not UTF-8, and no kana tell its encoding; give --encoding. Likely values are "
+        f"{' or '.join(fitting or ['cp932', 'euc_jis_2004'])} for Japanese, and cp1252 for Western European text"
+    )
 
 
 def _decoded(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)(__name__)
+    """A bad byte comes out as a lone surrogate, which `checked_text` refuses, so that it spoils only its line."""
+    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
     for chunk in itertools.chain(filter(None, chunks), [b""]):
         state = decoder.getstate()
         try:

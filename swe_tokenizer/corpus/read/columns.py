@@ -10,7 +10,7 @@ from ...basics.files import is_full_disk
 from ..arrow import pa, pq
 from ..faults import UnreadableError, bad_input, no_such_field, shown
 from . import blocks, records, streams
-from .blocks import Row
+from .blocks import Fields, Row
 from .streams import Advance
 
 _SEAM = re.compile(rb"\0PAR1PAR1|\0ARROW1ARROW1")  # where one file ends and another begins
@@ -18,27 +18,27 @@ _JSON = "extension<arrow.json>"  # how `datasets` stores objects whose keys diff
 _LISTS = (pa.list_(pa.null()).id, pa.large_list(pa.null()).id, pa.list_(pa.null(), 1).id)
 
 
-def stored_batches(path: str, format: str, field: str, counted: int, advance: Advance) -> Iterator[Any]:
+def stored_batches(path: str, format: str, fields: Fields, counted: int, advance: Advance) -> Iterator[Any]:
     """Of a file on disk. `advance` hears of the bytes after the first `counted`."""
     with open(path, "rb") as file:
-        for batch in _batches(file, format, field):
+        for batch in _batches(file, format, fields):
             advance(max(file.tell() - counted, 0))
             counted = max(file.tell(), counted)
             yield batch
         advance(file.tell() - counted)
 
 
-def copied_batches(chunks: Iterator[bytes], format: str, field: str) -> Iterator[Any]:
+def copied_batches(chunks: Iterator[bytes], format: str, fields: Fields) -> Iterator[Any]:
     """Of a pipe or a compressed file, which is copied first: most such files are read from their end."""
     with tempfile.TemporaryFile() as file:
         file.writelines(chunks)
         file.seek(0)
-        yield from _batches(file, format, field)
+        yield from _batches(file, format, fields)
 
 
-def _batches(file: Any, format: str, field: str) -> Iterator[Any]:
+def _batches(file: Any, format: str, fields: Fields) -> Iterator[Any]:
     if format == "parquet":
-        yield from _parquet_batches(file, field)
+        yield from _parquet_batches(file, fields)
     elif file.peek().startswith(b"ARROW1"):
         reader = pa.ipc.open_file(file)
         yield from map(reader.get_batch, range(reader.num_record_batches))
@@ -57,14 +57,17 @@ def _batches(file: Any, format: str, field: str) -> Iterator[Any]:
             raise ValueError("it is several files in one")
 
 
-def _parquet_batches(file: Any, field: str) -> Iterator[Any]:
+def _parquet_batches(file: Any, fields: Fields) -> Iterator[Any]:
     table = pq.ParquetFile(file, buffer_size=streams.CHUNK, pre_buffer=False)
-    keys, is_plain = _find(table.schema_arrow, field)
+    columns = []
+    for field in fields:
+        keys, is_plain = _find(table.schema_arrow, field)
+        columns.append(field if is_plain else keys[0])
     done = 0
     for group in range(table.num_row_groups):
         about = table.metadata.row_group(group)
         count = min(max(about.num_rows * blocks.BLOCK_SIZE // max(about.total_byte_size, 1), 1), 256)
-        for batch in table.iter_batches(count, [group], [field if is_plain else keys[0]], use_threads=False):
+        for batch in table.iter_batches(count, [group], list(dict.fromkeys(columns)), use_threads=False):
             done += batch.num_rows
             yield batch
     if done != table.metadata.num_rows:
@@ -130,31 +133,40 @@ def _values(batch: Any, field: str) -> Iterator[Any]:
     return ({top: _as_json(value.as_py(), column.type)} for value in column)
 
 
-def rows(batches: Iterator[Any], path: str, format: str, field: str) -> Iterator[Row]:
+def rows(batches: Iterator[Any], path: str, format: str, fields: Fields) -> Iterator[Row]:
     number = 0
     try:
         for batch in batches:
-            for value in _values(batch, field):
+            for values in zip(*(_values(batch, field) for field in fields), strict=True):
                 number += 1
                 try:
-                    yield from _texts(value, field)
+                    yield from _texts(values, fields)
                 except UnreadableError as error:
                     yield bad_input(path, number, error, "row")
         if not number:
             raise UnreadableError("it has no rows; leave it out, or check how it was made")
     except UnreadableError as error:
-        yield bad_input(path, number + 1, error, "row")
+        yield bad_input(path, number + 1, error, "row").losing(f"from row {number + 1} to the end of the file")
     except (pa.ArrowException, OSError, ValueError, OverflowError, MemoryError, RecursionError) as error:
         if is_full_disk(error):  # while a pipe or a compressed file was copied
             raise
         cause = f"this is not a whole {format.title()} file ({shown(str(error).strip().partition('. ')[0][:200])})"
-        yield bad_input(path, number + 1, f"{cause}; fetch it again, or name joined files one by one", "row")
+        fault = bad_input(path, number + 1, f"{cause}; fetch it again, or name joined files one by one", "row")
+        yield fault.losing(f"from row {number + 1} to the end of the file")
 
 
-def _texts(value: Any, field: str) -> list[bytes]:
-    if value is None:
-        raise UnreadableError("the text is null; drop the row, or choose another column with --field")
-    texts = [value] if isinstance(value, bytes) else records.encoded(records.texts_of(value, field))
+def _texts(values: tuple[Any, ...], fields: Fields) -> list[bytes]:
+    are_several = len(fields) > 1
+    texts = []
+    for value, field in zip(values, fields, strict=True):
+        if isinstance(value, bytes):
+            texts.append(value)
+        elif value is not None:
+            texts += records.encoded(records.field_texts(value, field, may_be_null=are_several))
+        elif not are_several:
+            raise UnreadableError("the text is null; drop the row, or choose another column with --field")
+    if are_several:
+        texts = [text for text in texts if text.decode(errors="replace").strip()]
     if sum(map(len, texts)) > blocks.MAX_DOCUMENT_SIZE:
         raise UnreadableError(blocks.too_long())
     return texts

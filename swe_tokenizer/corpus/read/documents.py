@@ -8,19 +8,19 @@ from typing import TypeVar
 
 from ..faults import BadInputError, Report, UnreadableError, bad_input, refuse
 from . import records
-from .blocks import Block
+from .blocks import Block, Fields
 from .charsets import checked_text
 
 T = TypeVar("T")
 
 
-def parse(block: Block, field: str, report: Report) -> Iterable[str]:
+def parse(block: Block, fields: Fields, report: Report) -> Iterable[str]:
     """The documents in `block`. A block of a text file gives one text, or none if it is bad."""
     data = block.data
     if isinstance(data, list):
         return _each(block, data, _row, report)
     if block.format == "jsonl":
-        return _json_lines(block, data, field, report)
+        return _json_lines(block, data, fields, report)
     if block.format == "text":
         return _text(block, data, report)
     return filter(str.strip, lines(block, report))
@@ -40,17 +40,17 @@ def _text(block: Block, data: bytes, report: Report) -> list[str]:
     try:
         return ["".join(_each(block, data.splitlines(keepends=True), read, report_line))]
     except BadInputError as error:
-        report(error)
+        report(error.losing("from the start of the file to its end"))
         return []
 
 
-def _json_lines(block: Block, data: bytes, field: str, report: Report) -> Iterable[str]:
+def _json_lines(block: Block, data: bytes, fields: Fields, report: Report) -> Iterable[str]:
     def read(line: bytes) -> list[str]:
-        quick = records.texts_of_lines(line, 1, field)
-        return quick or records.texts_of_line(checked_text(line, block.encoding), field)
+        quick = records.texts_of_lines(line, 1, fields)
+        return quick or records.texts_of_line(checked_text(line, block.encoding), fields)
 
     count = block.line_ends + (not data.endswith(b"\n"))
-    quick = records.texts_of_lines(data, count, field)
+    quick = records.texts_of_lines(data, count, fields)
     return quick or chain.from_iterable(_each(block, data.splitlines(), read, report))
 
 

@@ -6,9 +6,8 @@ import itertools
 import json
 import re
 from collections.abc import Iterator
-from functools import partial
 
-from ..faults import BadInputError, bad_input, warn
+from ..faults import BadInputError, UnreadableError, bad_input
 from . import blocks, records, spreadsheets, streams
 from .blocks import Part, Reading
 from .charsets import SAMPLE, Transcoder
@@ -43,12 +42,12 @@ def cut(source: Source, reading: Reading, advance: Advance = lambda size: None) 
             from . import columns
 
             if compressed or source.size is None:
-                batches = columns.copied_batches(chunks, format, reading.field)
+                batches = columns.copied_batches(chunks, format, reading.fields)
             else:
-                batches = columns.stored_batches(path, format, reading.field, len(head), advance)
-            yield from blocks.cut_rows(columns.rows(batches, path, format, reading.field), path)
+                batches = columns.stored_batches(path, format, reading.fields, len(head), advance)
+            yield from blocks.cut_rows(columns.rows(batches, path, format, reading.fields), path)
         else:
-            transcoder = Transcoder(reading.encoding, partial(reading.notices.guessed, path), prompt=prompt)
+            transcoder = Transcoder(reading.encoding, prompt=prompt)
             for part in _cut_text(transcoder(chunks), path, format, reading, prompt=prompt):
                 yield part if isinstance(part, BadInputError) else part._replace(encoding=transcoder.encoding)
 
@@ -61,20 +60,20 @@ def _cut_text(
         head = next(chunks).removeprefix(codecs.BOM_UTF8)
         chunks = itertools.chain([head], chunks)
     sample = _line_feeds(head[:SAMPLE])
-    if format is None:
-        format = _format_by_content(sample, path, reading)
-    elif format == "text" and not reading.input_format:
-        _warn_of_records(sample, path, reading.field)
+    if not reading.input_format and format in (None, "text"):
+        try:
+            format = _format_by_content(sample, path, reading)
+        except UnreadableError as error:
+            return iter([bad_input(path, None, error)])
+    assert format is not None
     if not (format == "text" and reading.keep_line_ends):
         chunks = _with_line_feeds(chunks)
 
     if format in ("json", "jsonl") and _ACROSS_LINES.match(sample) and not _ARRAY_THEN_RECORD.match(sample):
-        return blocks.cut_rows(records.streamed_rows(chunks, path, reading.field), path)
-    if format in ("csv", "tsv"):  # Long notes may stand above the header.
-        sample, chunks = streams.peek(chunks, lambda head: len(head) >= blocks.MAX_DOCUMENT_SIZE)
+        return blocks.cut_rows(records.streamed_rows(chunks, path, reading.fields), path)
     parts = blocks.cut_lines(chunks, path, "jsonl" if format == "json" else format, reading, prompt=prompt)
-    if format in ("csv", "tsv") and (sample.strip() or len(sample) >= SAMPLE):
-        return blocks.cut_rows(spreadsheets.rows(parts, sample[: blocks.MAX_DOCUMENT_SIZE], path, reading.field), path)
+    if format in ("csv", "tsv"):
+        return blocks.cut_rows(spreadsheets.rows(parts, path, reading.fields), path)
     return parts
 
 
@@ -92,30 +91,24 @@ def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _format_by_content(sample: bytes, path: str, reading: Reading) -> str:
-    """The format of a source whose name does not tell it."""
-    field_chosen = reading.field != Reading.field
-    if reading.prompt and not field_chosen:
+    """The format of a source that is named as text, or whose name tells nothing."""
+    field, is_field_chosen = reading.fields[0], reading.fields != blocks.DEFAULT_FIELDS
+    is_named_text = named_format(path) == "text"
+    if reading.prompt and not is_field_chosen and not is_named_text:
         # Someone who types JSON to see its tokens has not given a record with a missing field.
         with contextlib.suppress(ValueError, RecursionError):
-            if _JSON_OBJECT.match(sample) and reading.field in json.loads(sample.lstrip().partition(b"\n")[0]):
+            if _JSON_OBJECT.match(sample) and field in json.loads(sample.lstrip().partition(b"\n")[0]):
                 return "json"
         return "text"
+
     if _JSON_OBJECT.match(sample) or _JSON_STRINGS.match(sample):
+        if is_named_text:
+            raise UnreadableError("it is named as text but starts as JSON; give --input-format jsonl, or text")
         return "json"
-    # Source code and logs can look like a table, and their names say that they are something else.
-    if not extension(path) and spreadsheets.is_table(sample, None if field_chosen else reading.field):
+    if spreadsheets.is_table(sample, field):
+        if extension(path):  # Excel names its tab-separated files *.txt, and source code can look like a table.
+            raise UnreadableError(f"it starts as a table with the column {field!r}; give --input-format csv, or text")
         return "csv"
-    if field_chosen:
-        warn(path, "is read as text, so --field is not used; for a table, give --input-format csv")
-    else:
-        _warn_of_records(sample, path, reading.field)
+    if is_field_chosen and (not extension(path) or b"\t" in sample.partition(b"\n")[0]):
+        raise UnreadableError(f"it shows no field or column {field!r}; check --field, or give --input-format")
     return "text"
-
-
-def _warn_of_records(sample: bytes, path: str, field: str) -> None:
-    # Excel names tab-separated files *.txt. With a field chosen, a table that lacks it is worth a warning too.
-    any_table = field != Reading.field and b"\t" in sample[:1024]
-    if _JSON_OBJECT.match(sample):
-        warn(path, "looks like JSON but is read as text; for its records, name it *.jsonl")
-    elif spreadsheets.is_table(sample, None if any_table else field):
-        warn(path, "looks like a table but is read as text; for its rows, give --input-format csv")

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..faults import UnreadableError, bad_input, choose_field, no_such_field, shown
 from . import blocks
-from .blocks import Row
+from .blocks import Fields, Row
 
 _TYPE_NAMES = {bool: "true or false", dict: "an object"}
 _SPACE = re.compile(r"[ \t\n\r\x1a]*")
@@ -18,8 +18,15 @@ _TOO_DEEP = "the JSON is nested too deeply; drop the record"
 _LENIENT = json.JSONDecoder(parse_int=float)
 
 
-def texts_of(record: Any, field: str) -> list[str]:
-    """The texts in a parsed record: one, or each string that the field leads to through arrays.
+def texts_of(record: Any, fields: Fields) -> list[str]:
+    """The texts of these fields in a parsed record. Of several fields, an empty or null one is passed over."""
+    if len(fields) == 1:
+        return field_texts(record, fields[0], may_be_null=False)
+    return [text for field in fields for text in field_texts(record, field, may_be_null=True) if text.strip()]
+
+
+def field_texts(record: Any, field: str, *, may_be_null: bool) -> list[str]:
+    """One text, or each string that the field leads to through arrays.
 
     A null, or an object without the key, is passed over if it has a sibling with text: in a chat it is a tool call
     or an image. A key that has a dot in it wins over a nested one.
@@ -37,7 +44,7 @@ def texts_of(record: Any, field: str) -> list[str]:
         in_array = in_array or list in map(type, found)
         items = _items(found)
         values = [item for item in items if item is not None]
-        if items and not values:
+        if items and not values and not may_be_null:
             raise UnreadableError(f"field {field!r} is null, not a string; mend it, or check --field")
     for value in values:
         if not isinstance(value, str):
@@ -78,38 +85,39 @@ def encoded(texts: list[str]) -> list[bytes]:
 
 
 @functools.cache
-def _quick_decoder(field: str) -> Any:
+def _quick_decoder(fields: Fields) -> Any:
     import msgspec
 
-    if "." in field or not field.isprintable() or set(field) & {'"', "\\"}:
+    field, *others = fields
+    if others or "." in field or not field.isprintable() or set(field) & {'"', "\\"}:
         return msgspec.json.Decoder()
     return msgspec.json.Decoder(msgspec.defstruct("Record", [("text", str)], rename={"text": field}, gc=False))
 
 
-def texts_of_lines(data: bytes, count: int, field: str) -> list[str] | None:
+def texts_of_lines(data: bytes, count: int, fields: Fields) -> list[str] | None:
     """The texts of `count` lines, quickly, or None if any of them needs a closer look."""
     import msgspec
 
-    decoder = _quick_decoder(field)
+    decoder = _quick_decoder(fields)
     try:
         records = decoder.decode_lines(data)
         # decode_lines also takes a record that spans lines, and several on one line.
         if len(records) != count:
             return None
         if decoder.type is Any:
-            return [text for record in records for text in texts_of(record, field)]
+            return [text for record in records for text in texts_of(record, fields)]
         return [record.text for record in records]
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, UnreadableError):
         return None
 
 
-def texts_of_line(line: str, field: str) -> list[str]:
+def texts_of_line(line: str, fields: Fields) -> list[str]:
     """The texts of one line, which may be blank. Joining files leaves marks between them, which are dropped."""
     line = line.lstrip("\ufeff").rstrip("\x1a")
     if not line.strip():
         return []
     try:
-        texts = texts_of(_LENIENT.decode(line), field)
+        texts = texts_of(_LENIENT.decode(line), fields)
     except json.JSONDecodeError as error:
         cause = f"broken JSON at column {error.colno} ({error.msg.removesuffix(' at')})"
         raise UnreadableError(f"{cause}; each line must be one whole object") from None
@@ -119,18 +127,18 @@ def texts_of_line(line: str, field: str) -> list[str]:
     return texts
 
 
-def streamed_rows(chunks: Iterator[bytes], path: str, field: str) -> Iterator[Row]:
+def streamed_rows(chunks: Iterator[bytes], path: str, fields: Fields) -> Iterator[Row]:
     """The texts of an array's strings or objects, or of indented objects that follow each other."""
     stream = _Stream(chunks)
     number = 0
     try:
         for number, value in enumerate(stream.values(), 1):
             try:
-                yield from encoded([value] if isinstance(value, str) else texts_of(value, field))
+                yield from encoded([value] if isinstance(value, str) else texts_of(value, fields))
             except UnreadableError as error:
                 yield bad_input(path, stream.line(), f"item {number}: {error}")
     except UnreadableError as error:
-        yield bad_input(path, stream.line(), error)
+        yield bad_input(path, stream.line(), error).losing(f"from item {number + 1} to the end of the file")
     else:
         if not number:
             yield bad_input(path, None, blocks.EMPTY)

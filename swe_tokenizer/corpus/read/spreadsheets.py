@@ -1,4 +1,8 @@
-"""One column of a CSV or TSV file, as spreadsheets save them. Python's csv module does the parsing."""
+"""Columns of a CSV or TSV file, as spreadsheets save them. Python's csv module does the parsing.
+
+The header is the first row that names the column, and titles, which fill fewer cells, may stand above it. Every later
+row is data, unless its cells are exactly the header's names.
+"""
 
 import csv
 import io
@@ -7,38 +11,24 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..faults import BadInputError, UnreadableError, bad_input, no_such_field, shown, warn
+from ..faults import BadInputError, UnreadableError, bad_input, no_such_field, shown
 from . import blocks
-from .blocks import Part, Row
+from .blocks import Fields, Part, Row
 from .charsets import checked_text
 
 _DELIMITERS = ",\t;|"
 _ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
-_HEADER_ROWS = 50
 
 
-class _Header(NamedTuple):
-    """A row that may be the header."""
-
+class _TopRow(NamedTuple):
     line: int  # on which it ends
     delimiter: str
-    names: list[str]
-    agreement: float  # the share of the rows below it that have as many cells, or 0 if it has only one
+    cells: list[str]
 
     @property
-    def fits(self) -> bool:
-        return self.agreement > 0.5
-
-    @property
-    def rank(self) -> tuple[bool, bool, int, int]:
-        """The lowest is the likeliest. Excel pads a title with empty cells, so that it fits as the header does."""
-        return not self.fits, self.fits and _filled(self.names) == 1, self.line, -len(self.names)
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether the content alone shows that this heads a table. One in Markdown, which starts with |, is text."""
-        is_markdown = self.delimiter == "|" and not self.names[0].strip()
-        return self.agreement >= 0.75 and self.line <= 5 and _width(self.names) > 1 and not is_markdown
+    def filled(self) -> int:
+        """The number of cells that are not blank. The first always counts, since pandas leaves its index unnamed."""
+        return 1 + sum(bool(cell.strip()) for cell in self.cells[1:])
 
 
 def _plain(name: str) -> str:
@@ -51,144 +41,143 @@ def _columns(names: list[str], field: str) -> list[int]:
     return exact or [at for at, name in enumerate(names) if _plain(name) == _plain(field)]
 
 
-def _width(cells: list[str]) -> int:
-    """The number of cells up to the last that is not blank."""
-    return next((width for width in range(len(cells), 0, -1) if cells[width - 1].strip()), 0)
+def _top_rows(sample: bytes, delimiter: str) -> Iterator[_TopRow]:
+    reader = csv.reader((line.decode(errors="replace") for line in io.BytesIO(sample)), delimiter=delimiter)
+    return (_TopRow(reader.line_num, delimiter, cells) for cells in reader if any(map(str.strip, cells)))
 
 
-def _filled(cells: list[str]) -> int:
-    """The number of cells that are not blank. The first always counts, since pandas leaves its index unnamed."""
-    return 1 + sum(bool(cell.strip()) for cell in cells[1:])
+def _first_naming(sample: bytes, field: str, after_line: int) -> _TopRow | None:
+    """The delimiter is the one under which the column is named first, and beside the most others."""
+    naming: list[_TopRow] = []
+    for delimiter in _DELIMITERS:
+        for row in _top_rows(sample, delimiter):
+            if naming and row.line > naming[-1].line:
+                break
+            if row.line > after_line and _columns(row.cells, field):
+                naming.append(row)
+    return min(naming, key=lambda row: (row.line, -len(row.cells)), default=None)
 
 
-def _possible_headers(sample: bytes, *, past_notes: bool = False) -> list[_Header]:
-    """The rows near the top with only titles above them, likeliest first. A title fills fewer cells than the header."""
-    headers = []
-    for delimiter in _DELIMITERS + _ONE_COLUMN:
-        reader = csv.reader((line.decode(errors="replace") for line in io.BytesIO(sample)), delimiter=delimiter)
-        rows = itertools.dropwhile(lambda cells: past_notes and _filled(cells) == 1, filter(_width, reader))
-        top = [(reader.line_num, cells) for cells in itertools.islice(rows, _HEADER_ROWS)]
-        title_size = 0
-        for at, (line, cells) in enumerate(top):
-            if delimiter == _ONE_COLUMN or (len(cells) > 1 and _filled(cells) > title_size):
-                alike = [len(row) == len(cells) for _, row in top[at + 1 :]]
-                agreement = sum(alike) / len(alike) if alike and len(cells) > 1 else 0
-                headers.append(_Header(line, delimiter, cells, agreement))
-            if _filled(cells) > 1:
-                title_size = max(title_size, _filled(cells))
-    # Below the header of a real table, a line that holds just the field's name is part of some cell.
-    table_line = min((header.line for header in headers if header.fits), default=len(sample))
-    return sorted((header for header in headers if header.fits or header.line <= table_line), key=lambda row: row.rank)
+def _find_header(sample: bytes, field: str) -> _TopRow:
+    header = _first_naming(sample, field, 0)
+    if header and header.filled == 1:  # It is only a title if a header with several names follows closely.
+        below = _first_naming(b"".join(sample.splitlines(keepends=True)[: header.line + 3]), field, header.line)
+        header = below if below and below.filled > 1 else header
 
-
-def is_table(sample: bytes, field: str | None = None) -> bool:
-    """Whether text that is not named as a table plainly is one, with the column `field` if that is given."""
-    if field and _plain(field) not in _plain(sample[:1024].decode(errors="replace")):
-        return False
-    return any(header.is_plain and (not field or _columns(header.names, field)) for header in _possible_headers(sample))
-
-
-def _find_header(sample: bytes, field: str) -> _Header:
-    headers = _possible_headers(sample)
-    if not any(_columns(header.names, field) for header in headers):
-        headers += [header for header in _possible_headers(sample, past_notes=True) if header.fits]
-    if naming := [header for header in headers if _columns(header.names, field)]:
-        # A short table that was joined before a wider one is not its title.
-        is_header = _Column(naming[0].names, field).is_header
-        return min([naming[0], *(other for other in naming if is_header(other.names))], key=lambda header: header.line)
-    # A table with one column has no header that fits; its first row is then the likeliest.
-    names = max(headers, key=lambda header: header.fits * _filled(header.names)).names if headers else []
+    last_line = header.line - 1 if header else 50
+    delimiters = header.delimiter if header and header.filled > 1 else _DELIMITERS
+    tops = (itertools.takewhile(lambda row: row.line <= last_line, _top_rows(sample, each)) for each in delimiters)
+    fullest = max(itertools.chain(*tops), key=lambda row: (row.filled, -row.line), default=None)
+    if header and (fullest is None or fullest.filled < max(header.filled, 2)):
+        return header if len(header.cells) > 1 else header._replace(delimiter=_ONE_COLUMN)
+    names = fullest.cells if fullest else []
     if "\ufffd" in "".join(names) or b"\0" in sample:
         checked_text(sample, "text")
     raise no_such_field("column", field, map(repr, filter(None, names)))
 
 
-def rows(parts: Iterator[Part], sample: bytes, path: str, field: str) -> Iterator[Row]:
-    """The cells of column `field` that are not blank. `sample` is the start of the file that `parts` are cut from."""
-    # The module's limit is shared by the whole process, so it is only ever raised.
-    csv.field_size_limit(max(csv.field_size_limit(), blocks.MAX_DOCUMENT_SIZE))
+def is_table(sample: bytes, field: str) -> bool:
+    """Whether a header near the top names `field` beside other columns, and the next row has as many cells."""
+    if _plain(field) not in _plain(sample[:1024].decode(errors="replace")):
+        return False
     try:
         header = _find_header(sample, field)
-        column = _Column(header.names, field)
+    except UnreadableError:
+        return False
+    below = next((row for row in _top_rows(sample, header.delimiter) if row.line > header.line), None)
+    is_markdown = header.delimiter == "|" and not header.cells[0].strip()
+    has_data = below is not None and len(below.cells) == len(header.cells)
+    return header.line <= 5 and header.filled > 1 and has_data and not is_markdown
+
+
+def rows(parts: Iterator[Part], path: str, fields: Fields) -> Iterator[Row]:
+    """The cells of these columns that are not blank, row by row."""
+    # The module's limit is shared by the whole process, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), blocks.MAX_DOCUMENT_SIZE))
+    top = list(itertools.islice(parts, 2))
+    faults = [part for part in top if isinstance(part, BadInputError)]
+    sample = b"".join(part.values[0] for part in top if not isinstance(part, BadInputError))
+    try:
+        header = _find_header(sample, fields[0])
+        table = _Table(header.cells, fields)
     except UnreadableError as error:
-        yield bad_input(path, None, error)
+        if sample or faults:
+            yield faults[0] if faults else bad_input(path, None, error)
         return
-    if header.line > 3:  # More than a title or two may be a table without the column.
-        warn(path, f"has its header in line {header.line}, and what stands above that is left out")
     row_line = row_size = 0
 
     def lines() -> Iterator[str]:
         nonlocal row_size
-        for part in parts:
+        for part in itertools.chain(top, parts):
             if isinstance(part, BadInputError):
-                raise part
+                raise part.losing(f"from line {row_line} to the end of the file")
             for line in part.values[0].splitlines(keepends=True):
                 if (row_size := row_size + len(line)) > blocks.MAX_DOCUMENT_SIZE:
-                    raise bad_input(path, row_line, f"{blocks.too_long()}, or close its quotation mark")
+                    fault = bad_input(path, row_line, f"{blocks.too_long()}, or close its quotation mark")
+                    raise fault.losing(f"from line {row_line} to the end of the file")
                 yield line.decode(errors="surrogateescape")
 
-    spaced = len(header.names) > 1 and all(name.startswith(" ") for name in header.names[1:])
+    spaced = len(header.cells) > 1 and all(name.startswith(" ") for name in header.cells[1:])
     below_header = itertools.islice(lines(), header.line, None)
     reader = csv.reader(below_header, delimiter=header.delimiter, skipinitialspace=spaced, strict=True)
-    found = warned = False
+    found = False
     while True:
         row_line, row_size = header.line + reader.line_num + 1, 0
         try:
             cells = next(reader)
-            has_name = not column.spellings.isdisjoint(cells) and column.names_in(cells)
-            if has_name and column.is_header(cells):
-                column = _Column(cells, field)
-            elif text := column.text(cells):
+            if table.is_header(cells):
+                table = _Table(cells, fields)
+            elif texts := table.texts(cells):
                 found = True
-                if not warned and (has_name or len(cells) == 1 < len(column.names)):
-                    what, maybe = ("a column's name", "another table") if has_name else ("a lone cell", "a note")
-                    warn(path, f"has {what} in line {row_line}, which is read as text; move it out if it is {maybe}")
-                    warned = True
-                yield text
+                yield from texts
         except StopIteration:
             break
         except BadInputError as error:
             yield error
             return
-        except csv.Error as error:
+        except (csv.Error, UnreadableError) as error:
             remedy = 'put a cell that has a " between quotation marks, and write each " in it twice'
-            yield bad_input(path, row_line, f"broken quoting ({shown(str(error))}); {remedy}")
-        except UnreadableError as error:
-            yield bad_input(path, row_line, error)
+            cause = f"broken quoting ({shown(str(error))}); {remedy}" if isinstance(error, csv.Error) else error
+            fault, last_line = bad_input(path, row_line, cause), header.line + reader.line_num
+            end = "the end of the file, " if "end of data" in str(error) else ""
+            yield fault.losing(f"from line {row_line} to {end}line {last_line}") if last_line > row_line else fault
     if not found:
-        yield bad_input(path, None, f"column {field!r} has no text; choose another with --field")
+        yield bad_input(path, None, f"column {fields[0]!r} has no text; choose another with --field")
 
 
-class _Column:
-    """The place of `field` under a header."""
+class _Table:
+    """The places of the fields under a header."""
 
-    def __init__(self, names: list[str], field: str) -> None:
-        self._at, *others = _columns(names, field)
-        if others:
-            raise UnreadableError(f"the header has {len(others) + 1} columns named {field!r}; rename all but one")
-        self._field, self.names = _plain(field), list(map(_plain, names))
-        # For speed, only a row that has one of these spellings gets a closer look.
-        usual = {form for name in self.names if name for form in (name, name.upper(), name.title())} | {field, *names}
-        self.spellings = {mark + name for name in usual if name.strip() for mark in ("", "\ufeff")}
-
-    def names_in(self, cells: list[str]) -> set[str]:
-        """The names of this table's columns in a row. A number shows the row to be data, whatever else it holds."""
-        names = set(map(_plain, cells))
-        return set() if any(map(str.isdigit, names - set(self.names))) else names & set(self.names) - {""}
+    def __init__(self, names: list[str], fields: Fields) -> None:
+        self._places = []
+        for field in fields:
+            places = _columns(names, field)
+            if not places:
+                raise no_such_field("column", field, map(repr, filter(None, names)))
+            if len(places) > 1:
+                raise UnreadableError(f"the header has {len(places)} columns named {field!r}; rename all but one")
+            self._places += places
+        self._names = sorted(map(_plain, names))
+        self._first_field = names[self._places[0]].strip().lstrip("\ufeff")
 
     def is_header(self, cells: list[str]) -> bool:
-        """Whether a row starts a table that was joined on: it names the field, and another of this table's columns."""
-        is_repeat = len(cells) > 1 and list(map(_plain, cells)) == self.names
-        return is_repeat or self.names_in(cells) > {self._field}
+        """Joining files with `cat` repeats the header, with a BOM before it."""
+        may_be_header = self._first_field in cells or (cells and cells[0].startswith("\ufeff"))
+        return bool(may_be_header) and sorted(map(_plain, cells)) == self._names
 
-    def text(self, cells: list[str]) -> bytes | None:
-        size = len(self.names)
-        if len(cells) > size and (width := _width(cells)) > size:
-            raise UnreadableError(f"this row has {width} cells and the header {size}; quote a text with the delimiter")
-        if len(cells) <= self._at and _width(cells):
-            raise UnreadableError(f"this row ends after {len(cells)} of the header's {size} cells; mend or delete it")
-        if len(cells) <= self._at or not cells[self._at].strip():
-            return None
-        data = cells[self._at].encode(errors="surrogateescape")
-        checked_text(data, "text")
-        return data
+    def texts(self, cells: list[str]) -> list[bytes]:
+        size = len(self._names)
+        if len(cells) > size and any(map(str.strip, cells[size:])):
+            raise UnreadableError(
+                f"this row has {len(cells)} cells and the header {size}; quote a text with the delimiter"
+            )
+        if len(cells) <= max(self._places):
+            if any(map(str.strip, cells)):
+                raise UnreadableError(
+                    f"this row ends after {len(cells)} of the header's {size} cells; mend or delete it"
+                )
+            return []
+        texts = [cells[at].encode(errors="surrogateescape") for at in self._places if cells[at].strip()]
+        for text in texts:
+            checked_text(text, "text")
+        return texts
