@@ -11,7 +11,6 @@ from pathlib import Path
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from transformers import AutoTokenizer
 
-from swe_tokenizer.adapt.graft_folder import load_host
 from swe_tokenizer.graft.sentencepiece_file import piece_entry
 
 ON_THE_HUB = {"GPT-2": "distilbert/distilgpt2", "SmolLM2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
@@ -27,7 +26,7 @@ _SENTENCEPIECE_SETTINGS = b"\x12\x05\x18\x02\x98\x02\x01" + b"\x1a\x04\x18\x01\x
 def load(name, llama_cpp, folder):
     """Return a host. One that has to be rebuilt from the clone `llama_cpp` is saved in `folder`."""
     if name in ON_THE_HUB:
-        return load_host(ON_THE_HUB[name])
+        return AutoTokenizer.from_pretrained(ON_THE_HUB[name])
     file = Path(llama_cpp, "models", f"ggml-vocab-{REBUILT[name]}.gguf")
     stored = _read_metadata(file)
     folder.mkdir(parents=True, exist_ok=True)

@@ -62,9 +62,9 @@ def small_byte_level():
     return host
 
 
-def small_byte_fallback(folder, **settings):
+def small_byte_fallback(folder, more_pieces=(), **settings):
     """Like Llama 2's, with a tokenizer.model."""
-    pieces = ["▁t", "he", "▁the", "at", "▁あ", *"▁theacあ天中"]
+    pieces = ["▁t", "he", "▁the", "at", "▁あ", *"▁theacあ天中", *more_pieces]
     tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), *pieces]
     scores = [0.0] * 259 + [-float(rank) for rank in range(len(pieces))]
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,8 @@
-"""Moving a pretrained model from its own tokenizer to an SWE tokenizer (a switch) or to a graft.
+"""All that trains or runs a model: moving it to an SWE tokenizer (a switch) or to a graft, and scoring it.
 
-`embeddings` makes the new rows, with `parts`, `tables`, `settings` and `chat`. `adaptation` then trains them: through
-`starting` and `distillation` for a switch, and through `japanese_rows` for a graft.
+`embeddings` makes the new rows, with `parts`, `tables`, `settings` and `chat`. `training` is the one training loop.
+A switch gives it `distillation`. A graft gives it `learner`, after `lesson` has prepared `counts`, `other_text`,
+`fitting` and `directions`. `adaptation` does this for a model in memory, and `folder` for the command.
 """
 
 from .adaptation import adapt_embeddings

@@ -1,39 +1,35 @@
-"""A transfer of embeddings, then a short adaptation on unlabelled text."""
+"""A transfer of embeddings, then a short adaptation on unlabelled text, for a model in memory."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
-from tqdm import tqdm
 from transformers import PreTrainedTokenizerBase
 
 from ..basics.interrupts import interrupts_held
 from ..hf.base import SWETokenizerBase
-from .alignment import cut_both
+from .alignment import all_ids, cut_both
 from .budget import Budget
 from .chat import carry_chat_template
-from .checks import check_arguments, check_graft, check_switch
-from .embeddings import Model, extend_embeddings, replace_embeddings
-from .grafted import first_graft_id, has_graft_rows, host_pieces, japanese_ids
+from .checks import check_arguments, check_graft, check_switch, has_graft_rows
+from .embeddings import Model, extend_embeddings, mark_unsaved, replace_embeddings
 from .parts import find_pieces, prefer_whole_tokens
-from .texts import ENGLISH, passages_of, take_japanese, take_texts
+from .scoring import CONTEXT, bits_per_character
+from .texts import MAX_CHARACTERS, HeldBack, passages_of, some_texts, take_japanese, up_to
 
-# The shares of `minutes` by which each stage stops taking in text.
-READING_SHARE, OTHER_READING_SHARE = 0.1, 0.15
-CUTTING_SHARE, OTHER_CUTTING_SHARE = 0.25, 0.3
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
-_BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+DEFAULT_STEPS = 500
+_ENOUGH_TO_HOLD_BACK = 1000  # characters of other text; with fewer, English is scored
 
 # What the model is left as. Ctrl-C waits while the embeddings are replaced, but a lack of memory does not.
-_UNCHANGED = "The model is unchanged, and still goes with {}."
+_UNCHANGED = "The model is unchanged, and still goes with old_tokenizer."
 _HALF_CHANGED = "This happened while the model's embeddings were being replaced, so load the model again."
 _TRANSFERRED = (
-    "The model now goes with new_tokenizer: its embeddings were transferred, and adapted for {} steps. "
+    "The model now goes with new_tokenizer: its embeddings were transferred, but their training did not finish. "
     "Fine-tune it as it is, or load it again to start over."
 )
-
-Step = Callable[[float], str]  # trains once, given the share of the budget that is gone, and says how it went
 
 
 def adapt_embeddings(
@@ -43,8 +39,10 @@ def adapt_embeddings(
     texts: Iterable[str],
     *,
     other_texts: Iterable[str] | None = None,
+    train_layers: bool = False,
     steps: int | None = None,
     minutes: float | None = None,
+    batch_size: int | None = None,
     bf16: bool = False,
     device: str | None = None,
     progress: bool = True,
@@ -52,144 +50,171 @@ def adapt_embeddings(
     """Move a pretrained model to `new_tokenizer` and teach it to read that, in place. Return the model.
 
     Rows that `transfer_embeddings` makes know nothing of how their tokens are used. This makes them, and then trains
-    on unlabelled text for a short while, so that fine-tuning has much less to repair.
+    on unlabelled text, so that fine-tuning has much less to repair. After an error or Ctrl-C the model is whole, and a
+    note on the exception says which tokenizer it goes with.
 
-    For a graft, only the rows of Japanese tokens are trained, the host's own among them. Text without Japanese
-    characters gives the same hidden states as before. The model must be one that writes text. It may have been
-    transferred or adapted already, as by `swe-tokenizer graft`. A step takes 7 runs of 40 tokens.
+    For a graft, only the rows of Japanese tokens are trained by default, so text without Japanese characters gives the
+    same hidden states as before. The model must be one that writes text. It may have been transferred or adapted
+    already, as by `swe-tokenizer graft`.
 
     For one of our tokenizers, each row is set from the old tokens that cover its text in `texts`. Then all embeddings
     and the lowest third of the layers are trained to give the hidden states that the model had with `old_tokenizer`.
-    A model that writes text also learns to predict the new tokens. A step takes 8 passages of up to 128 characters.
+    A model that writes text also learns to predict the new tokens.
 
-    - `texts`: unlabelled Japanese, like what the model will see. The first three million characters are used.
-    - `other_texts`: for a graft, text in the languages to keep. It makes up a seventh of each step, and teaches the
-      Japanese tokens to stay out of it. The default is a few lines of English and code.
-    - `steps`, `minutes`: the budget; the first to run out ends the training. With neither it is 500 steps. The same
-      steps and texts give the same result on a CPU. `minutes` covers the whole call to within a step, and less text is
-      used if time is short. Only the transfer, which takes seconds, is finished whatever the time.
-    - `bf16`: compute in bfloat16, which is quicker on processors that have it.
-    - `device`: where to train. By default a model on the CPU goes to a GPU if there is one. It comes back afterwards.
-    - `progress`: show progress on standard error.
-
-    After an error or Ctrl-C the model is whole, and a note on the exception says which tokenizer it goes with.
-
-    >>> from swe_tokenizer.corpus import read_texts
+    >>> from transformers import AutoModelForCausalLM, AutoTokenizer
     >>> from swe_tokenizer.hf import graft_tokenizer
-    >>> grafted = graft_tokenizer(host)  # doctest: +SKIP
-    >>> model = adapt_embeddings(model, host, grafted, read_texts("texts"), minutes=10)  # doctest: +SKIP
+    >>> model = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+    >>> host = AutoTokenizer.from_pretrained("distilbert/distilgpt2")
+    >>> grafted = graft_tokenizer(host, max_new_ids=500)
+    >>> texts, others = ["今日はいい天気です。"], ["It is a fine day."]
+    >>> model = adapt_embeddings(model, host, grafted, texts, other_texts=others, steps=1, progress=False)
+
+    Args:
+        texts: Unlabelled Japanese, like what the model will see. A graft counts 2.5 million characters for each minute
+            or ten steps, and at least three million. A switch uses the first three million.
+        other_texts: For a graft, text in the languages to keep. By default the model writes its own.
+        train_layers: For a graft, train the layers too, as `swe-tokenizer adapt` does. That gives much better
+            Japanese. Either way, other text gets at most 2% worse.
+        steps: The most steps to train for. With neither this nor `minutes` it is 500. The same steps and texts give
+            the same result on a CPU.
+        minutes: The most time to train for. The preparation comes on top, and at least one step is taken.
+        batch_size: For a graft, the windows of 128 Japanese tokens in a step. By default it suits the device.
+        bf16: Compute in bfloat16, which is quicker on processors that have it. A graft then leaves the weights in the
+            format that they have. Otherwise they are held in float32 meanwhile.
+        device: Where to train. By default a model on the CPU goes to a GPU if there is one. It comes back afterwards.
+        progress: Show progress on standard error.
     """
-    budget = Budget(steps, minutes)
+    budget = Budget(DEFAULT_STEPS if steps is None and minutes is None else steps, minutes)
     check_arguments(model, old_tokenizer, new_tokenizer)
-    from .placement import in_float32_on  # this imports torch, which check_arguments has found
+    from .placement import placed_for_training  # this imports torch, which check_arguments has found
 
-    job = _Job(model, old_tokenizer, new_tokenizer, budget, bf16=bf16)
-    if job.is_graft:
-        if job.needs_transfer:
-            check_graft(model, old_tokenizer, new_tokenizer)
+    if batch_size is not None and (type(batch_size) is not int or batch_size < 1):
+        raise ValueError(f"batch_size must be a whole number from 1 up, not {batch_size!r:.60}")
+    tokenizers = old_tokenizer, new_tokenizer
+    if is_switch := isinstance(new_tokenizer, SWETokenizerBase):
+        check_switch(model, *tokenizers)
+        graft_options = {"other_texts": other_texts, "train_layers": train_layers or None, "batch_size": batch_size}
+        if given := [name for name, value in graft_options.items() if value is not None]:
+            raise ValueError(f"{given[0]} is for a graft, and new_tokenizer is a switch; see graft_tokenizer")
+        stages = _switch(model, *tokenizers, take_japanese(texts), budget, bf16=bf16, visible=progress)
+        state = _UNCHANGED
     else:
-        check_switch(model, old_tokenizer, new_tokenizer)
-        if other_texts is not None:
-            raise ValueError("other_texts is for a graft, as a switch cannot keep other languages; see graft_tokenizer")
-    japanese = take_japanese(texts, lambda: budget.has_time(READING_SHARE))
-    others = [ENGLISH]
-    if other_texts is not None:
-        others = take_texts(other_texts, "other_texts", lambda: budget.has_time(OTHER_READING_SHARE))
-
+        state = _TRANSFERRED if has_graft_rows(model, new_tokenizer) else _UNCHANGED
+        if state == _UNCHANGED:
+            check_graft(model, *tokenizers)
+        japanese = some_texts(texts, "texts", must_be_japanese=True)
+        others = None if other_texts is None else some_texts(other_texts, "other_texts", must_be_japanese=False)
+        stages = _graft(
+            model, *tokenizers, japanese, others, budget, batch_size, layers=train_layers, bf16=bf16, visible=progress
+        )
     try:
-        with (
-            in_float32_on(model, device),
-            tqdm(desc="Adapting", total=1.0, bar_format=_BAR, disable=not progress) as bar,
-        ):
-            step = job.set_up_graft(japanese, others) if job.is_graft else job.set_up_switch(japanese)
-            budget.begin_training()
-            while step and (spent := budget.spent(job.steps_done)) < 1:
-                report = step(spent)
-                job.steps_done += 1
-                bar.set_postfix_str(f"step {job.steps_done}, {report}", refresh=False)
-                bar.update(min(budget.spent(job.steps_done), 1) - bar.n)
+        with placed_for_training(model, device, float32=is_switch or not bf16):
+            for state in stages:  # noqa: B007
+                pass
     except BaseException as error:
-        error.add_note(job.state())
+        error.add_note(state)
         raise
-    if not job.steps_done:
-        warnings.warn(f"no time was left for training; give more minutes. {job.state()}", stacklevel=2)
     return model
 
 
-class _Job:
-    """One adaptation. Each `set_up` method does all that precedes the training, and gives None if time runs out."""
+def _graft(
+    model: "PreTrainedModel",
+    host: PreTrainedTokenizerBase,
+    grafted: PreTrainedTokenizerBase,
+    texts: Iterable[str],
+    other_texts: Iterable[str] | None,
+    budget: Budget,
+    batch_size: int | None,
+    *,
+    layers: bool,
+    bf16: bool,
+    visible: bool,
+) -> Iterator[str]:
+    """Do the work, and yield the model's state each time that it changes."""
+    from .directions import linear_layers
+    from .lesson import prepare_lesson
+    from .other_text import english_passages
+    from .running import check_writes_text
+    from .tables import find_tables
+    from .teaching import Limit, teach
+    from .tokens import graft_tokens
+    from .training import Progress
 
-    def __init__(self, model: Any, old_tokenizer: Any, new_tokenizer: Any, budget: Budget, *, bf16: bool) -> None:
-        self._model, self._old, self._new = model, old_tokenizer, new_tokenizer
-        self._budget, self._bf16 = budget, bf16
-        self.is_graft = not isinstance(new_tokenizer, SWETokenizerBase)
-        self.needs_transfer = not (self.is_graft and has_graft_rows(model, new_tokenizer))
-        self.steps_done = 0
-        self._state = _UNCHANGED.format("old_tokenizer" if self.needs_transfer else "new_tokenizer")
-
-    def state(self) -> str:
-        return self._state.format(self.steps_done)
-
-    @contextmanager
-    def _changing_model(self) -> Iterator[None]:
+    tables = find_tables(model)
+    check_writes_text(model)
+    is_host = not has_graft_rows(model, grafted)
+    passages = english_passages()
+    if other_texts is not None:
+        other_texts = list(up_to(other_texts, MAX_CHARACTERS))
+        if sum(map(len, other_texts)) >= _ENOUGH_TO_HOLD_BACK:
+            held_back = HeldBack(other_texts, "other_texts")
+            other_texts, passages = list(held_back), held_back.passages()
+    limit = Limit(passages, bits_per_character(model, host if is_host else grafted, passages, context=CONTEXT))
+    if is_host:
         with interrupts_held():
-            self._state = _HALF_CHANGED
-            yield
-            self._state = _TRANSFERRED
+            yield _HALF_CHANGED
+            extend_embeddings(model, tables, host, grafted)
+            yield _TRANSFERRED
+    mark_unsaved(model)
 
-    def set_up_graft(self, japanese: list[str], others: list[str]) -> Step | None:
-        from .japanese_rows import JapaneseRows
-        from .passes import check_writes_text
-        from .tables import find_tables
-        from .windows import Windows
+    tokens = graft_tokens(grafted)
+    lesson = prepare_lesson(
+        model,
+        grafted,
+        tokens,
+        texts,
+        other_texts,
+        budget=budget,
+        layers=linear_layers(model) if layers else (),
+        bf16=bf16,
+        report=lambda step: None,
+        visible=visible,
+    )
+    teach(model, grafted, tokens, lesson, limit, Progress(), batch_size=batch_size, bf16=bf16, visible=visible)
 
-        model, host, grafted, budget = self._model, self._old, self._new, self._budget
-        tables = find_tables(model)
-        check_writes_text(model)
-        windows = Windows(grafted, japanese, model, lambda: budget.has_time(CUTTING_SHARE))
-        other_windows = Windows(grafted, others, model, lambda: budget.has_time(OTHER_CUTTING_SHARE))
-        pieces = host_pieces(host, grafted) if self.needs_transfer else None
-        with self._changing_model():
-            if pieces is not None:
-                extend_embeddings(model, tables, host, grafted, pieces)
-        if not budget.has_time():
-            return None
 
-        rows = JapaneseRows(
-            model, japanese_ids(grafted), first_graft_id(grafted), windows, other_windows, bf16=self._bf16
-        )
-        rows.start()
-        return lambda spent: f"loss {rows.step(spent):.3f}"
+def _switch(
+    model: "PreTrainedModel",
+    old: PreTrainedTokenizerBase,
+    new: SWETokenizerBase,
+    texts: list[str],
+    budget: Budget,
+    *,
+    bf16: bool,
+    visible: bool,
+) -> Iterator[str]:
+    """Do the work, and yield the model's state each time that it changes."""
+    import torch
 
-    def set_up_switch(self, japanese: list[str]) -> Step | None:
-        from . import layers, starting
-        from .distillation import Distiller
-        from .tables import find_tables
+    from . import layers
+    from .distillation import Distiller
+    from .frequencies import match_frequencies
+    from .starting import rows_from_context
+    from .tables import find_tables
+    from .training import Progress, train
 
-        model, old, new, budget = self._model, self._old, self._new, self._budget
-        tables = find_tables(model)
-        layers.split_layers(model)
-        new_cuts, old_cuts = cut_both(passages_of(japanese), new, old, model, lambda: budget.has_time(CUTTING_SHARE))
-        layers.check_trainable(model, old_cuts[0])
-        is_decoder = layers.is_decoder(model, old_cuts[0])
-        teacher = layers.copy_lower_part(model)
-        carry_chat_template(model, old, new)
-        pieces = find_pieces(old, new)
-        if budget.has_time():
-            pieces = prefer_whole_tokens(pieces, old, new)
-        with self._changing_model():
-            dropped = replace_embeddings(model, tables, old, new, pieces)
-        for message in dropped:
-            warnings.warn(message, stacklevel=3)
-        if not budget.has_time():
-            return None
+    tables = find_tables(model)
+    layers.split_layers(model)
+    new_cuts, old_cuts = cut_both(passages_of(texts), new, old, model)
+    layers.check_trainable(model, old_cuts[0])
+    is_decoder = layers.is_decoder(model, old_cuts[0])
+    teacher = layers.copy_lower_part(model)
+    carry_chat_template(model, old, new)
+    pieces = prefer_whole_tokens(find_pieces(old, new), old, new)
+    with interrupts_held():
+        yield _HALF_CHANGED
+        dropped = replace_embeddings(model, tables, old, new, pieces)
+        yield _TRANSFERRED
+    for message in dropped:
+        warnings.warn(message, stacklevel=3)
 
-        rows, old_rows = model.get_input_embeddings().weight, teacher.get_input_embeddings().weight
-        textless = [*new.all_special_ids, *new.byte_token_ids.values()]
-        starting.rows_from_context(rows, old_rows, new_cuts, old_cuts, skip=textless)
-        if not budget.has_time():
-            return None
-        distiller = Distiller(model, teacher, new_cuts, old_cuts, is_decoder=is_decoder, bf16=self._bf16)
-        if distiller.writes_text:
-            starting.match_frequencies(model, new_cuts, budget.has_time)
-        return lambda spent: f"distance {distiller.step(spent):.3f}"
+    rows, old_rows = model.get_input_embeddings().weight, teacher.get_input_embeddings().weight
+    rows_from_context(rows, old_rows, new_cuts, old_cuts, skip=[*new.all_special_ids, *new.byte_token_ids.values()])
+    distiller = Distiller(model, teacher, new_cuts, old_cuts, is_decoder=is_decoder, bf16=bf16)
+    if distiller.writes_text:
+        ids = torch.from_numpy(all_ids(new_cuts))
+        counts = ids.bincount(minlength=len(rows))
+        if new.eos_token_id is not None:
+            counts[new.eos_token_id] += len(new_cuts)  # the passages hold no end token, but the model must still stop
+        match_frequencies(model, ids, counts, [torch.arange(len(rows), device=model.device)])
+    train(distiller, budget, Progress(), visible=visible)

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy
@@ -61,9 +61,7 @@ def cut(tokenizer: Any, passages: list[str]) -> Iterator[Cut]:
             yield Cut(numpy.array(ids, numpy.int64), starts, ends)
 
 
-def cut_both(
-    passages: list[str], new_tokenizer: Any, old_tokenizer: Any, model: Any, has_time: Callable[[], bool]
-) -> tuple[list[Cut], list[Cut]]:
+def cut_both(passages: list[str], new_tokenizer: Any, old_tokenizer: Any, model: Any) -> tuple[list[Cut], list[Cut]]:
     """The passages that the old tokenizer can read, as each tokenizer cuts them, within the model's positions."""
     limit = min(old_tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", math.inf) - 2)
     new_cuts, old_cuts = [], []
@@ -71,8 +69,6 @@ def cut_both(
         if ((old.starts >= 0) & (old.starts < old.ends) & (old.ends <= len(passage))).any():
             new_cuts.append(Cut(*(column[: int(limit)] for column in new)))
             old_cuts.append(Cut(*(column[: int(limit)] for column in old)))
-            if not has_time():
-                break
     if not old_cuts:
         raise ValueError(
             "old_tokenizer knows nothing in these texts, so the model has nothing to teach; use transfer_embeddings"

@@ -1,37 +1,37 @@
-"""How long an adaptation may take."""
+"""How long a model may train."""
 
 import math
+from dataclasses import dataclass
 from numbers import Integral, Real
 from time import monotonic
 
-DEFAULT_STEPS = 500
-
+_STEPS_PER_MINUTE = 10  # of a small model on one core, to size the preparation by
 _NO_TRAINING = "for no training at all, use transfer_embeddings"
 
 
-class Budget:
-    """A number of steps, a time, or both. The time runs from now, so the setup has to ask before each of its stages."""
+def clock() -> float:
+    return monotonic()
 
-    def __init__(self, steps: int | None, minutes: float | None) -> None:
+
+@dataclass(frozen=True)
+class Budget:
+    """A number of steps, a time, or both. The first to run out ends the training."""
+
+    steps: int | None = None
+    minutes: float | None = None
+
+    def __post_init__(self) -> None:
+        steps, minutes = self.steps, self.minutes
         if steps is not None and (isinstance(steps, bool) or not isinstance(steps, Integral) or steps < 1):
             raise ValueError(f"steps must be a whole number from 1 up, not {steps!r:.60}; {_NO_TRAINING}")
         if minutes is not None and (not isinstance(minutes, Real) or not 0 < minutes < math.inf):
             raise ValueError(f"minutes must be a number above 0, not {minutes!r:.60}; {_NO_TRAINING}")
-        self._steps = steps or (math.inf if minutes else DEFAULT_STEPS)
-        self._seconds = 60 * (minutes or math.inf)
-        self._began = monotonic()
-        self._setup_seconds = 0.0
 
-    def has_time(self, share: float = 1.0) -> bool:
-        """Whether less than this share of the time is gone."""
-        return monotonic() - self._began < share * self._seconds
+    @property
+    def in_minutes(self) -> float:
+        """Roughly, if it was given in steps."""
+        return min(self.minutes or math.inf, (self.steps or math.inf) / _STEPS_PER_MINUTE)
 
-    def begin_training(self) -> None:
-        self._setup_seconds = monotonic() - self._began
-
-    def spent(self, done: int) -> float:
-        """The share of the training that is over after `done` steps."""
-        seconds = monotonic() - self._began
-        if seconds >= self._seconds:
-            return 1.0
-        return max(done / self._steps, (seconds - self._setup_seconds) / (self._seconds - self._setup_seconds))
+    def spent(self, steps: int, seconds: float) -> float:
+        """The share that is gone. However short the time, there is one step."""
+        return max(steps / (self.steps or math.inf), seconds / 60 / (self.minutes or math.inf)) if steps else 0.0

@@ -2,15 +2,10 @@
 
 from typing import Any
 
-from ..graft.tokenizer import graft_record
+from ..graft.record import graft_record
 from ..hf.base import SWETokenizerBase
-from ..saved.model import GRAFT_KEY, VOCABULARY_KEY
-from .grafted import has_graft_rows, stored_record
-from .parts import check_old_tokenizer, id_count, vocabulary_checksum
-
-# Publishers round the number of rows up, or leave room for later tokens. Far more rows mean another tokenizer.
-_MAX_SPARE_ROWS = 1500
-_MAX_SPARE_SHARE = 0.05  # of the ids, if that is more
+from ..saved.model import GRAFT_KEY, VOCABULARY_KEY, has_rows_for, id_count
+from .parts import check_old_tokenizer, vocabulary_checksum
 
 
 def check_arguments(model: Any, old_tokenizer: object, new_tokenizer: object) -> None:
@@ -64,6 +59,18 @@ def check_switch(model: Any, old_tokenizer: Any, new_tokenizer: SWETokenizerBase
         )
 
 
+def stored_record(tokenizer: Any) -> dict[str, Any] | None:
+    """The tokenizer's latest graft, as a model's config names it."""
+    record = graft_record(tokenizer)
+    return None if record is None else record.stored()
+
+
+def has_graft_rows(model: Any, grafted: Any) -> bool:
+    """Whether the model has been through a transfer to this very tokenizer."""
+    is_recorded = getattr(model.config, GRAFT_KEY, None) == stored_record(grafted)
+    return is_recorded and len(model.get_input_embeddings().weight) >= id_count(grafted)
+
+
 def check_graft(model: Any, host: Any, grafted: Any) -> None:
     """Raise unless the model goes with the host, and `grafted` has all of the host's ids."""
     if has_graft_rows(model, grafted):
@@ -81,12 +88,8 @@ def check_graft(model: Any, host: Any, grafted: Any) -> None:
 
 
 def _check_row_count(model: Any, old_tokenizer: Any, new_tokenizer: Any) -> None:
-    """Rows may be spare. They may be missing only for added tokens, such as a pad token that came after training."""
     rows, ids = len(model.get_input_embeddings().weight), id_count(old_tokenizer)
-    without_row = set(range(rows, ids))
-    is_too_short = not without_row <= set(old_tokenizer.get_added_vocab().values())
-    is_too_long = rows - ids > max(_MAX_SPARE_ROWS, _MAX_SPARE_SHARE * ids)
-    if is_too_short or is_too_long:
+    if not has_rows_for(rows, old_tokenizer):
         remedy = "pass the tokenizer that the model was trained with"
         if rows == len(new_tokenizer):
             remedy = "it already fits new_tokenizer, so if it has been transferred, use it as it is"

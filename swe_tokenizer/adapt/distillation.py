@@ -3,7 +3,6 @@
 import itertools
 import random
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import Any
 
 import numpy
@@ -12,6 +11,8 @@ from torch import Tensor
 
 from .alignment import Cut, all_ids, overlaps
 from .layers import inputs_for, lower_states, next_tokens, split_layers
+from .running import precision
+from .training import Learner
 
 BATCH_SIZE = 8  # passages
 POOL = 16  # batches whose passages are sorted by length together, for less padding
@@ -66,12 +67,13 @@ def _positions(cuts: list[Cut]) -> Tensor:
     return torch.cat([torch.arange(len(each.ids)) for each in cuts])
 
 
-class Distiller:
-    """Takes training steps on `model`, with `teacher` as the model was before its embeddings were replaced."""
+class Distiller(Learner):
+    """Trains `model`, with `teacher` as the model was before its embeddings were replaced."""
 
     def __init__(
         self, model: Any, teacher: Any, new_cuts: list[Cut], old_cuts: list[Cut], *, is_decoder: bool, bf16: bool
     ) -> None:
+        super().__init__()
         self._model, self._teacher = model, teacher
         self._new_cuts, self._old_cuts = new_cuts, old_cuts
         self._is_decoder, self._bf16 = is_decoder, bf16
@@ -83,31 +85,27 @@ class Distiller:
         if self.writes_text:
             embeddings |= dict.fromkeys(model.get_output_embeddings().parameters())
         layers = [parameter for layer in split_layers(model)[0] for parameter in layer.parameters()]
-        self._parameters = [*embeddings, *layers]
         model.requires_grad_(requires_grad=False)
-        for parameter in self._parameters:
+        for parameter in (*embeddings, *layers):
             parameter.requires_grad = True
-        groups = [{"params": list(embeddings), "peak": EMBEDDING_RATE}, {"params": layers, "peak": LAYER_RATE}]
-        self._optimizer = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
+        self._groups = [{"params": list(embeddings), "lr": EMBEDDING_RATE}, {"params": layers, "lr": LAYER_RATE}]
 
-    def step(self, spent: float) -> float:
-        """Learn from one batch, when the share `spent` of the budget is gone. Return the distance before the step."""
-        with torch.enable_grad():
-            loss, distance = self._loss(next(self._batches))
-            loss.backward()
-        if not torch.nn.utils.clip_grad_norm_(self._parameters, 1.0).isfinite():
-            raise FloatingPointError("the gradient is not finite; check that the model worked with its old tokenizer")
-        for group in self._optimizer.param_groups:
-            group["lr"] = group["peak"] * min(0.1 + spent / WARMUP, 1 - spent)
-        self._optimizer.step()
-        self._optimizer.zero_grad()
-        return float(distance.item())
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return self._groups
+
+    def pace(self, step: int, spent: float) -> float:
+        return min(0.1 + spent / WARMUP, 1 - spent)
+
+    def forward(self, step: int) -> Tensor:
+        loss, distance = self._loss(next(self._batches))
+        self.status = f"distance {distance.item():.3f}"
+        return loss
 
     def _loss(self, numbers: list[int]) -> tuple[Tensor, Tensor]:
         """The loss on these passages, and the part of it that is the distance to the old model."""
         new_cuts, old_cuts = [self._new_cuts[at] for at in numbers], [self._old_cuts[at] for at in numbers]
         inputs = inputs_for(self._model, new_cuts)
-        with torch.autocast(inputs["input_ids"].device.type, torch.bfloat16) if self._bf16 else nullcontext():
+        with precision(self._model, bf16=self._bf16):
             with torch.no_grad():
                 old_states, _ = lower_states(self._teacher, inputs_for(self._teacher, old_cuts))
             states, output = lower_states(self._model, inputs, finish=self.writes_text)

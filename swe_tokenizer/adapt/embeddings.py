@@ -1,31 +1,27 @@
 """Giving a model one embedding for each id of a new tokenizer."""
 
-import itertools
 import warnings
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from transformers import PreTrainedTokenizerBase
 
 from ..basics.interrupts import interrupts_held
+from ..graft.host import Host
 from ..hf.base import SWETokenizerBase
-from ..saved.model import GRAFT_KEY
+from ..saved.model import GRAFT_KEY, id_count
 from .chat import carry_chat_template
-from .checks import check_arguments, check_graft, check_switch, position_counter
-from .grafted import host_pieces, stored_record
-from .parts import Parts, find_pieces, id_count
+from .checks import check_arguments, check_graft, check_switch, position_counter, stored_record
+from .parts import Parts, find_pieces
 from .settings import update_settings
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from .tables import Table
 
 Model = TypeVar("Model")
 
-# A token of several pieces is rarer than any of them: its output bias is lowered by this for each piece past the first.
-_BIAS_PER_PIECE = 1.5
-# How far the row of something new lies from the mean row, as a share of the old rows' own spread.
-_NEW_ROW_SPREAD = 0.5
+# PEFT gives an adapter this as the name of its base, so loading the adapter fails, and shows these words.
+_UNSAVED = "this model's embeddings were changed in memory: save it, and load that folder as the adapter's base"
 
 
 def transfer_embeddings(
@@ -48,10 +44,10 @@ def transfer_embeddings(
 
     >>> from transformers import AutoModelForCausalLM, AutoTokenizer
     >>> from swe_tokenizer.hf import graft_tokenizer
-    >>> model = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")  # doctest: +SKIP
-    >>> host = AutoTokenizer.from_pretrained("distilbert/distilgpt2")  # doctest: +SKIP
-    >>> grafted = graft_tokenizer(host)  # doctest: +SKIP
-    >>> transfer_embeddings(model, host, grafted).config.vocab_size == len(grafted)  # doctest: +SKIP
+    >>> model = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+    >>> host = AutoTokenizer.from_pretrained("distilbert/distilgpt2")
+    >>> grafted = graft_tokenizer(host)
+    >>> transfer_embeddings(model, host, grafted).config.vocab_size >= len(grafted)
     True
     """
     check_arguments(model, old_tokenizer, new_tokenizer)
@@ -68,9 +64,7 @@ def transfer_embeddings(
             warnings.warn(message, stacklevel=2)
     else:
         check_graft(model, old_tokenizer, new_tokenizer)
-        pieces = host_pieces(old_tokenizer, new_tokenizer)
-        with interrupts_held():
-            extend_embeddings(model, tables, old_tokenizer, new_tokenizer, pieces)
+        extend_embeddings(model, tables, old_tokenizer, new_tokenizer)
     return model
 
 
@@ -78,54 +72,47 @@ def replace_embeddings(
     model: Any, tables: "list[Table]", old_tokenizer: Any, new_tokenizer: SWETokenizerBase, pieces: Parts
 ) -> list[str]:
     """Make each new id's row from the old rows that `pieces` lists for it. Return a warning on each thing dropped."""
+    from ..graft.rows import mixed
     from .tables import replace_tables
 
     used = id_count(old_tokenizer)
     # Everything is computed before anything is changed, so that a failure leaves the model whole.
-    new_rows = [_mix(table.rows[:used], pieces) for table in tables]
+    new_rows = [mixed(table.rows[:used], pieces) for table in tables]
     _move_padding(model, tables, new_tokenizer.pad_token_id)
     replace_tables(model, tables, new_rows)
+    mark_unsaved(model)
     return update_settings(model, old_tokenizer, new_tokenizer, pieces)
 
 
-def extend_embeddings(model: Any, tables: "list[Table]", host: Any, grafted: Any, pieces: Parts) -> None:
-    """Keep the host's rows, and make one for each further id from the rows that `pieces` lists for it."""
-    import torch
-
+def extend_embeddings(model: Any, tables: "list[Table]", host: Any, grafted: Any) -> None:
+    """Keep the host's rows, and make one for each further id."""
+    from ..graft.rows import Extension
     from .tables import replace_tables
 
-    used = id_count(host)
-    size = max(id_count(grafted), len(model.get_input_embeddings().weight))
-    new_rows = []
-    for table in tables:
-        kept = table.rows[:used]
-        missing: Parts = [[id_] for id_ in range(len(kept), used)]
-        still_spare: Parts = [[id_] for id_ in range(id_count(grafted), size)]
-        rows = torch.cat([kept, _mix(kept, missing + pieces + still_spare).to(kept)])
-        spare = slice(id_count(grafted), len(table.rows))
-        rows[spare] = table.rows[spare]
-        new_rows.append(rows)
-    replace_tables(model, tables, new_rows)
-    setattr(model.config, GRAFT_KEY, stored_record(grafted))
+    extension = Extension.of(Host(host.backend_tokenizer.to_str()), grafted.backend_tokenizer)
+    new_rows = [extension.extended(table.rows) for table in tables]
+    with interrupts_held():
+        replace_tables(model, tables, new_rows)
+        setattr(model.config, GRAFT_KEY, stored_record(grafted))
+        mark_unsaved(model)
 
 
-def _mix(old: "Tensor", pieces: Parts) -> "Tensor":
-    """Return the mean of each token's pieces, for a matrix or a bias. An id that has no row counts as something new."""
+def mark_unsaved(model: Any) -> None:
+    """An adapter holds only the name of its base model. That name must not lead to the old embeddings."""
+    if model.name_or_path != _UNSAVED:
+        model.name_or_path = _UNSAVED
+        model.get_input_embeddings().register_forward_pre_hook(partial(_refuse_adapter, model))
+
+
+def _refuse_adapter(model: Any, *_: object) -> None:
     import torch
 
-    rows = old.to("cpu", torch.float32).reshape(len(old), -1)
-    flat = list(itertools.chain.from_iterable(pieces))
-    unknown = dict.fromkeys(piece for piece in flat if isinstance(piece, str) or piece >= len(rows))
-    places = {piece: place for place, piece in enumerate(unknown, len(rows))}
-    # Equal rows could not be told apart at first, so each new thing gets some noise of its own.
-    noise = torch.randn(len(places), rows.shape[1], generator=torch.Generator().manual_seed(0))
-    fresh = rows.mean(0) + noise * rows.std(0) * (_NEW_ROW_SPREAD if old.dim() > 1 else 0.0)
-    counts = torch.tensor([len(found) for found in pieces])
-    indices = torch.tensor([places.get(piece, piece) for piece in flat])
-    means = torch.nn.functional.embedding_bag(indices, torch.cat([rows, fresh]), counts.cumsum(0) - counts, mode="mean")
-    if old.dim() == 1:
-        return means[:, 0] - _BIAS_PER_PIECE * (counts - 1)
-    return means.reshape(len(pieces), *old.shape[1:])
+    is_training = model.training and torch.is_grad_enabled()
+    if is_training and "peft_config" in vars(model) and model.name_or_path == _UNSAVED:
+        raise ValueError(
+            "this model's embeddings were changed in memory, so an adapter that is trained on it could not be loaded "
+            "again. Save the model with save_pretrained, load that folder, and pass that to get_peft_model"
+        )
 
 
 def _move_padding(model: Any, tables: "list[Table]", pad_id: int | None) -> None:

@@ -76,11 +76,6 @@ def check_old_tokenizer(old_tokenizer: object) -> None:
         )
 
 
-def id_count(tokenizer: Any) -> int:
-    """Not `len`, which counts strings in some classes and so can be less."""
-    return int(max(tokenizer.get_vocab().values())) + 1
-
-
 def token_texts(tokenizer: Any) -> dict[int, str]:
     """The text that each ordinary token adds in mid-sentence: " the" for `▁the` and `Ġthe`, and "ing" for `##ing`.
 

@@ -1,17 +1,37 @@
 """Where and in which number format a model is trained."""
 
 import contextlib
+import re
 from collections.abc import Iterator
-from typing import Any
 
 import torch
+from transformers import PreTrainedModel
 
 from ..basics.interrupts import interrupts_held
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """On a CPU, torch raises a plain RuntimeError."""
+    is_said = isinstance(error, RuntimeError) and re.search("out of memory|can't allocate memory", str(error))
+    return bool(is_said) or isinstance(error, MemoryError | torch.OutOfMemoryError)
+
+
 @contextlib.contextmanager
-def in_float32_on(model: Any, device: str | None) -> Iterator[None]:
-    """Put the model in float32 and evaluation mode on the training device, and afterwards back as it was.
+def explaining_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        raise MemoryError(
+            "the device ran out of memory. Lower the batch size (--batch-size, or batch_size), keep the weights in "
+            "bfloat16 (--bf16, or bf16=True), or graft fewer pieces (--max-new-ids)"
+        ) from error
+
+
+@contextlib.contextmanager
+def placed_for_training(model: PreTrainedModel, device: str | None, *, float32: bool) -> Iterator[None]:
+    """Put the model in evaluation mode on the training device, and afterwards back as it was.
 
     Gradients are off meanwhile; each training step turns them on for itself.
     """
@@ -24,12 +44,12 @@ def in_float32_on(model: Any, device: str | None) -> Iterator[None]:
     if device is None and home.type == "cpu":
         device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
     try:
-        for parameter in parameters.values():  # not model.float(), as buffers could not be restored exactly
+        for parameter in parameters.values() if float32 else ():  # model.float() would round buffers on the way back
             parameter.data = parameter.data.float()
         if device:
             model.to(device)
         model.eval()
-        with torch.no_grad():
+        with torch.no_grad(), explaining_lack_of_memory():
             yield
     finally:
         with interrupts_held():

@@ -12,9 +12,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-_SIZE_SETTINGS = ("vocab_size", "vocab_size_per_layer_input", "unpadded_vocab_size", "decoder_vocab_size")
-# These look up a hash of neighbouring ids, so their tables have no row that belongs to one token.
-_HASH_SETTINGS = ("ngram_vocab_size_base", "ngram_vocab_size_ratio", "encoder_hash_byte_group_vocab")
+from ..saved.model import HASH_SETTINGS, SIZE_SETTINGS
 
 
 class Table(NamedTuple):
@@ -31,7 +29,7 @@ def find_tables(model: Any) -> list[Table]:
     """Return each of the model's tables once, however often it is tied. Raise if one of them cannot be transferred."""
     embeddings = model.get_input_embeddings().weight
     size = len(embeddings)
-    if any(getattr(model.config, name, None) for name in _HASH_SETTINGS):
+    if any(getattr(model.config, name, None) for name in HASH_SETTINGS):
         raise _cannot_move(model, "embeddings for runs of ids")
     part, small, large = _blank_pair(model, size + 1, size + 2)
     parameters = dict(part.named_parameters(remove_duplicate=False))
@@ -71,7 +69,7 @@ def replace_tables(model: Any, tables: list[Table], new_rows: list[Tensor]) -> N
             module.num_embeddings = len(module.weight)
         elif isinstance(module, torch.nn.Linear) and module.weight.is_floating_point():
             module.out_features, module.in_features = module.weight.shape
-        for name in _SIZE_SETTINGS:
+        for name in SIZE_SETTINGS:
             if vars(module).get(name) == getattr(model.config, name, -1):  # a copy of the setting
                 setattr(module, name, size)
     _set_size(model.config, size)
@@ -103,7 +101,7 @@ def _blank_shapes(model: Any, size: int) -> dict[str, Any]:
 
 
 def _set_size(config: Any, size: int) -> None:
-    for name in _SIZE_SETTINGS:
+    for name in SIZE_SETTINGS:
         if getattr(config, name, None) is not None:
             setattr(config, name, size)
 

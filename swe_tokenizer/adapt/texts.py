@@ -1,77 +1,80 @@
 """Reading the texts that the user gives for an adaptation."""
 
+import itertools
+import random
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
-MAX_CHARACTERS = 3_000_000  # read from the texts; more would take longer to cut than a short adaptation has
+from ..basics.checks import checked_texts, first_characters
+
+MAX_CHARACTERS = 3_000_000  # that a switch reads
 PASSAGE = 128  # characters
-
-# What a graft is adapted on beside Japanese, unless the user gives other text.
-ENGLISH = """The town library opens at nine on weekdays, and most of its early visitors come for the newspapers. Last \
-year it began to lend tools as well as books. "People were surprised," said the director, "but a drill is used for \
-ten minutes in its whole life."
-
-Q: How do I reset my password?
-A: Click on Settings, then enter your email address. If that doesn't work, let us know and we'll help!
-
-## Rivers
-A delta (named after the Greek letter) forms where a river drops its sediment. There are three main types:
-1. wave-dominated, such as that of the Nile, about 240 km wide;
-2. tide-dominated;
-3. river-dominated.
-
-hey, sorry I missed your call yesterday... are we still on for Friday? I can bring snacks :)
-
-for line in open(path):
-    name, _, count = line.partition(",")  # the second column is a number
-    totals[name] += int(count)
-print("Done")
-"""
 
 _SENTENCE = re.compile(r"[^。\n]*[。\n]+|[^。\n]+")
 _KANA = re.compile("[ぁ-ゖァ-ヺｦ-ﾝ]")
 _MIN_KANA_SHARE = 0.01
+_CHECKED_CHARACTERS = 1_000_000
+_HELD_PASSAGE, _HELD_PASSAGES = 250, 24  # characters in each, and how many are scored
+_FIRST_GAP = 2500  # characters between two passages that are held back; the gaps then grow
 
 
-def checked_texts(texts: Iterable[str], name: str) -> Iterator[str]:
-    """The texts of the argument `name`, without the blank ones."""
-    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
-        raise TypeError(
-            f"{name} must be an iterable of texts, not the one {type(texts).__name__} {texts!r:.60}; "
-            "put a text in a list, and read files with swe_tokenizer.corpus.read_texts"
-        )
-    for number, text in enumerate(texts, 1):
-        if not isinstance(text, str):
-            raise TypeError(f"{name}: text {number} must be a str, not {text!r:.60}")
-        if surrogate := re.search("[\ud800-\udfff]", text):
-            raise ValueError(f"{name} holds the lone surrogate {surrogate[0]!r}; read the files in their own encoding")
-        if text.strip():
-            yield text
-
-
-def take_texts(texts: Iterable[str], name: str, has_time: Callable[[], bool] = lambda: True) -> list[str]:
-    """The first MAX_CHARACTERS of the argument `name`, or what comes while there is time. Blank texts are left out."""
-    taken = []
-    room = MAX_CHARACTERS
-    for text in checked_texts(texts, name):
-        taken.append(text[:room])
-        room -= len(text)
-        if room <= 0 or (taken and not has_time()):
+def some_texts(texts: Iterable[str], name: str, *, must_be_japanese: bool) -> Iterator[str]:
+    """Check the start of the argument `name` at once, and the rest as it is read. Blank texts are left out."""
+    texts = checked_texts(texts, name)
+    start, size = [], 0
+    for text in texts:
+        start.append(text)
+        if (size := size + len(text)) >= _CHECKED_CHARACTERS:
             break
-    if not taken:
+    if not start:
         raise ValueError(f"{name} is empty; give some text, of the kind that the model will see")
-    return taken
-
-
-def take_japanese(texts: Iterable[str], has_time: Callable[[], bool] = lambda: True) -> list[str]:
-    taken = take_texts(texts, "texts", has_time)
-    joined = "".join(taken)
-    if len(_KANA.findall(joined)) < _MIN_KANA_SHARE * len(joined):
+    if must_be_japanese and sum(len(_KANA.findall(text)) for text in start) < _MIN_KANA_SHARE * size:
         raise ValueError(
-            "texts is not Japanese: under 1% of it is hiragana or katakana. Give Japanese text, "
+            f"{name} is not Japanese: under 1% of it is hiragana or katakana. Give Japanese text, "
             "and check that the right field is read in the right encoding"
         )
-    return taken
+    return itertools.chain(start, texts)
+
+
+def take_japanese(texts: Iterable[str]) -> list[str]:
+    return first_characters(some_texts(texts, "texts", must_be_japanese=True), MAX_CHARACTERS)
+
+
+def up_to(texts: Iterable[str], characters: int) -> Iterator[str]:
+    for text in texts:
+        yield text[:characters]
+        if (characters := characters - len(text)) <= 0:
+            return
+
+
+class HeldBack:
+    """Iterating gives the texts without some passages from all over them, which are kept for scoring."""
+
+    def __init__(self, texts: Iterable[str], name: str) -> None:
+        self._texts, self._name = texts, name
+        self._passages: list[str] = []
+
+    def __iter__(self) -> Iterator[str]:
+        passage, gap, has_given = "", 0, False
+        for text in self._texts:
+            while text:
+                if gap > 0:
+                    # A text is cut only if it is long, since its end teaches the model to stop.
+                    size = len(text) if len(text) < gap + _FIRST_GAP else gap
+                    gap, has_given = gap - size, True
+                    yield text[:size]
+                else:
+                    size = _HELD_PASSAGE - len(passage)
+                    passage += text[:size] + "\n" * (len(text) < size)
+                    if len(passage) >= _HELD_PASSAGE:
+                        self._passages.append(passage)
+                        passage, gap = "", _FIRST_GAP * (1 + len(self._passages) // 4)
+                text = text[size:]
+        if not has_given:
+            raise ValueError(f"{self._name} is too short to train on a part of it and score another; give more text")
+
+    def passages(self) -> list[str]:
+        return random.Random(0).sample(self._passages, min(len(self._passages), _HELD_PASSAGES))
 
 
 def passages_of(texts: list[str]) -> list[str]:

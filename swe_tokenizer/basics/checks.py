@@ -3,6 +3,7 @@
 import operator
 import os
 import re
+from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any
 
@@ -34,6 +35,33 @@ def check_text(text: object, name: str = "text") -> None:
             f"{name} holds the lone surrogate {text[error.start]!r} (U+{ord(text[error.start]):04X}) at index "
             f"{error.start}, which is no character; decode its source with the right encoding"
         ) from None
+
+
+def checked_texts(texts: Iterable[str], name: str) -> Iterator[str]:
+    """The texts of the argument `name`, without the blank ones."""
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise TypeError(
+            f"{name} must be an iterable of texts, not the one {type(texts).__name__} {texts!r:.60}; "
+            "put a text in a list, and read files with swe_tokenizer.corpus.read_texts"
+        )
+    for number, text in enumerate(texts, 1):
+        if not isinstance(text, str):
+            raise TypeError(f"{name}: text {number} must be a str, not {text!r:.60}")
+        if surrogate := re.search("[\ud800-\udfff]", text):
+            raise ValueError(f"{name} holds the lone surrogate {surrogate[0]!r}; read the files in their own encoding")
+        if text.strip():
+            yield text
+
+
+def first_characters(texts: Iterable[str], count: int) -> list[str]:
+    """The first texts, with the last one cut so that they have at most `count` characters in all."""
+    taken = []
+    for text in texts:
+        taken.append(text[:count])
+        count -= len(text)
+        if count <= 0:
+            break
+    return taken
 
 
 def check_dropout(dropout: Any, seed: object = None) -> None:

@@ -160,7 +160,7 @@ def write_files(
     """Write `files`, which are named by their paths within `folder`, as `staged_folder` does. Return their paths."""
     with staged_folder(folder, displaced, last=last) as stage:
         for name, content in files.items():
-            (stage / name).parent.mkdir(exist_ok=True)
+            (stage / name).parent.mkdir(parents=True, exist_ok=True)
             (stage / name).write_bytes(content)
     return tuple(str(Path(folder, name)) for name in files)
 

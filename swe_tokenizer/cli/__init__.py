@@ -30,6 +30,7 @@ _COMMANDS = (
     "evaluate",
     "convert",
     "graft",
+    "adapt",
     "push",
     "gguf",
 )
@@ -61,7 +62,7 @@ class _LazyGroup(click.Group):
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
             ctx.exit(130)
-        except (ValueError, OSError, ImportError) as error:
+        except (ValueError, OSError, ImportError, MemoryError, FloatingPointError) as error:
             raise click.ClickException(_describe(error)) from error
 
 
@@ -128,8 +129,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper) and not (stream.isatty() and "あ".encode(stream.encoding, "ignore")):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.formatwarning = _format_warning
-    # No command does linear algebra, and NumPy's idle threads would spin on the workers' cores.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # No command needs torch, but transformers would advise that it is missing.
+    # No command does linear algebra in NumPy, whose idle threads would spin on the workers' cores.
+    if sys.argv[1:2] != ["adapt"]:  # on Arm, torch has the same library
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Most commands need no torch, but transformers would advise that it is missing.
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     group(prog_name="swe-tokenizer", windows_expand_args=False)

@@ -38,7 +38,7 @@ def command(
     swe-tokenizer push user/swe-32k-bert --vocab swe-32k --style bert
     swe-tokenizer push user/my-tokenizer --vocab my-vocab.txt --private
     """
-    from ..graft.tokenizer import holds_graft
+    from ..graft.record import holds_graft
     from ..hf.convert import load_tokenizer
     from ..hf.to_folder import to_repository
     from ..hub.push import CARD_FILE, files_to_push, push

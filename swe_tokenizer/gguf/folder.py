@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..basics.checks import check_local
 from ..basics.files import StrPath
 from ..export import ExportError
-from ..graft.tokenizer import holds_graft
+from ..graft.record import holds_graft
 from ..hf import styles
 from ..hf.base import SWETokenizerBase
 from ..hf.convert import load_tokenizer

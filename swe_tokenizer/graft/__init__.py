@@ -1,10 +1,6 @@
 """Grafting: adding a lossless vocabulary's Japanese pieces to another model's BPE tokenizer, the host.
 
-This package works on the host's tokenizer.json alone. `tokenizer.py` applies it to a tokenizer of transformers.
+`construction` makes the new tokens and merges, with `pieces`, `merges` and `checking`. `files` writes them into the
+host's tokenizer files, `rows` makes their embeddings and `weights` writes those. `tokenizer` and `saving` do this for
+a tokenizer in memory, and `folder` for a model's folder, which `source` finds.
 """
-
-from .construction import Graft, make_graft
-from .host import GraftError, Host
-from .sentencepiece_file import extended_sentencepiece_file
-
-__all__ = ["Graft", "GraftError", "Host", "extended_sentencepiece_file", "make_graft"]

@@ -28,8 +28,13 @@ def check_graft(host: Host, grafted: Tokenizer, pieces: list[str]) -> None:
         if ids.get(token) != id_:
             fail(f"move the id of {token!r}")
 
-    if text := _first_with_other_ids(host, grafted, _other_texts(host)):
+    if text := _first_with_other_ids(host, grafted, [*typed_special_tokens(host), *_other_texts(host)]):
         fail(f"change the ids of text with no Japanese in it, such as {text!r:.40}")
+    if grafted.model.ignore_merges != host.tokenizer.model.ignore_merges:
+        for token in host.document["model"]["vocab"]:
+            is_exempt = token in host.added_tokens or JAPANESE.search(host.read(token))
+            if not is_exempt and len(grafted.model.tokenize(token)) > 1:
+                fail(f"give a special token's id for typed text, or else change the ids of {host.read(token)!r:.40}")
     if host.is_byte_level and _first_with_other_ids(host, grafted, [FINGERPRINT_TEXT]):
         fail("change the ids by which llama.cpp's converter knows the host")
 
@@ -37,6 +42,18 @@ def check_graft(host: Host, grafted: Tokenizer, pieces: list[str]) -> None:
         (before,), (after,) = ids_of(host.tokenizer, [text]), ids_of(grafted, [text])
         if grafted.decode(after) != host.tokenizer.decode(before):
             fail(f"decode Japanese differently from the host, such as {text!r:.40}")
+
+
+def typed_special_tokens(host: Host) -> list[str]:
+    """Texts that spell an added token. Under `ignore_merges`, the model gives any word that its vocabulary lists."""
+    if not host.tokenizer.model.ignore_merges:
+        return []
+    texts = [text for text in map(host.read, host.added_tokens) if not JAPANESE.search(text)]
+    return [f"{edge}{text}{edge}" for text in texts for edge in ("", "\n", "1", "a")]
+
+
+def reads_typed_special_tokens(host: Host, grafted: Tokenizer) -> bool:
+    return _first_with_other_ids(host, grafted, typed_special_tokens(host)) is not None
 
 
 def fail(fault: str) -> NoReturn:

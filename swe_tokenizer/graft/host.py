@@ -6,6 +6,8 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
+from .japanese import is_chinese_word
+
 Merge = tuple[str, str]
 
 # Byte-level BPE writes a byte as its Latin-1 character if that is visible, and the others as U+0100, U+0101 and so on.
@@ -14,6 +16,8 @@ _HIDDEN = sorted(set(range(256)).difference(_VISIBLE))
 _LETTER_OF_BYTE = {byte: 0x100 + number for number, byte in enumerate(_HIDDEN)}
 _BYTE_OF_LETTER = {letter: byte for byte, letter in _LETTER_OF_BYTE.items()}
 BYTE_LEVEL = [chr(_LETTER_OF_BYTE.get(byte, byte)) for byte in range(256)]
+
+_MIN_CHINESE_WORDS = 100  # GPT-2 and Llama 2 have hardly any, and Llama 3 has hundreds
 
 _SWITCH = "to give the model Japanese pieces, switch its tokenizer with transfer_embeddings"
 
@@ -51,6 +55,13 @@ class Host:
         if not self.is_byte_level and not model["byte_fallback"]:
             raise GraftError(f"the host's BPE is neither byte-level nor has byte fallback, so it loses text; {_SWITCH}")
 
+    def knows_chinese(self) -> bool:
+        return sum(is_chinese_word(self.read(token)) for token in self.ids) >= _MIN_CHINESE_WORDS
+
+    def cut(self, token: str) -> list[str]:
+        """The host's tokens for a token string, which may be part of a character."""
+        return [part.value for part in self.tokenizer.model.tokenize(token)]
+
     def spell(self, text: str) -> str:
         """The token string that stands for a text with no space in it."""
         return text.encode().decode("latin-1").translate(_LETTER_OF_BYTE) if self.is_byte_level else text
@@ -74,14 +85,14 @@ class Host:
         last_part = pre_tokenizer.pre_tokenize_str(line)[-1][0] if pre_tokenizer else line
         return bool(last_part.endswith(self.spell(piece)))
 
-    def model_with(self, ids: Mapping[str, int], merges: Iterable[Merge]) -> dict[str, Any]:
-        """The `model` part of the host's tokenizer.json, with other tokens and merges."""
-        return {**self.document["model"], "vocab": ids, "merges": list(merges)}
-
-    def tokenizer_with(self, ids: Mapping[str, int], merges: Iterable[Merge]) -> Tokenizer:
+    def tokenizer_with(self, ids: Mapping[str, int], merges: Iterable[Merge], **settings: object) -> Tokenizer:
         """The host with other tokens and merges, and with no padding, truncation or dropout to blur a comparison."""
-        model = self.model_with(ids, merges) | {"dropout": None}
-        return Tokenizer.from_str(json.dumps(self.document | {"model": model, "padding": None, "truncation": None}))
+        model = self.document["model"] | {"vocab": ids, "merges": list(merges), "dropout": None, **settings}
+        tokenizer = Tokenizer.from_str(
+            json.dumps(self.document | {"model": model, "padding": None, "truncation": None})
+        )
+        tokenizer.encode_special_tokens = True  # so that a check sees what the merges make of a typed special token
+        return tokenizer
 
 
 def _has_byte_level_step(pre_tokenizer: Mapping[str, Any] | None) -> bool:

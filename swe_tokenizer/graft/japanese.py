@@ -15,6 +15,8 @@ RANGES = (
 JAPANESE = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in RANGES) + "]+")
 
 _HIRAGANA, _KATAKANA, _KANJI = "ぁ-ゖ", "ァ-ヺー", "一-鿿"
+_ANY_KANA = re.compile(f"[{_HIRAGANA}{_KATAKANA}ｦ-ﾟ]")
+_ANY_KANJI = re.compile(f"[\u3400-\u4dbf{_KANJI}\uf900-\ufaff\U00020000-\U0003ffff]")
 _CROSSING = re.compile(
     f"[{_HIRAGANA}].|.[{_HIRAGANA}]"  # particles and endings, which a host joins to whatever stands beside them
     f"|[{_KATAKANA}][^{_KATAKANA}]|[^{_KATAKANA}][{_KATAKANA}]"
@@ -24,6 +26,18 @@ _CROSSING = re.compile(
 
 def is_japanese(text: str) -> bool:
     return JAPANESE.fullmatch(text) is not None
+
+
+def may_be_chinese(text: str) -> bool:
+    """Whether it has no kana, and no kanji that both GB2312 and Big5 lack."""
+    kanji = _ANY_KANJI.findall(text)
+    is_known = all(char.encode("gb2312", "ignore") or char.encode("big5", "ignore") for char in kanji)
+    return is_known and not _ANY_KANA.search(text)
+
+
+def is_chinese_word(text: str) -> bool:
+    """Whether it has two kanji in a row, and one that Japanese does not use."""
+    return any(len(run) > 1 and b"?" in run.encode("cp932", "replace") for run in re.findall(f"[{_KANJI}]+", text))
 
 
 def may_cross_words(text: str) -> bool:

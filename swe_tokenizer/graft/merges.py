@@ -3,7 +3,7 @@
 from collections.abc import Collection, Container, Iterator
 
 from .host import Host, Merge
-from .japanese import JAPANESE, block_of, may_cross_words
+from .japanese import JAPANESE, block_of, may_be_chinese, may_cross_words
 
 
 def byte_level_merges(host: Host, pieces: list[str], *, keep_crossing: bool) -> list[Merge]:
@@ -17,6 +17,23 @@ def byte_level_merges(host: Host, pieces: list[str], *, keep_crossing: bool) -> 
         if keep_crossing or left + right in ours or not may_cross_words(host.read(left + right)):
             merges.append((left, right))
     return list(dict.fromkeys(merges))  # of two equal merges, the library would give both the later one's rank
+
+
+def merges_after_the_hosts(host: Host, pieces: list[str]) -> list[Merge]:
+    """All the host's merges come first. Each of ours makes one of `pieces`, so it can change no text without one."""
+    merges = list(host.merges)
+    known = host.ids.keys() | set(map(host.spell, pieces))
+    for piece in pieces:
+        token = host.spell(piece)
+        if len(piece) > 1:
+            halves = [(host.spell(piece[:cut]), host.spell(piece[cut:])) for cut in range(len(piece) - 1, 0, -1)]
+            merges += [(left, right) for left, right in halves if left in known and right in known]
+        elif len(parts := host.cut(token)) == 2:
+            merges.append((parts[0], parts[1]))
+        elif piece < "\u3100" or may_be_chinese(piece):
+            # The first bytes of a kanji may start a Chinese one too, so only kana and the user's words get them.
+            merges += [(token[:end], token[end]) for end in range(1, len(token))]
+    return list(dict.fromkeys(merges))
 
 
 def _character_merges(host: Host, characters: Collection[str]) -> Iterator[Merge]:

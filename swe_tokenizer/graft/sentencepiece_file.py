@@ -3,6 +3,7 @@
 import struct
 
 from sentencepiece import SentencePieceProcessor
+from tokenizers import Tokenizer
 
 from .checking import fail, joined
 from .construction import Graft
@@ -16,10 +17,13 @@ def extended_sentencepiece_file(content: bytes, host: Host, graft: Graft) -> byt
     """Return the host's file with the graft's pieces appended, each with a lower score than the one before."""
     old = _load(content)
     tokens = {id_: token for token, id_ in host.ids.items()}
-    if any(
-        old.id_to_piece(id_) != tokens.get(id_) for id_ in range(len(old)) if old.is_byte(id_) or id_ == len(old) - 1
-    ):
-        raise GraftError("the host's tokenizer.model and tokenizer.json have different ids; remove the stale one")
+    renamed = set(host.added_tokens.values())  # publishers give their spare tokens names in tokenizer.json alone
+    compared = [id_ for id_ in range(len(old)) if old.is_byte(id_) or id_ == len(old) - 1]
+    compared += [id_ for id_ in map(old.piece_to_id, graft.new_ids) if not old.is_unknown(id_)]
+    if any(old.id_to_piece(id_) != tokens.get(id_) for id_ in compared if id_ not in renamed):
+        raise GraftError(
+            "the host's own tokenizer.model and tokenizer.json have different ids; remove the stale one from its folder"
+        )
 
     entries = []
     special = {token["id"] for token in host.document["added_tokens"] if token["special"]}
@@ -33,8 +37,7 @@ def extended_sentencepiece_file(content: bytes, host: Host, graft: Graft) -> byt
 
     new = _load(extended)
     for text in joined(list(graft.new_ids)):
-        (ids,) = ids_of(graft.tokenizer, [text])
-        if _new_only(new.encode(text), host) != _new_only(ids, host):
+        if not _agree(new, graft.tokenizer, text) and _agree(old, host.tokenizer, text):
             fail(f"cut {text!r:.40} differently in tokenizer.model and tokenizer.json")
     return extended
 
@@ -46,9 +49,12 @@ def _load(content: bytes) -> SentencePieceProcessor:
         raise GraftError(f"the host's tokenizer.model cannot be read ({error}); replace or remove it") from None
 
 
-def _new_only(ids: list[int], host: Host) -> list[int]:
-    """The host's two files may already disagree, as they often do on a space at the start of a text."""
-    return [id_ for id_ in ids if id_ >= host.next_id]
+def _agree(processor: SentencePieceProcessor, tokenizer: Tokenizer, text: str) -> bool:
+    """Whether the two cut a text alike, apart from the space that only one of them may put before it."""
+    line_end = processor.encode("\n")[-1:]
+    cuts = processor.encode("\n" + text), ids_of(tokenizer, ["\n" + text])[0]
+    first, second = (ids[ids.index(line_end[0]) :] if line_end and line_end[0] in ids else ids for ids in cuts)
+    return bool(first == second)
 
 
 def piece_entry(piece: str, score: float, kind: int) -> bytes:

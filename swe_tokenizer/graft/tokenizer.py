@@ -6,154 +6,184 @@ import json
 import os
 import shutil
 import tempfile
+import warnings
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from transformers import PreTrainedTokenizerBase
+from tokenizers import Tokenizer
+from transformers import PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
-from ..basics.files import StrPath, staged_folder
+from ..basics.checks import checked_texts, first_characters
+from ..basics.collector import collector_paused
+from ..basics.files import StrPath, write_files
 from ..encoder import SWEEncoder
-from ..hf.versions import extra_token_settings
-from ..saved.classes import STOCK_CLASS
-from ..saved.layout import CONFIG_FILE, is_foreign, is_superseded
-from ..saved.lookup import is_folder, load_encoder
+from ..saved import layout
+from ..saved.layout import CONFIG_FILE, TOKENIZER_FILE
+from ..saved.lookup import load_encoder
 from ..saved.model import GRAFT_KEY
 from ..saved.settings import read_config
-from . import GraftError, Host, extended_sentencepiece_file, make_graft
+from .construction import Graft, GraftOptions, make_graft
+from .files import FILES_KEY, SENTENCEPIECE_FILE, Files, assembled, grafted_files
+from .host import GraftError, Host
+from .loading import cuts_alike, loaded_like, made_up_files, original_files, with_changes
+from .record import GraftRecord, graft_record
 
 DEFAULT_VOCAB = "swe-lossless-32k"
-SENTENCEPIECE_FILE = "tokenizer.model"
-
-_RECORD_VERSION = 1
+MOST_CHARACTERS = 1_000_000  # of the user's texts, to choose the pieces by and to measure on
 
 
-class GraftRecord(NamedTuple):
-    """What a grafted tokenizer remembers of its latest graft. It survives `save_pretrained`."""
-
-    vocabulary_checksum: str
-    first_id: int  # the ids below it are the host's
-    new_ids: int  # how many
-
-    def stored(self) -> dict[str, Any]:
-        """As the tokenizer's settings and its model's config hold it."""
-        return {"version": _RECORD_VERSION, **self._asdict()}
+class Grafted(NamedTuple):
+    host: Host
+    graft: Graft
+    record: GraftRecord
+    files: Files
 
 
-def graft_record(tokenizer: Any) -> GraftRecord | None:
-    """Return what was grafted on to a tokenizer, or None if nothing was."""
-    stored = getattr(tokenizer, "init_kwargs", {}).get(GRAFT_KEY)
-    if stored is None:
-        return None
-    is_whole = isinstance(stored, dict) and stored.keys() >= set(GraftRecord._fields)
-    if not is_whole or stored.get("version") != _RECORD_VERSION:
-        raise GraftError(
-            f"the setting {GRAFT_KEY} in this tokenizer's {CONFIG_FILE} is damaged or from a later release; "
-            "restore the file, or upgrade swe-tokenizer"
-        )
-    return GraftRecord(*(stored[field] for field in GraftRecord._fields))
-
-
-def holds_graft(source: StrPath) -> bool:
-    """Whether `source` is the folder of a grafted tokenizer."""
-    file = Path(source, CONFIG_FILE)
-    return is_folder(source) and file.is_file() and GRAFT_KEY in read_config(file)
-
-
-def graft_tokenizer(host: Any, vocab: StrPath | SWEEncoder = DEFAULT_VOCAB) -> Any:
+def graft_tokenizer(
+    host: PreTrainedTokenizerFast,
+    vocab: StrPath | SWEEncoder = DEFAULT_VOCAB,
+    *,
+    max_new_ids: int | None = None,
+    texts: Iterable[str] = (),
+    words: Iterable[str] = (),
+    keep_chinese: bool | None = None,
+) -> PreTrainedTokenizerFast:
     """Return a copy of `host` that also has a lossless vocabulary's Japanese pieces.
 
     A model then writes Japanese in far fewer tokens and keeps its other languages, because no id moves and text
-    without Japanese characters is cut as before. Chinese shares the kanji, so its ids do change.
-
-    `host` is a tokenizer from `AutoTokenizer`, with byte-level BPE or BPE with byte fallback. `vocab` is a lossless
-    vocabulary's name, file, saved folder or encoder. The result has the host's class and needs nothing of this
-    package. Give its model rows for the new ids with `transfer_embeddings(model, host, grafted)`, and save it with
-    `save_graft`.
-
-    A `ValueError` says why, if the graft cannot be made or fails its own check.
+    without Japanese characters is cut as before. The result has the host's class and needs nothing of this package.
+    Teach its model the new ids with `adapt_embeddings`, and save it with `save_graft`.
 
     >>> from transformers import AutoTokenizer
-    >>> host = AutoTokenizer.from_pretrained("distilbert/distilgpt2")  # doctest: +SKIP
-    >>> grafted = graft_tokenizer(host)  # doctest: +SKIP
-    >>> len(host.encode("今日は天気がいい")), len(grafted.encode("今日は天気がいい"))  # doctest: +SKIP
-    (11, 4)
+    >>> host = AutoTokenizer.from_pretrained("distilbert/distilgpt2")
+    >>> grafted = graft_tokenizer(host, max_new_ids=2000, words=["焼き肉定食"])
+    >>> len(grafted) - len(host) <= 2000, len(grafted.encode("焼き肉定食"))
+    (True, 1)
+
+    Args:
+        host: A tokenizer from `AutoTokenizer`, with byte-level BPE or BPE with byte fallback.
+        vocab: A lossless vocabulary's name, file, saved folder or encoder.
+        max_new_ids: Keep only the pieces that save most tokens. By default all are added.
+        texts: Japanese to count that saving on, of which the first million characters are used. Without it, the
+            saving is that in general Japanese.
+        words: Japanese words of your own, each to become one token. A warning names any that the host cannot take.
+        keep_chinese: Add only pieces that cannot be Chinese, so that Chinese keeps its ids. By default this is done
+            if the host has tokens for Chinese words.
+
+    Raises:
+        ValueError: The graft cannot be made, or fails its own check.
     """
     if not isinstance(host, PreTrainedTokenizerBase):
         raise TypeError(
             f"the host must be a tokenizer, not {type(host).__name__}; load it with AutoTokenizer.from_pretrained(name)"
         )
+    if not isinstance(vocab, str | os.PathLike | SWEEncoder):
+        raise TypeError(f"vocab must be a name, a path or an SWEEncoder, such as a swe_encoder, not {vocab!r:.60}")
+    options = GraftOptions(
+        max_new_ids=max_new_ids,
+        texts=first_characters(checked_texts(texts, "texts"), MOST_CHARACTERS),
+        words=list(checked_texts(words, "words")),
+        keep_chinese=keep_chinese,
+    )
+    live = parsed_host(host)
+    encoder = vocab if isinstance(vocab, SWEEncoder) else load_encoder(vocab)
+    done = graft_files(files_of(host), encoder, options, is_second=graft_record(host) is not None)
+    if refused := done.graft.refused_words:
+        warnings.warn(refusal_of(refused), stacklevel=2)
+
+    grafted = copy.deepcopy(host)
+    settings = {"dropout": host.backend_tokenizer.model.dropout}
+    if done.graft.tokenizer.model.ignore_merges != done.host.tokenizer.model.ignore_merges:
+        settings["ignore_merges"] = False
+    ids = done.host.ids | done.graft.new_ids
+    grafted.backend_tokenizer.model = live.tokenizer_with(ids, done.graft.merges, **settings).model
+    config = json.loads(done.files[CONFIG_FILE])
+    grafted.init_kwargs.update({name: config[name] for name in (GRAFT_KEY, FILES_KEY)})
+    if SENTENCEPIECE_FILE in done.files:  # transformers 4 saves a copy of this file, so it must not stay the host's
+        grafted.vocab_file = _temporary_file(done.files[SENTENCEPIECE_FILE])
+    return grafted
+
+
+def parsed_host(host: PreTrainedTokenizerBase) -> Host:
     if not hasattr(host, "backend_tokenizer"):
         raise GraftError(
             f"the host is a {type(host).__name__}, which does not run on the tokenizers library; "
             "load its fast class if it has one, or else switch the model's tokenizer with transfer_embeddings"
         )
-    if not isinstance(vocab, str | os.PathLike | SWEEncoder):
-        raise TypeError(f"vocab must be a name, a path or an SWEEncoder, such as a swe_encoder, not {vocab!r:.60}")
-    encoder = vocab if isinstance(vocab, SWEEncoder) else load_encoder(vocab)
-    parsed = Host(host.backend_tokenizer.to_str())
-    graft = make_graft(parsed, encoder.vocabulary, is_second=graft_record(host) is not None)
-
-    grafted = copy.deepcopy(host)
-    grafted.backend_tokenizer.model = graft.tokenizer.model
-    grafted.backend_tokenizer.model.dropout = host.backend_tokenizer.model.dropout
-    record = GraftRecord(encoder.checksum, parsed.next_id, len(graft.new_ids))
-    grafted.init_kwargs[GRAFT_KEY] = record.stored()
-    if file := _sentencepiece_file(host):
-        # transformers 4 saves a copy of this file, so it must not stay the host's.
-        grafted.vocab_file = _temporary_file(extended_sentencepiece_file(file.read_bytes(), parsed, graft))
-    return grafted
+    return Host(host.backend_tokenizer.to_str())
 
 
-def save_graft(tokenizer: Any, folder: StrPath) -> None:
+@collector_paused()
+def graft_files(files: Files, encoder: SWEEncoder, options: GraftOptions, *, is_second: bool) -> Grafted:
+    host = Host(Tokenizer.from_buffer(files[TOKENIZER_FILE]).to_str())
+    graft = make_graft(host, encoder.vocabulary, options, is_second=is_second)
+    record = GraftRecord(encoder.vocabulary_checksum, host.next_id, len(graft.new_ids))
+    return Grafted(host, graft, record, grafted_files(files, host, graft, record))
+
+
+def refusal_of(words: list[str]) -> str:
+    return (
+        f"the host cannot take these words as one token: {', '.join(map(repr, words))}. A word must be all Japanese "
+        "characters, and the host must not cut it before its merges; add_tokens takes any other"
+    )
+
+
+@collector_paused()
+def files_of(tokenizer: PreTrainedTokenizerFast) -> Files:
+    """The files that load as this tokenizer: its graft's, or else those that it came from, or else new ones."""
+    if FILES_KEY not in tokenizer.init_kwargs:
+        return original_files(tokenizer) or made_up_files(tokenizer)
+    model = json.loads(tokenizer.backend_tokenizer.to_str())["model"]
+    files = assembled(tokenizer.init_kwargs[FILES_KEY], model["vocab"], model["merges"])
+    pristine = loaded_like(tokenizer, files)
+    if not cuts_alike(pristine, tokenizer):
+        raise GraftError(
+            "this tokenizer does not cut text as its graft's files do, so its backend was changed or another version "
+            "of transformers saved it; load it from the folder that swe-tokenizer graft or save_graft wrote"
+        )
+    return with_changes(files, pristine, tokenizer)
+
+
+def save_graft(tokenizer: PreTrainedTokenizerFast, folder: StrPath) -> None:
     """Save a grafted tokenizer so that transformers 4.57 and 5, and llama.cpp's converter, all read it rightly.
 
-    The stock `save_pretrained` works too, but that of transformers 5 writes settings that 4.57 cannot load, leaves out
-    the `tokenizer.model` that llama.cpp needs for a host such as Llama 2, and leaves an earlier `vocab.json` in place.
-    Files of an earlier tokenizer in `folder` are replaced or removed. All others, such as a model's, stay.
+    It writes the files that the graft made, even if the tokenizer was loaded from a trainer's checkpoint. Tokens, roles
+    and a chat template that you have set since are written into them. The stock `save_pretrained` may instead lose
+    steps, settings and `tokenizer.model`.
+
+    Files in `folder` that loaders would read with or in place of these are renamed. All others stay.
     """
     if graft_record(tokenizer) is None:
         raise ValueError("nothing was grafted on to this tokenizer; save what graft_tokenizer returned, not its host")
-    earlier = [
-        file.relative_to(folder).as_posix() for pattern in ("*", "*/*.jinja") for file in Path(folder).glob(pattern)
+    files = files_of(tokenizer)
+    if FILES_KEY not in tokenizer.init_kwargs and "added_tokens_decoder" not in json.loads(files[CONFIG_FILE]):
+        raise GraftError(
+            "release 0.3.0 made this graft, and the stock class has saved it since, which may have lost some of its "
+            "files; load the tokenizer from the folder that swe-tokenizer graft or save_graft wrote"
+        )
+
+    target = Path(folder)
+    names = [path.relative_to(target).as_posix() for path in [*target.glob("*"), *target.glob("*/*.jinja")]]
+    in_the_way = [
+        name for name in names if name not in files and (layout.is_foreign(name) or layout.is_superseded(name))
     ]
-    stale = {name: None for name in earlier if is_foreign(name) or is_superseded(name)}
-    with staged_folder(folder, stale, last=CONFIG_FILE) as stage:
-        tokenizer.save_pretrained(str(stage))
-        if file := _sentencepiece_file(tokenizer):
-            shutil.copyfile(file, stage / SENTENCEPIECE_FILE)
-        if "merges_file" in tokenizer.vocab_files_names:
-            tokenizer.backend_tokenizer.model.save(str(stage))  # vocab.json and merges.txt
-        config = _for_every_version(json.loads((stage / CONFIG_FILE).read_bytes()), tokenizer)
-        (stage / CONFIG_FILE).write_bytes(json.dumps(config, ensure_ascii=False, indent=2, sort_keys=True).encode())
+    in_the_way += [name for name in names if layout.is_template(name) and not _may_stay(target, name, tokenizer, names)]
+    backups = {name: layout.backup_name(name, names) for name in in_the_way}
+    copies = {backups[name]: (target / name).read_bytes() for name in backups if name in files}
+    write_files(target, files | copies, backups, last=CONFIG_FILE)
+    if backups:
+        renamed = ", ".join(f"{old} to {new}" for old, new in backups.items())
+        warnings.warn(f"{folder} held files of an earlier tokenizer, which were set aside: {renamed}", stacklevel=2)
 
 
-def _for_every_version(config: dict[str, Any], tokenizer: Any) -> dict[str, Any]:
-    """Put tokenizer_config.json back into the form of transformers 4, which 5 reads too."""
-    if config["tokenizer_class"] == "TokenizersBackend":
-        config["tokenizer_class"] = STOCK_CLASS
-    if isinstance(config.get("extra_special_tokens"), list):
-        listed = config.pop("extra_special_tokens")
-        config |= extra_token_settings(listed, config.pop("model_specific_special_tokens", None) or {})
-    config["added_tokens_decoder"] = {
-        str(id_): token.__getstate__() for id_, token in tokenizer.added_tokens_decoder.items()
-    }
-    if tokenizer.backend_tokenizer.model.byte_fallback:
-        # Llama's class in transformers 4 puts special tokens around a text by these settings, whatever the file says.
-        framed = tokenizer.encode("a", add_special_tokens=True)
-        config["add_bos_token"] = framed[0] == tokenizer.bos_token_id
-        config["add_eos_token"] = framed[-1] == tokenizer.eos_token_id
-        # The space is the default. With True that class ignores tokenizer.json, and with None its slow twin omits it.
-        if config.get("add_prefix_space") is not False:
-            config.pop("add_prefix_space", None)
-        if hasattr(tokenizer, "legacy"):  # it decides whether a space follows each special token
-            config["legacy"] = tokenizer.legacy
-    return config
-
-
-def _sentencepiece_file(tokenizer: Any) -> Path | None:
-    file = Path(getattr(tokenizer, "vocab_file", None) or "")
-    has_fallback = tokenizer.backend_tokenizer.model.byte_fallback
-    return file if has_fallback and file.suffix == ".model" and file.is_file() else None
+def _may_stay(folder: Path, name: str, tokenizer: PreTrainedTokenizerFast, names: list[str]) -> bool:
+    """A template stays if it is the tokenizer's own, or if that has none and it was written for this graft."""
+    if not (templates := tokenizer.chat_template):
+        is_same_graft = read_config(folder / CONFIG_FILE).get(GRAFT_KEY) == tokenizer.init_kwargs[GRAFT_KEY]
+        return is_same_graft or not any(map(layout.is_vocabulary, names))
+    own = templates.values() if isinstance(templates, dict) else [templates]
+    return (folder / name).read_text("utf-8", "replace") in own
 
 
 def _temporary_file(content: bytes) -> str:

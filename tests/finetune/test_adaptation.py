@@ -14,7 +14,7 @@ from swe_tokenizer.adapt import alignment, embeddings, texts
 from swe_tokenizer.hf import SWETokenizer, SWETokenizerFast, adapt_embeddings, transfer_embeddings
 
 torch = require_module("torch")
-starting = require_module("swe_tokenizer.adapt.starting")
+frequencies = require_module("swe_tokenizer.adapt.frequencies")
 torch.set_num_threads(1)
 pytestmark = pytest.mark.filterwarnings("ignore:new_tokenizer lacks added tokens")
 
@@ -184,46 +184,50 @@ def test_an_old_tokenizer_that_gives_no_offsets(bert_style, tmp_path):
 
 def test_the_same_steps_give_the_same_model_whatever_the_seed(bert, bert_style):
     model, old = bert
-    twin = adapt(copy.deepcopy(model), old, bert_style, iter(TEXTS))
+    other = adapt(copy.deepcopy(model), old, bert_style, iter(TEXTS))
     transformers.set_seed(1)
-    torch.testing.assert_close(adapt(model, old, bert_style).state_dict(), twin.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(adapt(model, old, bert_style).state_dict(), other.state_dict(), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("kind", ["encoder", "decoder", "graft"])
-@pytest.mark.parametrize("seconds", [7, 10, 13, 60])
-@pytest.mark.filterwarnings("ignore:no time was left")
-def test_minutes_bound_the_whole_call(kind, seconds, bert_style, monkeypatch, capsys):
-    """On this clock a run of the model takes 3 s, and reading a text 0.1 s."""
-    now = [0.0]
-
-    def wait(duration):
-        now[0] += duration
-
+@pytest.mark.parametrize(("seconds", "steps"), [(1e-6, 1), (7, 3), (60, 20)])
+def test_minutes_bound_the_training_and_there_is_always_a_step(kind, seconds, steps, bert_style, monkeypatch, capsys):
+    """On this clock a backward pass takes 3 s."""
+    now, backward = [0.0], torch.Tensor.backward
+    monkeypatch.setattr(torch.Tensor, "backward", lambda loss: (backward(loss), now.append(now[-1] + 3)))
+    monkeypatch.setattr("swe_tokenizer.adapt.budget.monotonic", lambda: now[-1])
     old = word_piece(PIECES) if kind == "encoder" else byte_level()
-    new = copy.deepcopy(grafted_pair(byte_level)[1]) if kind == "graft" else bert_style
+    new = grafted_pair(byte_level)[1] if kind == "graft" else bert_style
     model = tiny(AutoModelForMaskedLM, "bert", old) if kind == "encoder" else tiny(AutoModelForCausalLM, "gpt2", old)
-    first_layer = next(module for module in model.modules() if isinstance(module, torch.nn.ModuleList))[0]
-    first_layer.register_forward_pre_hook(lambda *_: wait(3))
-    monkeypatch.setattr("swe_tokenizer.adapt.budget.monotonic", lambda: now[0])
-    slow_texts = (wait(0.1) or text for text in itertools.cycle(TEXTS))
-    adapt(model, old, new, slow_texts, steps=None, minutes=seconds / 60, progress=True)
-
-    step = 3 if kind == "graft" else 6  # a switch runs the old model too
-    assert seconds <= now[0] < seconds + step
-    assert len(rows(model)) == len(new)
-    if seconds == 60:
-        assert "100%" in (shown := capsys.readouterr().err) and "step " in shown
+    adapt(model, old, new, TEXTS * 100, steps=None, minutes=seconds / 60, progress=True)
+    last = capsys.readouterr().err.split("\r")[-1]
+    assert "100%" in last and " left" in last and f"step {steps}," in last
 
 
-def test_less_text_is_tokenized_when_time_is_short(bert, bert_style):
-    model, old = bert
-    answers = iter([True, True, False])
-    assert len(alignment.cut_both(TEXTS, bert_style, old, model, lambda: next(answers))[0]) == 3
+@pytest.mark.parametrize("kind", ["transfer", "switch", "graft"])
+def test_an_adapter_cannot_come_to_name_the_old_model_as_its_base(kind, tiny_files, tmp_path):
+    peft = require_module("peft")
+    old, new = grafted_pair(byte_level) if kind == "graft" else (byte_level(), SWETokenizer(*tiny_files["lossless"]))
+    tiny(AutoModelForCausalLM, "llama", old).save_pretrained(tmp_path / "old")
+    model = AutoModelForCausalLM.from_pretrained(tmp_path / "old")
+    (transfer_embeddings if kind == "transfer" else adapt)(model, old, new).save_pretrained(tmp_path / "adapted")
+    ids = torch.tensor([new.encode("今日は天気です")])
+    model.train()(ids, labels=ids).loss.backward()  # fine-tuning the whole model needs no saving first
 
+    def with_adapter(base):
+        return peft.get_peft_model(base, peft.LoraConfig(task_type="CAUSAL_LM", init_lora_weights=False))
 
-def test_a_budget_too_short_for_one_step_is_reported(bert, bert_style):
-    with pytest.warns(UserWarning, match="no time was left for training"):
-        adapt(*bert, bert_style, steps=None, minutes=1e-9)
+    unsaved = with_adapter(copy.deepcopy(model))
+    with pytest.raises(ValueError, match="Save the model with save_pretrained, load that folder"):
+        unsaved.train()(ids, labels=ids)
+    unsaved.save_pretrained(tmp_path / "untrained", save_embedding_layers=False)
+    with pytest.raises(Exception, match="save it, and load that folder"):
+        peft.AutoPeftModelForCausalLM.from_pretrained(tmp_path / "untrained")
+
+    right = with_adapter(AutoModelForCausalLM.from_pretrained(tmp_path / "adapted")).train()
+    right.save_pretrained(tmp_path / "adapter")
+    reloaded = peft.AutoPeftModelForCausalLM.from_pretrained(tmp_path / "adapter")
+    torch.testing.assert_close(reloaded(ids).logits, right(ids).logits)
 
 
 def test_endless_text_is_read_only_as_far_as_is_used(monkeypatch):
@@ -296,8 +300,8 @@ def press_ctrl_c_at(monkeypatch, owner, name, call):
     ("owner", "name", "call", "state"),
     [
         (torch.nn.utils.rnn, "pad_sequence", 1, "unchanged, and still goes with old_tokenizer"),
-        (embeddings, "_move_padding", 1, "goes with new_tokenizer.* 0 steps"),
-        (torch.Tensor, "backward", 4, "goes with new_tokenizer.* 3 steps"),
+        (embeddings, "_move_padding", 1, "goes with new_tokenizer"),
+        (torch.Tensor, "backward", 4, "goes with new_tokenizer.*did not finish"),
     ],
 )
 def test_ctrl_c_leaves_a_usable_model_and_says_which(bert, bert_style, monkeypatch, tmp_path, owner, name, call, state):
@@ -321,7 +325,7 @@ def test_a_step_that_is_not_finite_is_never_taken(bert, bert_style, monkeypatch)
     model, old = bert
     backward = torch.Tensor.backward
     monkeypatch.setattr(torch.Tensor, "backward", lambda loss: backward(loss * math.nan))
-    with pytest.raises(FloatingPointError, match=r"(?s)not finite.*0 steps"):
+    with pytest.raises(FloatingPointError, match=r"(?s)not finite.*did not finish"):
         adapt(model, old, bert_style)
     assert all(each.isfinite().all() for each in model.parameters())
 
@@ -329,16 +333,17 @@ def test_a_step_that_is_not_finite_is_never_taken(bert, bert_style, monkeypatch)
 def test_a_model_that_predicts_well_is_not_shifted_towards_plain_counts(tiny_files):
     tokenizer = SWETokenizer(*tiny_files["lossless"])
     model = tiny(AutoModelForCausalLM, "gpt2", tokenizer)
-    ids = torch.tensor([tokenizer.encode("今日は天気です。")])
+    ids = torch.tensor([tokenizer.encode("今日は天気です。" * 9)])
     optimizer = torch.optim.Adam(model.parameters(), 0.02)
     for _ in range(100):
         optimizer.zero_grad()
         model(ids, labels=ids).loss.backward()
         optimizer.step()
-    before = rows(model)
+    before, loss = rows(model), model(ids, labels=ids).loss
     with torch.no_grad():
-        starting.match_frequencies(model, list(alignment.cut(tokenizer, ["今日は天気です。"] * 500)), lambda: True)
-    assert torch.equal(rows(model), before)
+        text = ids[0].repeat(500)
+        frequencies.match_frequencies(model, text, text.bincount(minlength=len(before)), [torch.arange(len(before))])
+    assert model(ids, labels=ids).loss <= loss + 0.01
 
 
 def test_from_the_class_of_transformers_for_gpt_neox_japanese(tiny_files):

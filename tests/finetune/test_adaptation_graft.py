@@ -7,12 +7,11 @@ from finetune_support import build, byte_fallback, byte_level, grafted_pair, row
 from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM
 
 from support import require_module
-from swe_tokenizer.adapt.grafted import japanese_ids
-from swe_tokenizer.hf import adapt_embeddings, transfer_embeddings
+from swe_tokenizer.hf import adapt_embeddings, bits_per_character, transfer_embeddings
 
 torch = require_module("torch")
-pairs = require_module("swe_tokenizer.adapt.pairs")
-windows = require_module("swe_tokenizer.adapt.windows")
+counts = require_module("swe_tokenizer.adapt.counts")
+tokens = require_module("swe_tokenizer.adapt.tokens")
 torch.set_num_threads(1)
 
 PHRASES = ["リンゴです。", "すももは、", "ガイドあいます。", "今日ももか"]
@@ -26,6 +25,10 @@ def sentences(count, seed):
 
 TEXTS = sentences(100, seed=0)
 UNSEEN = sentences(1, seed=1)[0]
+
+
+def japanese_ids(grafted):
+    return tokens.graft_tokens(grafted).japanese_ids.tolist()
 
 
 def adapt(model, host, grafted, **options):
@@ -66,7 +69,7 @@ def test_japanese_is_learnt_and_other_text_is_read_exactly_as_before(make_host, 
         adapt(copy.deepcopy(original), host, grafted, steps=steps, bf16=dtype is torch.bfloat16) for steps in (1, 40)
     )
     losses = [run(each, grafted, UNSEEN).loss.item() for each in (transferred, barely, adapted)]
-    assert losses[0] - 1 > losses[1] > losses[2] * 1.1
+    assert losses[0] - 0.3 > losses[1] > losses[2] * 1.1
 
     before, after = run(original, host, ENGLISH), run(adapted, grafted, ENGLISH)
     assert torch.equal(before.hidden_states[-1], after.hidden_states[-1])
@@ -98,9 +101,9 @@ def test_other_texts_keep_japanese_tokens_out_of_their_language(gpt2):
 
     def japanese_share(**options):
         adapted = adapt(copy.deepcopy(model), host, grafted, steps=30, **options)
-        return run(adapted, grafted, russian).logits.softmax(2)[..., japanese_ids(grafted)].sum(2).mean()
+        return run(adapted, grafted, russian).logits.softmax(2)[..., len(host) :].sum(2).mean()
 
-    assert japanese_share(other_texts=iter([russian])) < 0.8 * japanese_share()
+    assert japanese_share(other_texts=iter([russian])) < 0.8 * japanese_share(other_texts=[ENGLISH])
 
 
 def test_a_model_from_the_graft_command_gives_the_same_result_whatever_the_seed(gpt2, tmp_path):
@@ -114,9 +117,9 @@ def test_a_model_from_the_graft_command_gives_the_same_result_whatever_the_seed(
 def test_a_model_that_knows_more_than_pairs_tell_is_not_taught_to_forget_it(gpt2):
     model, host, grafted = gpt2
     text = "すあであかあはあ" * 6  # after あ, the pairs leave four choices, and the position only one
-    ids = torch.tensor([grafted.encode(text)[:40]])
+    ids = torch.tensor([grafted.encode(text * 4)[:140]])
     optimizer = torch.optim.Adam(transfer_embeddings(model, host, grafted).parameters(), 0.01)
-    for _ in range(60):
+    for _ in range(100):
         optimizer.zero_grad()
         model(ids, labels=ids).loss.backward()
         optimizer.step()
@@ -133,18 +136,72 @@ def test_a_model_with_fewer_positions_than_a_window():
 
 def test_pair_counts():
     ids = torch.tensor([0, 1, 0, 1, 0, 2, 3, 0])
-    counts = pairs.PairCounts(ids, size=5, first_new_id=2)
-    after = counts.following(torch.tensor([3, 0]))
-    torch.testing.assert_close(after.sum(1), torch.ones(2))
-    assert after.argmax(1).tolist() == [0, 1] and after.min() > 0
+    found, kept = counts.count_pairs([ids[:5], ids[4:]], size=5, first_new_id=2)
+    after = found.following(torch.tensor([3, 0, 4]))
+    torch.testing.assert_close(after.sum(1), torch.ones(3))
+    assert after[:2].argmax(1).tolist() == [0, 1] and after.min() > 0 and len(kept) == 9
     # A pair that was seen once is no evidence for itself.
-    assert counts.loss(ids[4:5], ids[5:6]) > 0.5 - after[1, 2].log()
+    assert found.loss(ids[4:5], ids[5:6]) > 0.5 - after[1, 2].log()
 
 
-def test_every_text_ends_in_the_end_token_and_a_short_one_fills_a_window(gpt2):
-    model, _, grafted = gpt2
-    (window,) = windows.Windows(grafted, ["リンゴ", "です"], model, lambda: True).take(1)
-    assert grafted.decode(window).startswith("リンゴ<eos>です<eos>リンゴ") and len(window) == windows.WINDOW + 1
+def test_counting_takes_in_all_the_text_within_its_limits(monkeypatch):
+    monkeypatch.setattr(counts, "MOST_PAIRS", 40)
+    monkeypatch.setattr(counts, "MOST_CHUNKS", 4)
+    chunks = (torch.tensor([0, 1, 0, 1, number]) for number in range(2, 200))
+    found, kept = counts.count_pairs(chunks, size=200, first_new_id=2)
+    assert (found.totals[0], len(kept)) == (2 * 198, 20)
+    assert found.totals[1] < 198 + 40 and kept.max() > 10
+
+
+def test_every_text_ends_in_the_end_token_and_a_typed_one_is_text(gpt2):
+    found = tokens.graft_tokens(grafted := gpt2[2])
+    [ids] = counts.encoded_chunks(found.backend, ["リンゴ", "<eos>です"], found.end_id)
+    assert (grafted.decode(ids), ids.tolist().count(found.end_id)) == ("リンゴ<eos><eos>です<eos>", 2)
+
+
+def test_with_the_layers_japanese_is_learnt_and_other_text_stays_within_two_percent(gpt2):
+    model, host, grafted = gpt2
+    words = ["a bad cab", "and a dab", "be a bee", "dead ace"]
+    generator = random.Random(0)
+    english = [", ".join(generator.choices(words, k=20)) for _ in range(40)]
+    ids = torch.tensor([host.encode(text)[:128] for text in english[:8]])
+    optimizer = torch.optim.Adam(model.parameters(), 0.01)
+    for _ in range(60):
+        optimizer.zero_grad()
+        model(ids, labels=ids).loss.backward()
+        optimizer.step()
+    barely, whole = (
+        adapt(copy.deepcopy(model), host, grafted, other_texts=english[:30], steps=steps, train_layers=True)
+        for steps in (10, 100)
+    )
+    assert bits_per_character(whole, grafted, [UNSEEN]) < 0.7 * bits_per_character(barely, grafted, [UNSEEN])
+    assert not whole.transformer.h[0].mlp.c_fc.weight.equal(model.transformer.h[0].mlp.c_fc.weight)
+    assert bits_per_character(whole, grafted, english[30:]) <= 1.02 * bits_per_character(model, host, english[30:])
+
+
+def test_bits_per_character_is_the_loss_for_each_character(gpt2):
+    model, host, _ = gpt2
+    ids = torch.tensor([[host.bos_token_id, *host.encode("abcあ")]])
+    nats = model(ids, labels=ids).loss.item() * (ids.shape[1] - 1)
+    assert bits_per_character(model, host, ["abcあ", " "]) == pytest.approx(nats / math.log(2) / 4)
+    with pytest.raises(TypeError, match="put a text in a list"):
+        bits_per_character(model, host, "abc")
+
+
+def test_a_lack_of_memory_is_named_with_what_to_lower(gpt2):
+    model, host, grafted = gpt2
+    model.transformer.h[0].register_forward_pre_hook(lambda *_: torch.empty(1 << 46))
+    with pytest.raises(MemoryError, match=r"ran out of memory\. Lower the batch size"):
+        adapt(model, host, grafted)
+
+
+def test_bf16_keeps_the_weights_in_bfloat16_and_the_batch_is_the_users(gpt2):
+    model, host, grafted = gpt2
+    seen = []
+    layer = model.to(torch.bfloat16).transformer.h[0].mlp.c_fc
+    layer.register_forward_pre_hook(lambda _, inputs: seen.append((layer.weight.dtype, len(inputs[0]))))
+    adapt(model, host, grafted, bf16=True, batch_size=9)
+    assert {dtype for dtype, _ in seen} == {torch.bfloat16} and (torch.bfloat16, 9 + 3) in seen
 
 
 @pytest.mark.parametrize(

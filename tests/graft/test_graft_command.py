@@ -13,7 +13,6 @@ from transformers import AutoTokenizer
 
 from support import require_module
 from swe_tokenizer.cli import group
-from swe_tokenizer.hf import graft_folder
 
 TEXT = "今日は天気です。"
 
@@ -61,7 +60,7 @@ def test_a_model_with_its_tokenizer_card_and_licence(run, model, tmp_path):
     host, wanted, *_ = grafted("byte-level")
     assert AutoTokenizer.from_pretrained("new/grafted").encode(TEXT) == wanted.encode(TEXT)
     assert f"{len(wanted) - len(host)} ids added" in result.stdout
-    assert "Starting the new embeddings..." in result.stderr
+    assert "Writing the weights..." in result.stderr
     weights = type(model).from_pretrained("new/grafted", dtype="auto").state_dict()
     for name, old in model.state_dict().items():
         assert weights[name].dtype == old.dtype and weights[name][: len(old)].equal(old), name
@@ -84,6 +83,27 @@ def test_the_tokenizer_alone_measured_on_the_users_text(run, tmp_path):
     assert f"on your text: {before:.2f} before, {after:.2f} after" in result.stdout
     assert "There is no model here" in (tmp_path / "empty/README.md").read_text("utf-8")
     assert not (tmp_path / "empty/config.json").exists()
+
+
+def test_the_size_the_words_and_a_saving_that_is_too_small(run, tmp_path):
+    (tmp_path / "words.txt").write_text("\ufeff心筋\r\n\r\n iPS細胞 \r\n", "utf-8", newline="")
+    result = run("graft host -o out --tokenizer-only --max-new-ids 6 --words words.txt")
+    tokenizer = AutoTokenizer.from_pretrained("out")
+    assert len(tokenizer) - len(small_byte_level()) <= 6 and len(tokenizer.encode("心筋")) == 1
+    assert "as one token: 'iPS細胞'." in result.stdout and "too small to be worth the training" in result.stdout
+    (tmp_path / "text.txt").write_text(TEXT, "utf-8")
+    assert "too small" not in run("graft host -o whole --tokenizer-only --text text.txt").stdout
+
+
+@pytest.mark.parametrize(
+    ("licence", "said"),
+    [("llama3.2", ['a name that starts with "Llama"', "Built with Llama."]), ("gemma", ["demands a name or a notice"])],
+)
+def test_the_card_says_what_a_licence_demands(run, tmp_path, licence, said):
+    (tmp_path / "host/README.md").write_text(f"---\nlicense: {licence}\n---\n")
+    run("graft host -o out --tokenizer-only")
+    card = (tmp_path / "out/README.md").read_text("utf-8")
+    assert [words for words in [f"license: {licence}", *said] if words not in card] == []
 
 
 @pytest.mark.parametrize(
@@ -113,7 +133,11 @@ def test_a_folder_with_no_model(run):
 @pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json", "model.safetensors"])
 def test_a_host_with_a_file_that_is_cut_short(run, model, name):
     os.truncate(f"host/{name}", 50)
-    assert run("graft host -o out").stderr.splitlines()[-1].startswith("Error: transformers cannot load the")
+    assert (
+        run("graft host -o out")
+        .stderr.splitlines()[-1]
+        .startswith(("Error: transformers cannot load the", "Error: host"))
+    )
     assert os.listdir() == ["host"]
 
 
@@ -126,7 +150,7 @@ def test_a_failure_near_the_end_leaves_nothing(run, model, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(graft_folder, "transfer_embeddings", interrupt)
+    monkeypatch.setattr("swe_tokenizer.graft.weights.patch_weights", interrupt)
     assert run("graft host -o out").exit_code == 130
     assert os.listdir() == ["host"]
 
@@ -136,10 +160,10 @@ def test_a_kill_leaves_no_output_and_a_tokenizer_alone_needs_no_torch(run, tiny_
     program = """
 import os, signal, sys
 sys.modules["torch"] = None
-from swe_tokenizer.hf import graft_folder
-graft_folder.write_graft("host", "whole", vocab=sys.argv[1], tokenizer_only=True)
-graft_folder.make_graft_card = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
-graft_folder.write_graft("host", "killed", vocab=sys.argv[1], tokenizer_only=True)
+from swe_tokenizer.graft import folder
+folder.write_graft("host", "whole", vocab=sys.argv[1], options=folder.GraftOptions(), tokenizer_only=True)
+folder.make_graft_card = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
+folder.write_graft("host", "killed", vocab=sys.argv[1], options=folder.GraftOptions(), tokenizer_only=True)
 """
     done = subprocess.run([sys.executable, "-c", program, tiny_files["lossless"][0]], capture_output=True)
     assert done.returncode == -signal.SIGKILL, done.stderr

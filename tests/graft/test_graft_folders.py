@@ -4,16 +4,17 @@ import json
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from graft_hosts import REAL, SMALL, grafted, ids_of, small_byte_fallback, tiny_lossless
 from heldout import all_heldout_texts
 from sentencepiece import SentencePieceProcessor
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, normalizers
 from transformers import AutoTokenizer
 
 from support import require, require_module
-from swe_tokenizer.graft.tokenizer import graft_record
+from swe_tokenizer.graft.record import graft_record
 from swe_tokenizer.hf import graft_tokenizer, save_graft
 
 JAPANESE = "今日は　　１０時から天気です。現在、𩸽とｶﾞｲﾄﾞの プロトタイプ😀"
@@ -75,14 +76,72 @@ def test_tokenizer_model_has_the_graft_and_the_hosts_added_tokens(tmp_path):
     assert pieces.encode(JAPANESE) == ids_of(tokenizer, JAPANESE)
 
 
-def test_saving_over_an_earlier_tokenizer_leaves_none_of_its_files(tmp_path):
-    earlier = ["vocab.json", "merges.txt", "tokenizer.model", "added_tokens.json", "special_tokens_map.json"]
+def test_saving_over_an_earlier_tokenizer_sets_its_files_aside_and_deletes_none(tmp_path):
+    earlier = ["vocab.json", "merges.txt", "tokenizer.model", "added_tokens.json", "chat_template.jinja"]
     for name in [*earlier, "model.safetensors"]:
-        (tmp_path / name).write_text("earlier")
+        (tmp_path / name).write_text(name)
     tokenizer = grafted("byte-level").tokenizer
+    with pytest.warns(UserWarning, match="set aside"):
+        save_graft(tokenizer, tmp_path)
+    assert sorted(file.read_text() for file in tmp_path.glob("replaced-*")) == sorted(earlier)
+    assert (tmp_path / "model.safetensors").read_text() == "model.safetensors"
+    loaded = AutoTokenizer.from_pretrained(tmp_path)
+    assert (loaded.encode(JAPANESE), loaded.chat_template) == (tokenizer.encode(JAPANESE), tokenizer.chat_template)
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+@pytest.mark.parametrize("name", SMALL + REAL)
+def test_the_same_files_after_a_reload_and_after_checkpoints(name, tmp_path):
+    folder = source = grafted(name).folder
+    for turn in range(2):
+        tokenizer = AutoTokenizer.from_pretrained(source)
+        save_graft(tokenizer, tmp_path / f"saved{turn}")
+        assert contents(tmp_path / f"saved{turn}") == contents(folder)
+        tokenizer("as a collator calls it", truncation=True, max_length=3)
+        tokenizer.save_pretrained(source := tmp_path / "checkpoint")
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_what_a_program_has_set_since_is_saved(name, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(grafted(name).folder)
+    tokenizer.add_special_tokens({"pad_token": "<pad>"})
+    tokenizer.add_tokens(["焼き肉"])
+    tokenizer.chat_template, tokenizer.model_max_length = "{{ messages }}", 77
+    save_graft(tokenizer, tmp_path / "once")
+    loaded = AutoTokenizer.from_pretrained(tmp_path / "once")
+    assert (loaded.pad_token, loaded.chat_template, loaded.model_max_length) == ("<pad>", "{{ messages }}", 77)
+    assert loaded.encode("<pad>焼き肉です") == tokenizer.encode("<pad>焼き肉です")
+    save_graft(loaded, tmp_path / "twice")
+    assert contents(tmp_path / "twice") == contents(tmp_path / "once")
+
+
+@pytest.mark.parametrize("change", ["merges", "normalizer", "setting"])
+def test_a_tokenizer_whose_files_cannot_be_given_is_refused(change, tmp_path):
+    host, _, folder, _ = grafted("byte-level")
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    if change == "merges":
+        tokenizer.backend_tokenizer.model = host.backend_tokenizer.model
+    elif change == "normalizer":
+        tokenizer.backend_tokenizer.normalizer = normalizers.NFKC()
+    else:
+        tokenizer.init_kwargs["swe_graft_files"]["xz"] = "damaged"
+    with pytest.raises(ValueError, match=r"load it from the folder|restore the file"):
+        save_graft(tokenizer, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("kind", ["byte-level", "sentencepiece"])
+def test_a_folder_that_release_0_3_0_grafted_loads_and_saves(kind, tmp_path):
+    folder = Path(__file__).parent / "fixtures/0.3.0" / kind / "grafted"
+    tokenizer = AutoTokenizer.from_pretrained(folder)
     save_graft(tokenizer, tmp_path)
-    assert [file.name for file in tmp_path.iterdir() if file.read_bytes() == b"earlier"] == ["model.safetensors"]
-    assert AutoTokenizer.from_pretrained(tmp_path).encode(JAPANESE) == tokenizer.encode(JAPANESE)
+    assert contents(tmp_path).items() <= contents(folder).items()
+    assert ("tokenizer.model" in contents(tmp_path)) == (kind == "sentencepiece")
+    again = graft_tokenizer(AutoTokenizer.from_pretrained(folder.with_name("host")), tiny_lossless())
+    assert (again.get_vocab(), again.encode(JAPANESE)) == (tokenizer.get_vocab(), tokenizer.encode(JAPANESE))
 
 
 def test_smollm2s_file_keeps_its_step_for_digits():

@@ -1,9 +1,11 @@
 """Hosts and vocabularies that cannot be grafted, and the graft's check of its own result."""
 
+import json
+
 import pytest
 from graft_hosts import grafted, ids_of, small_byte_fallback, small_byte_level, tiny_lossless
 from tokenizers import Tokenizer, decoders, models, normalizers
-from transformers import ByT5Tokenizer, PreTrainedTokenizerFast
+from transformers import AutoTokenizer, ByT5Tokenizer, PreTrainedTokenizerFast
 
 from support import make_encoder, tiny_rows
 from swe_tokenizer import SWETokenizer, SWETokenizerFast
@@ -141,6 +143,31 @@ def test_a_tokenizer_model_that_is_damaged_or_another_tokenizers(keep, message, 
     content = file.read_bytes()
     file.write_bytes(content[keep] if keep else content.replace("中".encode(), "文".encode()))
     assert message in refusal(host)
+
+
+def test_a_host_whose_own_two_files_cut_differently_is_grafted_all_the_same(tmp_path):
+    small_byte_fallback(tmp_path, ["す", "も", "もも"])
+    file = tmp_path / "tokenizer.json"
+    content = json.loads(file.read_bytes())
+    content["model"]["merges"].remove(["も", "も"])
+    file.write_text(json.dumps(content))
+    tokenizer = graft_tokenizer(AutoTokenizer.from_pretrained(tmp_path), tiny_lossless())
+    assert tokenizer.tokenize("\nリンゴ")[-1] == "リンゴ"
+
+
+@pytest.mark.parametrize("needs_the_setting", [False, True])
+def test_under_ignore_merges_a_typed_special_token_stays_text(needs_the_setting):
+    content = json.loads(small_byte_level().backend_tokenizer.to_str())
+    content["model"]["ignore_merges"], content["added_tokens"] = True, []
+    if needs_the_setting:
+        content["model"]["vocab"]["word"] = len(content["model"]["vocab"])
+    host = PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_str(json.dumps(content)), eos_token="STOP")
+    if needs_the_setting:
+        assert "special token's id for typed text" in refusal(host)
+    else:
+        tokenizer = graft_tokenizer(host, tiny_lossless())
+        assert tokenizer.encode("STOP") == [host.eos_token_id]
+        assert tokenizer.encode("STOP", split_special_tokens=True) == host.encode("STOP", split_special_tokens=True)
 
 
 def test_saving_the_host_by_mistake(tmp_path):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import unicodedata
 
 import pytest
@@ -10,9 +9,10 @@ from graft_hosts import REAL, grafted, ids_of
 from grammar_engines import ENGINES, SCHEMA
 from heldout import all_heldout_texts
 from llama_tools import convert_vocabularies, tokenize
-from transformers import AutoConfig
+from transformers import AutoConfig, AutoTokenizer
 
 from support import require_module
+from swe_tokenizer.hf import save_graft
 
 require_module("gguf")
 
@@ -23,10 +23,11 @@ MODELS = {
 LLAMA = ("llama", {"architectures": ["LlamaForCausalLM"]})
 
 
-def test_the_unmodified_converter_gives_the_same_ids(tmp_path):
+def test_the_unmodified_converter_gives_the_same_ids_after_a_checkpoint(tmp_path):
     for name in REAL:
         _, tokenizer, folder, _ = grafted(name)
-        shutil.copytree(folder, tmp_path / name)
+        AutoTokenizer.from_pretrained(folder).save_pretrained(tmp_path / "checkpoints" / name)
+        save_graft(AutoTokenizer.from_pretrained(tmp_path / "checkpoints" / name), tmp_path / name)
         kind, settings = MODELS.get(name, LLAMA)
         roles = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
         AutoConfig.for_model(kind, vocab_size=len(tokenizer), **roles, **settings).save_pretrained(tmp_path / name)

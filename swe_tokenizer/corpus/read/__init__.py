@@ -5,13 +5,20 @@ it into `blocks` that workers can share, with the help of `records`, `spreadshee
 parses those.
 """
 
+import itertools
+import random
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from ..faults import BadInputError, refuse
 from .blocks import Block, Reading, as_fields
 from .documents import lines, parse
-from .inputs import Inputs, as_paths, find_sources
+from .inputs import Inputs, Source, as_paths, find_sources
 from .kinds import cut
+
+_TURN = 10_000  # characters
+_MOST_OPEN = 64
 
 
 def read_texts(
@@ -49,6 +56,37 @@ def read_texts(
         yield from parse(block, reading.fields, refuse)
 
 
+def read_evenly(
+    inputs: Inputs, *, field: str | Sequence[str] = "text", encoding: str | None = None, input_format: str | None = None
+) -> Iterator[str]:
+    """Like `read_texts`, but from the files in turn, so that a caller who stops early has text from all over them.
+
+    The files take turns of about 10,000 characters, and a long document comes in parts of that size. Of very many
+    files, 64 are open at a time, in an order that is random but always the same.
+    """
+    paths = as_paths(inputs)
+    reading = Reading(fields=as_fields(field), encoding=encoding, input_format=input_format)
+    sources = find_sources(paths, input_format=input_format)
+    random.Random(0).shuffle(sources)
+
+    def parts_of(source: Source) -> Iterator[str]:
+        for block in _blocks_of(source, replace(reading, allow_empty=source.path not in paths)):
+            for text in parse(block, reading.fields, refuse):
+                yield from (text[start : start + _TURN] for start in range(0, len(text), _TURN))
+
+    waiting = map(parts_of, sources)
+    turns = deque(itertools.islice(waiting, _MOST_OPEN))
+    while turns:
+        parts, size = turns.popleft(), 0
+        for part in parts:
+            yield part
+            if (size := size + len(part)) >= _TURN:
+                turns.append(parts)
+                break
+        else:
+            turns.extend(itertools.islice(waiting, 1))
+
+
 def read_lines(
     inputs: Inputs, *, field: str | Sequence[str] = "text", encoding: str | None = None, input_format: str | None = None
 ) -> Iterator[str]:
@@ -66,8 +104,12 @@ def _blocks(inputs: Inputs, reading: Reading, ignore: Callable[[str], bool]) -> 
     named = set(paths)
     for source in find_sources(paths, input_format=reading.input_format, ignore=ignore):
         reading.allow_empty = source.path not in named or (reading.prompt and source.size is None)
-        for part in cut(source, reading):
-            if isinstance(part, BadInputError):
-                raise part
-            if part.data:
-                yield part
+        yield from _blocks_of(source, reading)
+
+
+def _blocks_of(source: Source, reading: Reading) -> Iterator[Block]:
+    for part in cut(source, reading):
+        if isinstance(part, BadInputError):
+            raise part
+        if part.data:
+            yield part
