@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .hf import SWETokenizer, SWETokenizerFast
     from .view import compare
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["BACKEND", "SWEEncoder", "SWEEncoder_ja", "SWETokenizer", "SWETokenizerFast", "compare"]
 
 

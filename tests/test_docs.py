@@ -7,12 +7,16 @@ import shlex
 import subprocess
 import sys
 import sysconfig
+import threading
 
 import pytest
+from hub.loopback_hub import TOKEN, Hub
+from stand_ins import write_models_named_in, write_texts
 
 from support import ROOT, require
 
-PAGES = sorted(path.relative_to(ROOT).as_posix() for pattern in ("*.md", "[!.]*/*.md") for path in ROOT.glob(pattern))
+TUTORIAL = "docs/tutorial.md"
+PAGES = sorted(path.relative_to(ROOT).as_posix() for pattern in ("*.md", "[!.]*/*.md", "docs/*/*.md") for path in ROOT.glob(pattern))
 BLOCK = re.compile(r"(<!-- not run: [^\n]+ -->\n+)?^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # Model cards load from a repository, so their code is run by the tests of the Hub.
 RUNNABLE = {
@@ -23,10 +27,18 @@ RUNNABLE = {
 }
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the manual's commands are for a POSIX shell")
-@pytest.mark.parametrize("page", RUNNABLE)
-def test_code_runs(page, tmp_path):
-    """A page is one program, run in an empty folder."""
+@pytest.fixture
+def hub():
+    with Hub() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def run_page(page, folder, hub):
+    """Run a page as one program, with the loopback Hub as its only one, and return what it prints."""
+    if sys.platform == "win32":
+        pytest.skip("the manual's commands are for a POSIX shell")
     for module in re.findall(r"<!-- needs: (\w+) -->", (ROOT / page).read_text("utf-8")):
         require(importlib.util.find_spec(module), f"needs the package {module}")
     shell = ["bash", "-euo", "pipefail", "-c"]
@@ -34,13 +46,40 @@ def test_code_runs(page, tmp_path):
         code if language == "python" else f"_shell.run({[*shell, code]!r}, check=True)"
         for language, code in RUNNABLE[page]
     )
-    (tmp_path / "page.py").write_text(program, "utf-8")
-    environment = os.environ | {
-        "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
-        "HF_HUB_OFFLINE": "1",
+    (folder / "page.py").write_text(program, "utf-8")
+    write_models_named_in(program, folder)
+    if "texts/" in program and "mkdir texts" not in program:
+        write_texts(folder / "texts")
+    environment = {
+        name: value for name, value in os.environ.items() if not re.match("(?i)HF_|HUGGING|TRANSFORMERS|.*_proxy", name)
     }
-    result = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    environment |= {
+        "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
+        "HF_ENDPOINT": hub.url,
+        "HF_HOME": str(folder / ".huggingface"),
+        "HF_TOKEN": TOKEN,
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HF_HUB_DISABLE_UPDATE_CHECK": "1",
+        "HF_HUB_DISABLE_XET": "1",
+        "HF_DATASETS_OFFLINE": "1",
+    }
+    result = subprocess.run([sys.executable, "page.py"], cwd=folder, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("page", [page for page in RUNNABLE if page != TUTORIAL])
+def test_code_runs(page, tmp_path, hub):
+    run_page(page, tmp_path, hub)
+
+
+def test_the_tutorial_goes_as_it_says(tmp_path, hub):
+    printed = run_page(TUTORIAL, tmp_path, hub)
+    assert "👍→🤚" in printed and "👎→🤚" in printed
+    assert "1.0" in printed.splitlines()  # the accuracy
+    repo = hub.repos["me/review-bert"]
+    assert repo.private and {"config.json", "model.safetensors", "tokenizer.json"} <= repo.files.keys()
+    assert "swe-lossless-16k" in repo.files["README.md"].decode()
 
 
 @pytest.mark.parametrize("page", ["README.md", "README.ja.md"])

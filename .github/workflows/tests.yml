@@ -20,8 +20,9 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: pip install -e '.[dev]'
+      - run: pip install -e '.[dev,docs]'
       - run: ruff check . && ruff format --check . && mypy
+      - run: mkdocs build --strict
 
   test:
     strategy:

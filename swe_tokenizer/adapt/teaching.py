@@ -71,7 +71,7 @@ def _keep_within(
 ) -> float:
     """Give up Japanese, a little at a time, until the other text is within the limit. Return the layers' strength.
 
-    Each move either weakens the layers' change or lowers the Japanese tokens' logits in other text, whichever helps more.
+    Each move either weakens the layers' change or lowers Japanese logits in other text, whichever helps more.
     """
     head, ids = model.get_output_embeddings().weight, tokens.japanese_ids.to(model.device)
     trained = head[ids]
