@@ -22,9 +22,11 @@ from boundaries import read_entities, read_records, share_on_boundaries
 from swe_tokenizer.basics.checks import first_characters
 from swe_tokenizer.corpus import read_texts
 from swe_tokenizer.hf import graft_tokenizer
+from swe_tokenizer.training import train_vocabulary
 
 CHINESE_LINES = 3000
 SIZES = (500, 2000, 8000)
+LEGAL_SIZE, SMALL_SIZE = 12_000, 2600  # of vocabularies trained on laws; all of the small one is about 2,000 new ids
 
 
 def read_data(data):
@@ -107,17 +109,24 @@ def main():
 
         host = hosts.load(args.sized_host, args.llama_cpp, Path(folder, args.sized_host))
         some_laws, other_laws = laws(args.data)
-        print(f"\n| New ids for {args.sized_host} | General text | Laws | Laws, with pieces chosen on other laws |")
-        print("|--:|--:|--:|--:|")
+        legal = train_vocabulary({"laws": some_laws}, LEGAL_SIZE, lossless=True)
+        print(f"\n| New ids for {args.sized_host} | General text | Laws | Laws, `--text` | Laws, own vocabulary |")
+        print("|--:|--:|--:|--:|--:|")
         for size in (0, *SIZES, None):
             general = host if size == 0 else graft_tokenizer(host, max_new_ids=size)
             chosen = graft_tokenizer(host, max_new_ids=size, texts=some_laws) if size else general
+            own = host if size == 0 else graft_tokenizer(host, legal, max_new_ids=size, texts=some_laws)
             figures = [
                 measure(general, domains, entities[:1])[0],
                 per_token(general, other_laws),
                 per_token(chosen, other_laws),
+                per_token(own, other_laws),
             ]
             print(f"| {len(general) - len(host):,} | {' | '.join(f'{each:.2f}' for each in figures)} |", flush=True)
+
+        small = graft_tokenizer(host, train_vocabulary({"laws": some_laws}, SMALL_SIZE, lossless=True))
+        figure = per_token(small, other_laws)
+        print(f"\nAll of a small vocabulary of laws: {len(small) - len(host):,} new ids, {figure:.2f} on the laws")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from .common import printable
 from .graft import graft_options, print_graft, read_words, report_step
 from .reading_options import reading_options
 
-_DEFAULT_MINUTES = 45
+_DEFAULT_MINUTES = 30
 
 
 @click.command(short_help="Graft Japanese on to a model, train it on your text, and score the result.")
@@ -67,7 +67,7 @@ def command(
     run. For several GPUs, start it with `accelerate launch -m swe_tokenizer adapt`.
 
     \b
-    swe-tokenizer adapt HuggingFaceTB/SmolLM2-135M --text japanese/ --minutes 45 -o smollm2-ja
+    swe-tokenizer adapt HuggingFaceTB/SmolLM2-135M --text japanese/ --minutes 30 -o smollm2-ja
     """
     if not all(map(importlib.util.find_spec, ("torch", "accelerate"))):
         raise ImportError("adapting needs torch and accelerate: pip install 'swe-tokenizer[finetune]'")

@@ -15,7 +15,8 @@ from .checking import check_graft, reads_typed_special_tokens, unreached
 from .host import GraftError, Host, Merge, ids_of
 from .japanese import is_japanese, may_be_chinese
 from .merges import byte_fallback_merges, byte_level_merges, merges_after_the_hosts
-from .pieces import by_saving, japanese_pieces, steps_to, usable
+from .pieces import japanese_pieces, steps_to, usable
+from .ranking import by_saving
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,15 +1,12 @@
-"""Which of a vocabulary's pieces a host can take, and which of them save most tokens."""
+"""Which of a vocabulary's pieces a host can take."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from unicodedata import category
 
 from ..vocabulary import Vocabulary
 from .fingerprint import FINGERPRINT_TEXT, characters_left_in_bytes
 from .host import GraftError, Host
 from .japanese import is_japanese
-
-_GENERAL_WEIGHT = 1000  # the count of the commonest piece in general Japanese, beside counts in the user's texts
 
 
 def japanese_pieces(vocabulary: Vocabulary) -> list[str]:
@@ -58,18 +55,3 @@ def _is_cut_by_some_loaders(piece: str) -> bool:
     They give the same ids all the same if no token joins such a character to another.
     """
     return len(piece) > 1 and any(char.isspace() or category(char).startswith("N") for char in piece)
-
-
-def by_saving(host: Host, pieces: list[str], counts: Mapping[str, int]) -> list[str]:
-    """Order the pieces by the tokens that they save. `counts` says how often a whole graft gave each on some text.
-
-    A character saves all of its bytes but one wherever it stands. A longer piece saves one token in each word that
-    starts with it. So the steps to a piece always come before it. Zipf's law stands in for counts of general Japanese.
-    """
-    savings: dict[str, float] = defaultdict(float)
-    bytes_saved = {piece: max(len(host.cut(host.spell(piece))) - 1, 1) for piece in pieces if len(piece) == 1}
-    for rank, piece in enumerate(pieces, 1):
-        count = counts.get(piece, 0) + _GENERAL_WEIGHT / rank
-        for step in steps_to(piece):
-            savings[step] += count * bytes_saved.get(step, 1)
-    return sorted(pieces, key=lambda piece: (-savings[piece], len(piece)))
