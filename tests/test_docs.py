@@ -16,7 +16,11 @@ from stand_ins import write_models_named_in, write_texts
 from support import ROOT, require
 
 TUTORIAL = "docs/tutorial.md"
-PAGES = sorted(path.relative_to(ROOT).as_posix() for pattern in ("*.md", "[!.]*/*.md", "docs/*/*.md") for path in ROOT.glob(pattern))
+PAGES = sorted(
+    path.relative_to(ROOT).as_posix()
+    for pattern in ("*.md", "[!.]*/*.md", "docs/*/*.md")
+    for path in ROOT.glob(pattern)
+)
 BLOCK = re.compile(r"(<!-- not run: [^\n]+ -->\n+)?^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # Model cards load from a repository, so their code is run by the tests of the Hub.
 RUNNABLE = {

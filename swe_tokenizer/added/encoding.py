@@ -1,6 +1,5 @@
 """From texts to their tokens: added tokens are cut out, and the encoder packs the rest."""
 
-from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
@@ -78,8 +77,8 @@ class TextEncoder:
             if options.lowercase:
                 sequences = [rewrite_parts(sequence, _lowercased) for sequence in sequences]
             seeds = packer.draw_seeds(sequences) if options.dropout else None
-            with_places = options.with_places and not self._has_grown(sequences)
-            return NativeTokens(self, sequences, seeds, packer.pack(sequences, seeds, with_places=with_places))
+            pack = packer.pack(sequences, seeds, with_places=options.with_places)
+            return NativeTokens(self, sequences, seeds, pack)
         except (TypeError, ValueError):
             explain_bad_text(texts, are_words=options.are_words)
             raise
@@ -94,18 +93,7 @@ class TextEncoder:
         """Pack the parts that `split` has packed again, for their places."""
         _, places, _ = self.packer.pack(sequences, seeds, with_places=True)
         assert places is not None
-        if self._has_grown(sequences):
-            _, with_ends, _ = self.packer.pack(list(map(_rounded_up, sequences)), seeds, with_places=True)
-            merged = array("I", places)
-            merged[1::3] = array("I", with_ends or b"")[1::3]
-            return merged.tobytes()
         return places
-
-    def _has_grown(self, sequences: list[TextOrParts]) -> bool:
-        """Whether lower case has made two characters of one, so that `find_places` must mend the tokens' ends."""
-        if not self._options.lowercase:
-            return False
-        return any(isinstance(origin, list) for sequence in sequences for _, _, origin, _ in parts_of(sequence))
 
     def _parts(self, text: Any) -> TextOrParts:
         scanner, options = self.added.scanner, self._options
@@ -176,15 +164,6 @@ def _lowercased(text: str) -> Draft:
     if len(lowered) == len(text):
         return Draft(lowered)
     return Draft(lowered, [*(at for at, char in enumerate(text) for _ in char.lower()), len(text)])
-
-
-def _rounded_up(sequence: TextOrParts) -> TextOrParts:
-    """Move a boundary inside what was one character to its end, for tokens' ends: [0, 0, 1] to [0, 1, 1]."""
-    parts = []
-    for text, id_, origin, word in parts_of(sequence):
-        ends = [origin[0], *(at + 1 for at in origin[:-1])] if isinstance(origin, list) else origin
-        parts.append((text, id_, ends, word))
-    return tuple(parts)
 
 
 def explain_bad_text(texts: Sequence[Any], *, are_words: bool) -> None:

@@ -123,9 +123,9 @@ def _steps(stage: Path, displaced: Mapping[str, str | None], last: str | None) -
         destination.parent.mkdir(parents=True, exist_ok=True)
         if not destination.is_file() or not filecmp.cmp(file, destination, shallow=False):
             steps.append(_Step(file, destination))
-    for step in steps:
-        if not (step.destination or step.file).parent.resolve().is_relative_to(folder.resolve()):
-            raise ValueError(f"{step.destination or step.file} is outside {folder}, by way of a link; remove the link")
+    for path in (path for step in steps for path in (step.file, step.destination) if path):
+        if not path.parent.resolve().is_relative_to(folder.resolve()):
+            raise ValueError(f"{path} is outside {folder}, by way of a link; remove the link")
 
     before_last = [step for step in steps if last is None or step.file != stage / last]
     if last is None or not before_last:

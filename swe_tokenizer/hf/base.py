@@ -165,6 +165,7 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         if "stock" in state:
             self.__dict__.update(state["stock"])
             object.__setattr__(self, "__class__", PreTrainedTokenizerFast)
+            self.add_special_tokens({"additional_special_tokens": state["special"]}, False)  # noqa: FBT003
             return
         tokens = [Added(*fields) for fields in state["added_tokens"]]
         no_roles = dict.fromkeys(ROLES)  # they are among the attributes, and the default ones could add tokens

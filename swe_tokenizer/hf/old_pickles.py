@@ -74,7 +74,8 @@ def upgraded(old: dict[str, Any]) -> dict[str, Any]:
                 "follow. It opens as that class, with the same ids",
                 stacklevel=3,
             )
-            return {"stock": vars(PreTrainedTokenizerFast(tokenizer_object=backend)) | attributes}
+            stock = PreTrainedTokenizerFast(tokenizer_object=backend)
+            return {"stock": vars(stock) | attributes, "special": list(added.special)}
     arguments = {
         "style": old["_style"],
         "do_clean_text": old.get("_cleans", old.get("do_clean_text")),

@@ -120,7 +120,7 @@ class SavedFolder:
         """Write the files with `prefix` before each name, and return their paths.
 
         Files that loaders would read with or in place of these are set aside under other names. So is a chat template
-        that is replaced, or that was written for another vocabulary.
+        if the tokenizer has its own, or if it was written for another vocabulary.
         """
         files = {prefix + name: content for name, content in self.files().items()}
         paths = [*Path(folder).glob("*"), *Path(folder, prefix + layout.TEMPLATE_FOLDER).glob("*")]
@@ -149,7 +149,7 @@ class SavedFolder:
 
     def _keeps_templates(self, folder: Path, names: list[str]) -> bool:
         """Whether the templates in `folder`, which has these files, go on to serve this tokenizer."""
-        if "chat_template" in self.settings:  # loaders would take a template's file in place of this setting
+        if self.templates or "chat_template" in self.settings:  # loaders would mix them with its own
             return False
         if not any(map(layout.is_vocabulary, names)):
             return True

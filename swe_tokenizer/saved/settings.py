@@ -182,9 +182,11 @@ def with_own_pad_token(settings: dict[str, Any], vocabulary: Vocabulary) -> dict
     """GPT-NeoX-Japanese's class pads with the end token, so the stock collator would hide every end from the loss."""
     is_migrated = settings["compat"] == GPT_NEOX_JAPANESE and "swe_format" not in settings
     pads_with_end = content_of(settings.get("pad_token")) == content_of(settings.get("eos_token"))
-    if is_migrated and pads_with_end and _NO_TOKEN in vocabulary.control_ids:
-        return settings | {"pad_token": _NO_TOKEN}
-    return settings
+    if not (is_migrated and pads_with_end and _NO_TOKEN in vocabulary.control_ids):
+        return settings
+    saved = {int(id_): content_of(token) for id_, token in settings.get("added_tokens_decoder", {}).items()}
+    is_taken = saved.get(vocabulary.control_ids[_NO_TOKEN], _NO_TOKEN) != _NO_TOKEN  # that class can miscount its ids
+    return settings if is_taken else settings | {"pad_token": _NO_TOKEN}
 
 
 def read_settings(folder: Path) -> dict[str, Any]:

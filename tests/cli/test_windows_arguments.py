@@ -28,7 +28,6 @@ def run(tiny_files, tmp_path, monkeypatch, capsys):
     # `main` sets up the whole process, which here is pytest's.
     monkeypatch.setattr(os, "environ", os.environ.copy())
     monkeypatch.setattr(cli.warnings, "formatwarning", cli.warnings.formatwarning)
-    monkeypatch.setattr(cli.gc, "freeze", lambda: None)
 
     def run(command, *arguments):
         monkeypatch.setattr(sys, "argv", ["swe-tokenizer", command, "--vocab", "~/vocab.txt", *arguments])

@@ -61,8 +61,9 @@ def test_a_gpt_neox_japanese_folder_keeps_its_ids_and_is_not_changed(neox_folder
     text = "あ,い" + TEXT
     assert new.encode(text) == old.encode(text)
     assert new.model_max_length == 77
-    for role in ("bos", "eos", "pad", "unk"):
+    for role in ("bos", "eos", "unk"):
         assert getattr(new, f"{role}_token_id") == getattr(old, f"{role}_token_id")
+    assert (old.pad_token, new.pad_token) == ("<|endoftext|>", "<|nottoken|>")
     assert contents(neox_folder) == before
 
 

@@ -54,10 +54,10 @@ def test_a_lost_configuration_does_not_lose_the_style_in_silence(cls, make, tmp_
         cls.from_pretrained(tmp_path)
 
 
-def test_an_ordinary_token_in_a_role_is_warned_of(make, tmp_path):
+def test_an_ordinary_token_in_a_role_is_refused(make, tmp_path):
     tok = make()
     tok.eos_token = "ます"
-    with pytest.warns(UserWarning, match="eos_token is the ordinary token 'ます'"):
+    with pytest.raises(ValueError, match="eos_token is the ordinary token 'ます'"):
         tok.save_pretrained(tmp_path)
 
 
@@ -71,7 +71,8 @@ def test_a_later_save_leaves_no_earlier_template_and_always_loads(cls, make, tmp
     tok = make(style="bert", chat_template={"default": "A", "tool_use": "B"})
     tok.save_pretrained(tmp_path)
     tok.chat_template, tok.add_bos_token = "C", True
-    tok.save_pretrained(tmp_path)
+    with pytest.warns(UserWarning, match="set aside"):
+        tok.save_pretrained(tmp_path)
     loaded = cls.from_pretrained(tmp_path)
     assert (loaded.chat_template, loaded.encode(TEXT)) == ("C", tok.encode(TEXT))
 

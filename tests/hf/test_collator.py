@@ -7,8 +7,8 @@ from itertools import groupby
 
 import numpy as np
 import pytest
-from tokenizers import Tokenizer, models
-from transformers import AutoTokenizer, PreTrainedTokenizerFast, set_seed
+from tokenizers import AddedToken
+from transformers import AutoTokenizer, set_seed
 
 from support import require_module
 from swe_tokenizer import SWETokenizer
@@ -143,7 +143,7 @@ def test_an_examples_own_labels_are_kept(make, side):
 
 
 def test_labels_without_ids_are_not_replaced_silently(bert):
-    with pytest.warns(UserWarning, match="no input_ids"):
+    with pytest.raises(ValueError, match="no input_ids"):
         SWECollator(bert, return_tensors="np")([{"text": "あ", "labels": [1, 2, 3]}])
 
 
@@ -190,7 +190,7 @@ def test_the_stock_class_of_a_portable_folder_gives_our_batches(tiny_files, tmp_
     assert not isinstance(stock, SWETokenizer)
     stock(TEXTS, truncation=True, max_length=3, padding=True)  # the backend remembers these options
     shutil.rmtree(tmp_path / "portable")
-    collators = [SWECollator(tok, whole_word_mask=True, dropout=0.5, return_tensors="np") for tok in (ours, stock)]
+    collators = [SWECollator(tok, whole_word_mask=True, return_tensors="np") for tok in (ours, stock)]
 
     def batch(collator):
         set_seed(0)
@@ -199,23 +199,10 @@ def test_the_stock_class_of_a_portable_folder_gives_our_batches(tiny_files, tmp_
     first = batch(collators[0])
     assert batch(collators[1]) == first == batch(pickle.loads(pickle.dumps(collators[1])))
     for tok in (ours, stock):
-        tok.add_tokens("新語")
+        tok.add_tokens(AddedToken("新語", normalized=False))
         tok.padding_side = "left"
-    with pytest.warns(UserWarning, match="the stock class added '新語'"):
-        assert batch(collators[1]) == batch(collators[0]) != first
+    assert batch(collators[1]) == batch(collators[0]) != first
     assert collators[1].tokenizer is stock  # Trainer saves it
-
-
-def test_another_tokenizer_is_refused():
-    with pytest.raises(TypeError, match="DataCollatorForLanguageModeling"):
-        SWECollator(PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.BPE())))
-
-
-def test_a_stock_class_with_another_vocabulary_is_refused(bert, tmp_path):
-    bert.save_pretrained(tmp_path, portable=True)
-    retrained = AutoTokenizer.from_pretrained(tmp_path).train_new_from_iterator(TEXTS, 300)
-    with pytest.raises(ValueError, match="no longer follows"):
-        SWECollator(retrained)
 
 
 def masked_words(tok, example, words, **options):

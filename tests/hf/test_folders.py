@@ -63,7 +63,8 @@ def test_auto_tokenizer_returns_the_class_that_saved(make, tmp_path, model_type,
 @pytest.mark.parametrize("rule_set", ["v1", "v2", "bundled", "extended", "lossless"])
 @pytest.mark.parametrize("portable", [False, True])
 def test_either_class_loads_any_folder_and_saves_the_same(make, tmp_path, rule_set, portable):
-    tok = customised(make(rule_set, add_eos_token=True, extra_special_tokens={"image_token": "<img>"}))
+    options = {"add_eos_token": True, "extra_special_tokens": {"image_token": "<img>"}, "token_strings": "tags"}
+    tok = customised(make(rule_set, **options))
     files = tok.save_pretrained(tmp_path / "a", portable=portable)
     assert sorted(pathlib.Path(file).name for file in files) == sorted(contents(tmp_path / "a"))
     for other in (SWETokenizer, SWETokenizerFast):
@@ -79,12 +80,13 @@ def test_either_class_loads_any_folder_and_saves_the_same(make, tmp_path, rule_s
 @pytest.mark.parametrize(
     ("rule_set", "options", "version"),
     [
-        ("bundled", {"token_strings": "tags", "do_lower_case": False}, 1),
-        ("extended", {}, 1),
+        ("bundled", {"style": "bert", "do_lower_case": False}, 1),
+        ("extended", {"style": "bert"}, 1),
         ("lossless", {}, 2),
         ("bundled", {"token_strings": "text"}, 2),
         ("v2", {"token_strings": "text", "do_clean_text": True}, 2),
-        ("bundled", {"do_lower_case": True}, 2),
+        ("bundled", {"do_lower_case": True, "token_strings": "tags"}, 2),
+        ("lossless", {"fold_width": True}, 3),
     ],
 )
 def test_newer_settings_are_saved_in_the_lowest_format_that_holds_them(make, cls, tmp_path, rule_set, options, version):
@@ -219,7 +221,7 @@ def test_files_laid_out_anew_still_load(make, cls, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"swe_format": 3}, "format 3.*upgrade"),
+        ({"swe_format": 4}, "format 4.*upgrade"),
         ({"added_tokens_decoder": {"3": {"content": "新語"}}}, "'新語' the id 3"),
         ({"added_tokens_decoder": {"9999": {"content": "新語"}}}, "'新語' the id 9999"),
         ({"added_tokens_decoder": ["新語"]}, "tokenizer_config.json.*added_tokens_decoder"),
@@ -270,7 +272,7 @@ def test_folder_of_the_transformers_class_keeps_its_ids(cls, tmp_path, clean):
     cls.from_pretrained(tmp_path / "theirs").save_pretrained(tmp_path / "ours")
     ours = AutoTokenizer.from_pretrained(tmp_path / "ours")
     assert (type(ours), ours.compat, len(ours)) == (cls, "gpt_neox_japanese", 8000)
-    assert (ours.bos_token_id, ours.eos_token_id, ours.pad_token_id, ours.unk_token_id) == (7996, 7999, 7999, 7999)
+    assert (ours.bos_token_id, ours.eos_token_id, ours.pad_token_id, ours.unk_token_id) == (7996, 7999, 7998, 7999)
     texts = [case["text"] for case in conformance_cases("ja-swe8k")]
     assert ours(texts)["input_ids"] == theirs(texts)["input_ids"]
 

@@ -177,5 +177,5 @@ def test_a_save_does_not_follow_a_link_out_of_its_folder(tiny_files, tmp_path):
     (tmp_path / "folder").mkdir()
     (tmp_path / "folder/additional_chat_templates").symlink_to(tmp_path / "outside")
     with pytest.raises(ValueError, match="remove the link"):
-        SWETokenizer(*tiny_files["v2"]).save_pretrained(tmp_path / "folder")
+        SWETokenizer(*tiny_files["v2"], chat_template="its own").save_pretrained(tmp_path / "folder")
     assert (tmp_path / "outside/mine.jinja").read_text() == "mine"

@@ -11,10 +11,12 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from tokenizers import processors
 
 from support import published_files, require_module
 from swe_tokenizer import SWETokenizer
 
+END = "<|endoftext|>"
 TEXT = "今日は天気です新語 é"
 
 
@@ -55,7 +57,7 @@ def test_other_processes(make, method):
 def test_fork_while_another_thread_is_in_a_call(make, is_backend_changed):
     tok = make(style="bert")
     if is_backend_changed:
-        tok.backend_tokenizer.add_tokens(["新語"])
+        tok.backend_tokenizer.post_processor = with_end_token(tok)
     expected = tok.encode(TEXT)[:3]
     is_done = threading.Event()
 
@@ -91,12 +93,15 @@ def test_threads_with_different_options(make):
     assert results == [tok.encode(TEXT)[:n] for n in lengths]
 
 
-@pytest.mark.parametrize("change", [lambda b: b.add_tokens(["日"]), lambda b: setattr(b, "normalizer", None)])
-def test_fingerprint_follows_a_change_to_the_backend_before_any_call(make, change):
+def with_end_token(tok):
+    return processors.TemplateProcessing(f"$A {END}", special_tokens=[(END, tok.convert_tokens_to_ids(END))])
+
+
+def test_fingerprint_follows_a_change_to_the_backend_before_any_call(make):
     hasher = require_module("datasets.fingerprint").Hasher
     tok = make()
     before, ids = hasher.hash(tok), tok.encode("今日 は")
-    change(tok.backend_tokenizer)
+    tok.backend_tokenizer.post_processor = with_end_token(tok)
     assert hasher.hash(tok) != before
     assert tok.encode("今日 は") != ids
 
@@ -130,10 +135,10 @@ def test_datasets_map_in_other_processes(make):
     datasets = require_module("datasets")
     tok = make()
     tok(TEXT)
-    tok.backend_tokenizer.add_tokens(["新語"])  # no call has seen this yet
+    tok.backend_tokenizer.post_processor = with_end_token(tok)  # no call has seen this yet
     mapped = datasets.Dataset.from_dict({"text": [TEXT] * 2}).map(lambda row: tok(row["text"]), num_proc=2)
     assert list(mapped["input_ids"]) == [tok.encode(TEXT)] * 2
-    assert len(tok) - 1 in tok.encode(TEXT)
+    assert tok.encode(TEXT)[-1] == tok.convert_tokens_to_ids(END)
 
 
 def test_dropout_differs_between_workers_and_follows_the_seed(tiny_files):

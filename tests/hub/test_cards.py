@@ -55,10 +55,10 @@ def test_a_lossless_card_promises_every_text_back_and_warns_of_nothing(tiny_file
     assert not re.search("Decodes as|symbol tag|Cleaning|Before you serve|Emojibase", card)
 
 
-@pytest.mark.parametrize("options", [{}, {"token_strings": "text"}, {"style": "bert"}])
+@pytest.mark.parametrize("options", [{}, {"token_strings": "text"}, {"token_strings": "tags"}, {"style": "bert"}])
 def test_only_a_generating_tokenizer_with_tags_warns_of_grammar_engines(tiny_files, options):
     card = cards.make_card(SWETokenizer(*tiny_files["v2"], **options), "me/a")
-    assert ("xgrammar" in card) == (not options)
+    assert ("xgrammar" in card) == (options == {"token_strings": "tags"})
 
 
 def test_a_lossless_card_does_not_hide_lower_casing(tiny_files):

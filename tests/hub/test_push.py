@@ -416,7 +416,7 @@ def test_a_repository_that_the_stock_class_saved_loads_as_ours(hub, push, python
 
 
 def test_a_tokenizer_with_no_portable_form_creates_no_repository(hub, python):
-    code = "from unittest import mock\nfrom swe_tokenizer.export import added\n"
-    code += "with mock.patch.object(added, 'build_tokenizer_json', side_effect=added.ExportError('why')):\n"
+    code = "from unittest import mock\nfrom swe_tokenizer.export import document\n"
+    code += "with mock.patch.object(document, 'exported_json', side_effect=document.ExportError('why')):\n"
     assert "why. push_to_hub(..., portable=False)" in python(code + "    tok.push_to_hub('me/a')")
     assert not hub.requests

@@ -158,10 +158,10 @@ def test_a_saved_tokenizer_keeps_its_settings(tmp_path, classes, rule_set, fast,
 
     new = classes[fast].from_pretrained(tmp_path / "out")
     assert len(new) == new.vocab_size == len(old) + 30
-    assert new.get_vocab().items() >= old.get_vocab().items() | {("[TOOL]", len(old))}
+    reloaded = classes[fast].from_pretrained(tmp_path / "saved")
+    assert new.get_vocab().items() >= reloaded.get_vocab().items() | {("[TOOL]", len(old))}
     assert (new.bos_token, new.eos_token, new.pad_token) == (old.bos_token, old.eos_token, old.pad_token)
     # A portable folder may list every control token as special, and so the new ones too.
-    reloaded = classes[fast].from_pretrained(tmp_path / "saved")
     assert set(new.all_special_tokens) & set(old.get_vocab()) == set(reloaded.all_special_tokens)
     assert {name: getattr(new, name) for name in options} == options
     chat = [{"role": "user", "content": "今日は100円 ABC"}]

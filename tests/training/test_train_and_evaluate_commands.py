@@ -116,13 +116,13 @@ def test_train_never_replaces_its_corpus(folder, source, output):
     (folder / "hard.txt").hardlink_to("a.txt")
     result = run("train", source, "-o", output, "--size=760", "--force", "-q", input=before)
     assert result.exit_code == 1
-    assert "choose another output" in result.stderr
+    assert "another output" in result.stderr
     assert (folder / output).read_bytes() == before
 
 
 def test_train_never_replaces_an_input_named_like_the_emoji_file(folder):
     (folder / "emoji.json").write_bytes(before := json.dumps({"text": LINES[0]}).encode())
-    assert "is an input" in run("train", "emoji.json", "-o", ".", "--size=730", "--force", "-q").stderr
+    assert "is also an input" in run("train", "emoji.json", "-o", ".", "--size=730", "--force", "-q").stderr
     assert (folder / "emoji.json").read_bytes() == before
 
 
@@ -131,7 +131,7 @@ def test_train_never_reads_an_earlier_output(folder):
     for output in ["out", "out", "other", "beside.txt", ".", "."]:
         assert expected in run("train", ".", "-o", output, "--size=780", "--force", "-q").stdout
     with pytest.warns(UserWarning, match="holds a vocabulary file"):
-        assert train_vocabulary(read_texts("."), 780, progress=False).checksum == expected
+        assert train_vocabulary(read_texts(["a.txt", "out/vocab.txt"]), 780, progress=False).checksum == expected
 
 
 def test_train_refuses_a_url_as_its_output(folder):
