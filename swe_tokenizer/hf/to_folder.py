@@ -10,6 +10,7 @@ from ..added.table import AddedTokens
 from ..saved import SavedFolder
 from ..saved.classes import STOCK_CLASS
 from ..saved.settings import EDITS_KEY, LATER_SETTINGS, ROLES
+from ..saved.token_strings import saved_token_strings
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
 from . import styles, versions
 from .backend import Edits
@@ -54,19 +55,6 @@ def to_folder(tokenizer: PreTrainedTokenizerBase, *, portable: bool, jinja_files
         listed = [{"name": name, "template": text} for name, text in templates.items()]
         settings["chat_template"] = template if isinstance(template, str) else listed
     return SavedFolder(tokenizer.swe_encoder, settings, templates if jinja_files else {}, exported)
-
-
-def saved_token_strings(tokenizer: PreTrainedTokenizerBase, *, portable: bool) -> str:
-    """How a folder names its tokens. Unless the user chose, one that may be served names them by their text.
-
-    The bert style keeps the tags, with which the stock class gives CRLF and emoji sequences their whole offsets. So
-    does a tokenizer with a decoder of its user's, which was written for the tags.
-    """
-    has_tags = bool(tokenizer.swe_encoder.vocabulary.rules.tag_texts)
-    is_free = "token_strings" not in tokenizer.init_kwargs and "decoder" not in tokenizer.swe_backend_edits
-    if portable and tokenizer.style == "gpt2" and has_tags and is_free:
-        return "text"
-    return str(tokenizer.token_strings)
 
 
 def to_repository(

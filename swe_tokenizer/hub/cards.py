@@ -12,9 +12,9 @@ from transformers import PreTrainedTokenizerBase
 
 from ..basics.files import read_text
 from ..encoder import SWEEncoder
-from ..hf.to_folder import saved_token_strings
 from ..saved.recovery import bundled_name, has_bundled_emoji
 from ..saved.settings import read_config
+from ..saved.token_strings import saved_token_strings
 from ..vocabulary import catalog
 from ..vocabulary.names import misleads_engines
 
