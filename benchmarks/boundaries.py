@@ -22,6 +22,11 @@ from swe_tokenizer.corpus import read_texts
 from swe_tokenizer.vocabulary import catalog
 
 BERT = "google-bert/bert-base-multilingual-cased"
+FOLD_SETTINGS = {
+    "swe-lossless-32k, fold_width": {"fold_width": True},
+    "swe-lossless-32k, fold_variants": {"fold_variants": True},
+    "swe-lossless-32k, both settings": {"fold_width": True, "fold_variants": True},
+}
 
 # Each family's name on the chart, its colour, and where its name stands from its most compact member, in points.
 LOSSLESS = ("swe-lossless (ours)", "#1f5fa8", (10, -4))
@@ -84,6 +89,9 @@ def tokenizers(unigrams):
     for name in catalog.BUNDLED:
         encoder = SWEEncoder.bundled(name)
         yield name, LOSSLESS if name in catalog.LOSSLESS else FOLDING, len(encoder), partial(our_offsets, encoder)
+    for name, settings in FOLD_SETTINGS.items():
+        encoder = SWEEncoder.bundled("swe-lossless-32k", **settings)
+        yield name, LOSSLESS, len(encoder), partial(our_offsets, encoder)
     yield "unigram 32,000", UNIGRAM, 32000, partial(unigram_offsets, unigrams.general(32000))
     within_words = partial(unigram_offsets, unigrams.within_words(32000), cut=unigram.mecab_words)
     yield "MeCab, then unigram 32,000", MECAB, 32000, within_words
@@ -147,7 +155,7 @@ def main():
         row = rows[name] = Row(family, size, mean, *(share_on_boundaries(offsets_of, task) for task in tasks))
         print(f"| {name} | {mean:.3f} | {row.entities:.2%} | {row.answers:.2%} |", flush=True)
     if arguments.chart:
-        left_out = ("sce", "swe-24k")  # one would stretch the chart, and the other crowd it
+        left_out = ("sce", "swe-24k", *FOLD_SETTINGS)  # the first would stretch the chart, and the others crowd it
         draw([row for name, row in rows.items() if name not in left_out], arguments.chart)
 
 

@@ -87,11 +87,15 @@ def document_loaders(files):
     def load_tiktoken():
         return tiktoken.Encoding("gpt2", pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={}).encode_to_numpy
 
+    def load_folded():
+        return SWEEncoder.bundled("swe-lossless-32k", fold_width=True, fold_variants=True).encode_to_numpy
+
     def load_swe_32k(**options):
         return partial(SWEEncoder.bundled("swe-32k").encode_to_numpy, **options)
 
     return {
         **{label: lambda name=name: SWEEncoder.bundled(name).encode_to_numpy for label, name in BUNDLED.items()},
+        "SWEEncoder, swe-lossless-32k, both fold settings": load_folded,
         "SWEEncoder, swe-32k, dropout 0.1": lambda: load_swe_32k(dropout=0.1),
         "SWEEncoder, swe-32k, cleaning": lambda: load_swe_32k(clean=True),
         OURS: lambda: SWEEncoder.from_files(*files).encode_to_numpy,

@@ -79,7 +79,7 @@ def test_code_runs(page, tmp_path, hub):
 
 def test_the_tutorial_goes_as_it_says(tmp_path, hub):
     printed = run_page(TUTORIAL, tmp_path, hub)
-    assert "👍→🤚" in printed and "👎→🤚" in printed
+    assert "'👍'→'🤚'" in printed and "'👎'→'🤚'" in printed
     assert "1.0" in printed.splitlines()  # the accuracy
     repo = hub.repos["me/review-bert"]
     assert repo.private and {"config.json", "model.safetensors", "tokenizer.json"} <= repo.files.keys()

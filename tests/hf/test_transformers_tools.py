@@ -69,6 +69,11 @@ def test_a_stop_string_stops_at_its_folded_form(load):
     assert written_until("👍", tok, text) == tok.decode(tok.encode("私は慶應へ行く👍"))
 
 
+def test_a_stop_string_follows_the_fold_settings():
+    tok = SWETokenizer.from_bundled("swe-lossless-16k", fold_width=True, fold_variants=True)
+    assert written_until(["㈱髙"], tok, "私は㈱髙へ行く") == "私は(株)高"
+
+
 def test_other_stop_strings_stay_as_they_are():
     lossless = SWETokenizer.from_bundled("swe-lossless-16k")
     assert transformers.StopStringCriteria(lossless, ["慶應", "\n"]).stop_strings == ("慶應", "\n")

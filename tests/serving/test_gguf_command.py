@@ -69,6 +69,7 @@ def assert_refused(result, folder, *parts):
 
 def test_a_vocabulary_with_tags_is_written_as_text_and_the_command_says_that_it_cannot_fold(tiny_files, tmp_path):
     tokenizer = SWETokenizer(*tiny_files["v2"], add_bos_token=True, do_clean_text=True, do_lower_case=True)
+    tokenizer.fold_width = True
     tokenizer.add_tokens([AddedToken("語", lstrip=True)])
     tokenizer.chat_template = "{{ messages[0].content }}"
     tokenizer.save_pretrained(tmp_path / "saved")
@@ -77,6 +78,7 @@ def test_a_vocabulary_with_tags_is_written_as_text_and_the_command_says_that_it_
     said = [str(warning.message) for warning in warned]
     for part in ("cannot fold", "cannot clean", "cannot lowercase", "special tokens", "ignores lstrip", "U+FEFF"):
         assert any(part in each for each in said), part
+    assert any("cannot apply fold_width" in each for each in said)
 
     found = stored(tmp_path / "new" / "v.gguf")
     assert [found["tokens"][id_] for id_ in tokenizer.encode("慶應 \n😁")[1:]] == ["慶応", " ", "\n", "😀"]

@@ -56,6 +56,13 @@ def test_each_id_is_read_as_the_bytes_that_it_decodes_to(engine, tokenizer, ours
 
 
 @ENGINES
+def test_a_portable_folder_suits_the_engines_by_default(engine, tmp_path):
+    ours = SWETokenizerFast.from_bundled("swe-8k")
+    ours.save_pretrained(tmp_path, portable=True)
+    assert misread(engine, AutoTokenizer.from_pretrained(tmp_path), ours) == []
+
+
+@ENGINES
 def test_a_published_vocabulary_is_misread_only_where_two_ids_have_one_text(engine):
     published = fast("ja-swe8k", "text")
     assert misread(engine, published, published) == ["<0xFF>", "<|unused2505|>", "ウ゜"]

@@ -54,7 +54,7 @@ def test_a_grammar_engine_reads_the_new_tokens_and_holds_them_to_a_schema(engine
     assert read == tokenizer.backend_tokenizer.decode_batch([[id_] for id_ in new_ids])
 
     def accepts(city):
-        value = {"都市 名": city, "説明": "今日は天気がいい。𩸽", "数": 20}
+        value = {"都市 名": city, "説明": "今日は天気がいい。𩸽をいただきたいとのことです", "数": 20}
         text = json.dumps(value, ensure_ascii=False, indent=2)
         if engine.__name__ == "LLGuidance":
             text = text.replace("{\n  ", "{").replace("\n}", "}")
