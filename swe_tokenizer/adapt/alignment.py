@@ -3,10 +3,11 @@
 import math
 import unicodedata
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy
 from numpy.typing import NDArray
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..hf.base import SWETokenizerBase
 from .texts import PASSAGE
@@ -35,7 +36,7 @@ class Overlaps(NamedTuple):
     same_end: NDArray[numpy.bool_]  # whether both tokenizers have read exactly the same text after these tokens
 
 
-def cut(tokenizer: Any, passages: list[str]) -> Iterator[Cut]:
+def cut(tokenizer: PreTrainedTokenizerBase, passages: list[str]) -> Iterator[Cut]:
     """Tokenize as for a model. A token such as [CLS] lies just before the passage, and one such as [SEP] just after."""
     is_ours = isinstance(tokenizer, SWETokenizerBase)
     has_offsets = is_ours or tokenizer.is_fast
@@ -61,7 +62,12 @@ def cut(tokenizer: Any, passages: list[str]) -> Iterator[Cut]:
             yield Cut(numpy.array(ids, numpy.int64), starts, ends)
 
 
-def cut_both(passages: list[str], new_tokenizer: Any, old_tokenizer: Any, model: Any) -> tuple[list[Cut], list[Cut]]:
+def cut_both(
+    passages: list[str],
+    new_tokenizer: PreTrainedTokenizerBase,
+    old_tokenizer: PreTrainedTokenizerBase,
+    model: PreTrainedModel,
+) -> tuple[list[Cut], list[Cut]]:
     """The passages that the old tokenizer can read, as each tokenizer cuts them, within the model's positions."""
     limit = min(old_tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", math.inf) - 2)
     new_cuts, old_cuts = [], []
@@ -76,7 +82,7 @@ def cut_both(passages: list[str], new_tokenizer: Any, old_tokenizer: Any, model:
     return new_cuts, old_cuts
 
 
-def _search_spans(tokenizer: Any, passage: str, ids: list[int]) -> list[Span]:
+def _search_spans(tokenizer: PreTrainedTokenizerBase, passage: str, ids: list[int]) -> list[Span]:
     """Offsets for a tokenizer that gives none, as those on MeCab: look for each token's text after the one before."""
     plain = [unicodedata.normalize("NFKC", char).lower() for char in passage]
     sources = [at for at, chars in enumerate(plain) for _ in chars]

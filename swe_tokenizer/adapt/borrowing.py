@@ -8,7 +8,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from transformers import PreTrainedTokenizerBase
 
@@ -45,7 +44,7 @@ def borrow_vocabulary(
 
     The first three million characters of `texts` are used. `output` is the file to write, which must not exist.
     The same input gives the same rows. A tokenizer that spells Japanese in bytes, as GPT-2's does, has hardly any
-    pieces to lend; a warning then points to `graft_tokenizer`.
+    pieces to borrow; a warning then points to `graft_tokenizer`.
     """
     check_old_tokenizer(old_tokenizer)
     if operator.index(size) < (smallest := len(lossless.FIXED_ENTRIES) + len(_ALWAYS)):
@@ -59,7 +58,7 @@ def borrow_vocabulary(
     old_count = sum(len(each.ids) - old_tokenizer.num_special_tokens_to_add() for each in old_cuts)
     if old_count > sum(map(len, passages)) and sum(map(len, old_spans)) < MIN_WHOLE_SHARE * old_count:
         warnings.warn(
-            "old_tokenizer spells Japanese in bytes, so it has few pieces to lend, and this vocabulary gives Japanese "
+            "old_tokenizer spells Japanese in bytes, so there is little to borrow, and this vocabulary gives Japanese "
             "about one character at a time; graft_tokenizer adds real pieces, and keeps the model's English too",
             stacklevel=2,
         )
@@ -109,7 +108,7 @@ def _used_pieces(passages: list[str], old_spans: list[set[tuple[int, int]]]) -> 
         yield from (passage[start:end] for start, end in sorted(spans))
 
 
-def _other_pieces(old_tokenizer: Any) -> list[str]:
+def _other_pieces(old_tokenizer: PreTrainedTokenizerBase) -> list[str]:
     """The old tokenizer's Japanese pieces, then its ASCII ones. Most tokenizers number their commonest first."""
     texts = list(token_texts(old_tokenizer).values())
     # BERT has one token for a word, with or without a space before it. sentencepiece and GPT-2 have two.

@@ -1,7 +1,8 @@
 """Keeping a chat model's template, and the tokens that it is made of, through a switch."""
 
 import copy
-from typing import Any
+
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 # A template may put a token together, as '<|' + role + '|>', so it is also tried on this.
 _SAMPLE_CHATS = (
@@ -10,7 +11,9 @@ _SAMPLE_CHATS = (
 )
 
 
-def carry_chat_template(model: Any, old_tokenizer: Any, new_tokenizer: Any) -> None:
+def carry_chat_template(
+    model: PreTrainedModel, old_tokenizer: PreTrainedTokenizerBase, new_tokenizer: PreTrainedTokenizerBase
+) -> None:
     """If only the old tokenizer has a chat template, make the new one write the same prompts and end them alike."""
     if new_tokenizer.chat_template or not old_tokenizer.chat_template:
         return
@@ -29,7 +32,7 @@ def carry_chat_template(model: Any, old_tokenizer: Any, new_tokenizer: Any) -> N
         new_tokenizer.response_template = copy.deepcopy(response_template)
 
 
-def template_tokens(tokenizer: Any) -> set[str]:
+def template_tokens(tokenizer: PreTrainedTokenizerBase) -> set[str]:
     """The added tokens that the tokenizer's chat templates can write."""
     templates = tokenizer.chat_template or {}
     texts = []
@@ -38,7 +41,7 @@ def template_tokens(tokenizer: Any) -> set[str]:
     return {token for token in tokenizer.get_added_vocab() if token.strip() and any(token in text for text in texts)}
 
 
-def _written(tokenizer: Any, template: str, chat: list[dict[str, str]]) -> str:
+def _written(tokenizer: PreTrainedTokenizerBase, template: str, chat: list[dict[str, str]]) -> str:
     try:
         return str(
             tokenizer.apply_chat_template(chat, chat_template=template, tokenize=False, add_generation_prompt=True)

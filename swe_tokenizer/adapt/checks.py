@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
 from ..graft.record import graft_record
 from ..hf.base import SWETokenizerBase
 from ..saved.model import GRAFT_KEY, VOCABULARY_KEY, has_rows_for, id_count
 from .parts import check_old_tokenizer, vocabulary_checksum
 
 
-def check_arguments(model: Any, old_tokenizer: object, new_tokenizer: object) -> None:
+def check_arguments(model: PreTrainedModel, old_tokenizer: object, new_tokenizer: object) -> None:
     """Raise unless these are a model and two tokenizers of the kinds that a transfer takes."""
     try:
         import torch  # noqa: F401
@@ -41,7 +43,9 @@ def check_arguments(model: Any, old_tokenizer: object, new_tokenizer: object) ->
         raise ValueError(f"{type(model).__name__} has no token embeddings; use a model such as BERT or GPT-2") from None
 
 
-def check_switch(model: Any, old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> None:
+def check_switch(
+    model: PreTrainedModel, old_tokenizer: PreTrainedTokenizerBase, new_tokenizer: SWETokenizerBase
+) -> None:
     """Raise unless the model goes with the old tokenizer, and can go with the new one."""
     recorded = getattr(model.config, VOCABULARY_KEY, None)
     if recorded == new_tokenizer.swe_encoder.vocabulary_checksum and recorded != vocabulary_checksum(old_tokenizer):
@@ -59,19 +63,19 @@ def check_switch(model: Any, old_tokenizer: Any, new_tokenizer: SWETokenizerBase
         )
 
 
-def stored_record(tokenizer: Any) -> dict[str, Any] | None:
+def stored_record(tokenizer: PreTrainedTokenizerBase) -> dict[str, Any] | None:
     """The tokenizer's latest graft, as a model's config names it."""
     record = graft_record(tokenizer)
     return None if record is None else record.stored()
 
 
-def has_graft_rows(model: Any, grafted: Any) -> bool:
+def has_graft_rows(model: PreTrainedModel, grafted: PreTrainedTokenizerBase) -> bool:
     """Whether the model has been through a transfer to this very tokenizer."""
     is_recorded = getattr(model.config, GRAFT_KEY, None) == stored_record(grafted)
     return is_recorded and len(model.get_input_embeddings().weight) >= id_count(grafted)
 
 
-def check_graft(model: Any, host: Any, grafted: Any) -> None:
+def check_graft(model: PreTrainedModel, host: PreTrainedTokenizerBase, grafted: PreTrainedTokenizerBase) -> None:
     """Raise unless the model goes with the host, and `grafted` has all of the host's ids."""
     if has_graft_rows(model, grafted):
         raise ValueError("the model already has embeddings for this graft; use it as it is")
@@ -87,7 +91,9 @@ def check_graft(model: Any, host: Any, grafted: Any) -> None:
     _check_row_count(model, host, grafted)
 
 
-def _check_row_count(model: Any, old_tokenizer: Any, new_tokenizer: Any) -> None:
+def _check_row_count(
+    model: PreTrainedModel, old_tokenizer: PreTrainedTokenizerBase, new_tokenizer: PreTrainedTokenizerBase
+) -> None:
     rows, ids = len(model.get_input_embeddings().weight), id_count(old_tokenizer)
     if not has_rows_for(rows, old_tokenizer):
         remedy = "pass the tokenizer that the model was trained with"
@@ -96,7 +102,7 @@ def _check_row_count(model: Any, old_tokenizer: Any, new_tokenizer: Any) -> None
         raise ValueError(f"the model has {rows:,} embeddings, but old_tokenizer has {ids:,} ids; {remedy}")
 
 
-def position_counter(model: Any) -> Any:
+def position_counter(model: PreTrainedModel) -> Any:
     """The embedding module of RoBERTa and its kin, whose first position is the pad id plus one."""
     module = getattr(model.base_model, "embeddings", None)
     has_offset = getattr(getattr(module, "position_embeddings", None), "padding_idx", None) is not None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy
 import torch
 from torch import Tensor
+from transformers import PreTrainedModel
 
 from .alignment import Cut, all_ids, overlaps
 from .layers import inputs_for, lower_states, next_tokens, split_layers
@@ -48,7 +49,7 @@ def _shuffled_again_and_again(count: int, generator: random.Random) -> Iterator[
         yield from generator.sample(range(count), count)
 
 
-def position_effects(teacher: Any, old_cuts: list[Cut], length: int) -> Tensor:
+def position_effects(teacher: PreTrainedModel, old_cuts: list[Cut], length: int) -> Tensor:
     """The mean hidden state at each position, over the same tokens, so that its rows differ by position alone.
 
     A word stands at another position once the text before it is cut differently. Were that difference left in the
@@ -71,7 +72,14 @@ class Distiller(Learner):
     """Trains `model`, with `teacher` as the model was before its embeddings were replaced."""
 
     def __init__(
-        self, model: Any, teacher: Any, new_cuts: list[Cut], old_cuts: list[Cut], *, is_decoder: bool, bf16: bool
+        self,
+        model: PreTrainedModel,
+        teacher: PreTrainedModel,
+        new_cuts: list[Cut],
+        old_cuts: list[Cut],
+        *,
+        is_decoder: bool,
+        bf16: bool,
     ) -> None:
         super().__init__()
         self._model, self._teacher = model, teacher

@@ -2,9 +2,9 @@
 
 import warnings
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..basics.interrupts import interrupts_held
 from ..graft.host import Host
@@ -69,7 +69,11 @@ def transfer_embeddings(
 
 
 def replace_embeddings(
-    model: Any, tables: "list[Table]", old_tokenizer: Any, new_tokenizer: SWETokenizerBase, pieces: Parts
+    model: PreTrainedModel,
+    tables: "list[Table]",
+    old_tokenizer: PreTrainedTokenizerBase,
+    new_tokenizer: SWETokenizerBase,
+    pieces: Parts,
 ) -> list[str]:
     """Make each new id's row from the old rows that `pieces` lists for it. Return a warning on each thing dropped."""
     from ..graft.rows import mixed
@@ -84,7 +88,9 @@ def replace_embeddings(
     return update_settings(model, old_tokenizer, new_tokenizer, pieces)
 
 
-def extend_embeddings(model: Any, tables: "list[Table]", host: Any, grafted: Any) -> None:
+def extend_embeddings(
+    model: PreTrainedModel, tables: "list[Table]", host: PreTrainedTokenizerBase, grafted: PreTrainedTokenizerBase
+) -> None:
     """Keep the host's rows, and make one for each further id."""
     from ..graft.rows import Extension
     from .tables import replace_tables
@@ -97,14 +103,14 @@ def extend_embeddings(model: Any, tables: "list[Table]", host: Any, grafted: Any
         mark_unsaved(model)
 
 
-def mark_unsaved(model: Any) -> None:
+def mark_unsaved(model: PreTrainedModel) -> None:
     """An adapter holds only the name of its base model. That name must not lead to the old embeddings."""
     if model.name_or_path != _UNSAVED:
         model.name_or_path = _UNSAVED
         model.get_input_embeddings().register_forward_pre_hook(partial(_refuse_adapter, model))
 
 
-def _refuse_adapter(model: Any, *_: object) -> None:
+def _refuse_adapter(model: PreTrainedModel, *_: object) -> None:
     import torch
 
     is_training = model.training and torch.is_grad_enabled()
@@ -115,7 +121,7 @@ def _refuse_adapter(model: Any, *_: object) -> None:
         )
 
 
-def _move_padding(model: Any, tables: "list[Table]", pad_id: int | None) -> None:
+def _move_padding(model: PreTrainedModel, tables: "list[Table]", pad_id: int | None) -> None:
     """Make the live model what its new config would build: the pad id's row, and no other, takes no gradient."""
     for module in model.modules():
         is_table = any(getattr(module, "weight", None) is table.weight for table in tables)

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import PreTrainedModel
 
 from .alignment import Cut
 
@@ -16,7 +17,7 @@ class _Reached(Exception):
     """Ends a forward pass at the layer whose output is wanted."""
 
 
-def split_layers(model: Any) -> tuple[list[torch.nn.Module], list[torch.nn.Module]]:
+def split_layers(model: PreTrainedModel) -> tuple[list[torch.nn.Module], list[torch.nn.Module]]:
     """Return the lower layers, which are adapted, and the upper ones, which stay as they are."""
     count = getattr(model.config, "num_hidden_layers", None)
     for module in model.base_model.modules():
@@ -26,24 +27,24 @@ def split_layers(model: Any) -> tuple[list[torch.nn.Module], list[torch.nn.Modul
     raise _not_plain(model)
 
 
-def _not_plain(model: Any) -> ValueError:
+def _not_plain(model: PreTrainedModel) -> ValueError:
     return ValueError(
         f"{type(model).__name__} is not a plain stack of layers, as BERT, GPT-2 and Llama are, so it cannot be "
         "adapted; use transfer_embeddings"
     )
 
 
-def _shares_layers(model: Any) -> bool:
+def _shares_layers(model: PreTrainedModel) -> bool:
     return hasattr(model.config, "num_hidden_groups")  # ALBERT runs one layer many times
 
 
-def copy_lower_part(model: Any) -> Any:
+def copy_lower_part(model: PreTrainedModel) -> Any:
     """A copy of the model that shares the upper layers with it, to save memory."""
     shared = {id(layer): layer for layer in split_layers(model)[1]}
     return copy.deepcopy(model, shared).requires_grad_(requires_grad=False)
 
 
-def inputs_for(model: Any, cuts: list[Cut]) -> dict[str, Any]:
+def inputs_for(model: PreTrainedModel, cuts: list[Cut]) -> dict[str, Any]:
     """The passages as one batch, padded on the right."""
     rows = [torch.from_numpy(each.ids) for each in cuts]
     pad_id = getattr(model.config, "pad_token_id", None) or 0
@@ -53,7 +54,7 @@ def inputs_for(model: Any, cuts: list[Cut]) -> dict[str, Any]:
     return {"input_ids": ids.to(device), "attention_mask": mask.to(device), **without_cache(model)}
 
 
-def without_cache(model: Any) -> dict[str, bool]:
+def without_cache(model: PreTrainedModel) -> dict[str, bool]:
     """The argument that turns the cache off. RWKV and its kin change theirs in place, which spoils the gradient."""
     return {"use_cache": False} if "use_cache" in inspect.signature(model.forward).parameters else {}
 
@@ -64,7 +65,7 @@ def next_tokens(inputs: dict[str, Tensor]) -> Tensor:
     return torch.nn.functional.pad(ids[:, 1:], (0, 1), value=-100)
 
 
-def lower_states(model: Any, inputs: dict[str, Tensor], *, finish: bool = False) -> tuple[Tensor, Any]:
+def lower_states(model: PreTrainedModel, inputs: dict[str, Tensor], *, finish: bool = False) -> tuple[Tensor, Any]:
     """Return what the last lower layer gives for each real token, and with `finish` the model's output too."""
     found = []
 
@@ -85,7 +86,7 @@ def lower_states(model: Any, inputs: dict[str, Tensor], *, finish: bool = False)
     return states[inputs["attention_mask"].bool().to(states.device)].float(), output
 
 
-def check_trainable(model: Any, sample: Cut) -> None:
+def check_trainable(model: PreTrainedModel, sample: Cut) -> None:
     """Raise unless a gradient gets from the lower layers' states to the embeddings, while nothing has changed yet."""
     embeddings = model.get_input_embeddings().weight.requires_grad_()
     try:
@@ -96,7 +97,7 @@ def check_trainable(model: Any, sample: Cut) -> None:
         raise _not_plain(model) from error
 
 
-def is_decoder(model: Any, sample: Cut) -> bool:
+def is_decoder(model: PreTrainedModel, sample: Cut) -> bool:
     """Whether a token's state depends only on the tokens before it. No setting tells that for every architecture."""
     first, second = sample.ids[[0, 0, 0]], sample.ids[[0, 0, 0]]
     second[1:] = (second[1:] + 7) % len(model.get_input_embeddings().weight)  # so only their first tokens agree

@@ -2,7 +2,6 @@
 
 import copy
 import unicodedata
-from typing import Any
 
 from transformers import PreTrainedTokenizerBase
 
@@ -27,7 +26,7 @@ _ANCHOR = "、"
 
 
 class _OldTokenizer:
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
         if getattr(tokenizer, "do_clean_text", False):  # it would take 円 for a price
             tokenizer = copy.deepcopy(tokenizer)
             tokenizer.do_clean_text = False
@@ -76,7 +75,7 @@ def check_old_tokenizer(old_tokenizer: object) -> None:
         )
 
 
-def token_texts(tokenizer: Any) -> dict[int, str]:
+def token_texts(tokenizer: PreTrainedTokenizerBase) -> dict[int, str]:
     """The text that each ordinary token adds in mid-sentence: " the" for `▁the` and `Ġthe`, and "ing" for `##ing`.
 
     A token that is only part of a character is left out.
@@ -92,7 +91,7 @@ def token_texts(tokenizer: Any) -> dict[int, str]:
     return {id_: text for id_, text in sorted(texts.items()) if text and "\ufffd" not in text}
 
 
-def prefer_whole_tokens(parts: Parts, old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> Parts:
+def prefer_whole_tokens(parts: Parts, old_tokenizer: PreTrainedTokenizerBase, new_tokenizer: SWETokenizerBase) -> Parts:
     """Use one old token in place of several where it has the very text: `##ション`, not `シ` and `##ョン`."""
     old_ids = {text: id_ for id_, text in token_texts(old_tokenizer).items()}
     preferred = list(parts)
@@ -102,7 +101,7 @@ def prefer_whole_tokens(parts: Parts, old_tokenizer: Any, new_tokenizer: SWEToke
     return preferred
 
 
-def find_pieces(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> Parts:
+def find_pieces(old_tokenizer: PreTrainedTokenizerBase, new_tokenizer: SWETokenizerBase) -> Parts:
     """Return, for each id of `new_tokenizer`, the pieces that it is made of. No list is empty."""
     old = _OldTokenizer(old_tokenizer)
     encoder = new_tokenizer.swe_encoder
@@ -130,7 +129,7 @@ def find_pieces(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> Parts:
     return [pieces.get(id_) or split[texts[id_]] for id_ in range(len(tokens))]
 
 
-def vocabulary_checksum(tokenizer: Any) -> str | None:
+def vocabulary_checksum(tokenizer: PreTrainedTokenizerBase) -> str | None:
     """Of an SWE tokenizer's vocabulary, also where the stock class has loaded it from a portable folder."""
     if isinstance(tokenizer, SWETokenizerBase):
         return tokenizer.swe_encoder.vocabulary_checksum
@@ -138,7 +137,7 @@ def vocabulary_checksum(tokenizer: Any) -> str | None:
     return checksum
 
 
-def _kept(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> dict[int, list[Piece]]:
+def _kept(old_tokenizer: PreTrainedTokenizerBase, new_tokenizer: SWETokenizerBase) -> dict[int, list[Piece]]:
     """If the new vocabulary extends the old one, every old token, at its new id. Only added tokens move."""
     if vocabulary_checksum(old_tokenizer) is None:
         return {}
@@ -150,7 +149,7 @@ def _kept(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> dict[int, list
     return {new_ids[token]: [id_] for token, id_ in old_ids.items() if new_ids[token] not in (None, unknown)}
 
 
-def _by_role(old_tokenizer: Any, new_tokenizer: SWETokenizerBase) -> dict[int, list[Piece]]:
+def _by_role(old_tokenizer: PreTrainedTokenizerBase, new_tokenizer: SWETokenizerBase) -> dict[int, list[Piece]]:
     """Match the special tokens by what they do: our end of text is the old one, whatever its name.
 
     GPT-2 has one token for the start and the end. Were both of ours copies of it, they would tie in every prediction,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
 from ..hf.base import SWETokenizerBase
@@ -16,7 +17,9 @@ _ID_LISTS = ("suppress_tokens", "begin_suppress_tokens")
 _ID_SEQUENCES = ("bad_words_ids", "force_words_ids", "forced_decoder_ids", "sequence_bias")
 
 
-def update_settings(model: Any, old_tokenizer: Any, new_tokenizer: SWETokenizerBase, pieces: Parts) -> list[str]:
+def update_settings(
+    model: PreTrainedModel, old_tokenizer: PreTrainedTokenizerBase, new_tokenizer: SWETokenizerBase, pieces: Parts
+) -> list[str]:
     """Move the ids in the config and the generation config. Return a sentence on each thing that was dropped."""
     # Where an old token is both a byte and a character, the character is what the new tokenizer will produce.
     bytes_first = [*new_tokenizer.byte_token_ids.values()]
@@ -53,7 +56,9 @@ def update_settings(model: Any, old_tokenizer: Any, new_tokenizer: SWETokenizerB
     return dropped
 
 
-def _dropped_tokens(old_tokenizer: Any, new_tokenizer: SWETokenizerBase, pieces: Parts) -> list[str]:
+def _dropped_tokens(
+    old_tokenizer: PreTrainedTokenizerBase, new_tokenizer: SWETokenizerBase, pieces: Parts
+) -> list[str]:
     """The old added tokens that no new token stands for. Runs of spaces and the standard roles are no loss."""
     kept = {found[0] for found in pieces if len(found) == 1}
     kept |= {getattr(old_tokenizer, name) for name in (*_ROLE_IDS, *_OPTIONAL_ROLE_IDS)}

@@ -25,7 +25,7 @@ class Table(NamedTuple):
         return self.weight.detach().movedim(self.axis, 0)
 
 
-def find_tables(model: Any) -> list[Table]:
+def find_tables(model: PreTrainedModel) -> list[Table]:
     """Return each of the model's tables once, however often it is tied. Raise if one of them cannot be transferred."""
     embeddings = model.get_input_embeddings().weight
     size = len(embeddings)
@@ -53,7 +53,7 @@ def find_tables(model: Any) -> list[Table]:
     return list(tables.values())
 
 
-def replace_tables(model: Any, tables: list[Table], new_rows: list[Tensor]) -> None:
+def replace_tables(model: PreTrainedModel, tables: list[Table], new_rows: list[Tensor]) -> None:
     """Give each table its new rows, wherever it is tied, and record their number in the modules and the config."""
     size = len(new_rows[0])
     replacements = {}
@@ -75,7 +75,7 @@ def replace_tables(model: Any, tables: list[Table], new_rows: list[Tensor]) -> N
     _set_size(model.config, size)
 
 
-def _blank_pair(model: Any, small: int, large: int) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+def _blank_pair(model: PreTrainedModel, small: int, large: int) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     """The outermost part of the model that its config alone can build, and the shapes in it for two sizes.
 
     That is the whole model, unless it is compiled or its class takes further arguments.
@@ -91,7 +91,7 @@ def _blank_pair(model: Any, small: int, large: int) -> tuple[Any, dict[str, Any]
     raise _cannot_move(model, "the config")
 
 
-def _blank_shapes(model: Any, size: int) -> dict[str, Any]:
+def _blank_shapes(model: PreTrainedModel, size: int) -> dict[str, Any]:
     config = copy.deepcopy(model.config)
     _set_size(config, size)
     with torch.device("meta"):  # which takes no memory
@@ -106,7 +106,7 @@ def _set_size(config: Any, size: int) -> None:
             setattr(config, name, size)
 
 
-def _cannot_move(model: Any, what: str) -> ValueError:
+def _cannot_move(model: PreTrainedModel, what: str) -> ValueError:
     return ValueError(
         f"{type(model).__name__} depends on token ids in a way that cannot be transferred (see {what}); "
         "keep its own tokenizer"

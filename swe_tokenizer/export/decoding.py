@@ -1,7 +1,7 @@
 """The file's decoder.
 
-A token is usually a row's name. But the stock add_tokens stores its word normalized, with the tags and marks that the
-normalizer writes, so the decoder undoes those within a token too.
+A token is usually an entry's name. But the stock add_tokens stores its word normalized, with the tags and marks that
+the normalizer writes, so the decoder undoes those within a token too.
 """
 
 import re
@@ -53,14 +53,14 @@ def tag_decoders(encoder: SWEEncoder, options: ExportOptions, fence: Fence) -> l
 
 
 def check_texts(encoder: SWEEncoder, marks: Collection[str]) -> None:
-    """Refuse a row whose text the decoder would go on to change."""
+    """Refuse an entry whose text the decoder would go on to change."""
     vocabulary = encoder.vocabulary
     marked = re.compile("|".join(map(re.escape, marks)))
     for (first, *_), text in zip(vocabulary.spellings, entry_texts(vocabulary, encoder.emoji), strict=True):
         if text[0] == "<" and _LIKE_A_BYTE.fullmatch(text) and first not in BYTE_TAGS:
-            raise ExportError(f"the row {first!r} decodes to {text!r}, which the file reads as a byte; rename it")
+            raise ExportError(f"the entry {first!r} decodes to {text!r}, which the file reads as a byte; rename it")
         if mark := marked.search(text):
-            raise ExportError(f"the row {first!r} decodes to text with {mark[0]!a}, which the file uses; remove it")
+            raise ExportError(f"the entry {first!r} decodes to text with {mark[0]!a}, which the file uses; remove it")
 
 
 def shield_added_tokens(decoder: Component, contents: Mapping[int, str], marks: Collection[str]) -> None:

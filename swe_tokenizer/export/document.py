@@ -133,7 +133,7 @@ def exported_json(
 
 
 def _construct(encoder: SWEEncoder, options: ExportOptions) -> Construction:
-    encoder.encode("", clean=options.clean)  # refuses to clean without the rows for it
+    encoder.encode("", clean=options.clean)  # refuses to clean without the entries for it
     if not encoder.vocabulary.rules.controls_end_pieces:
         _check_controls_stand_apart(encoder, clean=options.clean)
     construction = _CONSTRUCTIONS[encoder.vocabulary.rules.name](encoder, options)
@@ -173,7 +173,7 @@ def _added_tokens(
         if id_ != ids.get(content, next_id):
             raise ExportError(
                 f"the added token {content!r} has the id {id_}, but tokenizer.json would give it "
-                f"{ids.get(content, next_id)}; a row keeps its own string, and new ids follow the rows without a gap"
+                f"{ids.get(content, next_id)}; an entry keeps its own string, and new ids follow without a gap"
             )
         if entry.get("normalized"):
             raise ExportError(f"the added token {content!r} would match inside tags; add it with normalized=False")

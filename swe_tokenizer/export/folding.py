@@ -88,8 +88,8 @@ def folding_construction(encoder: SWEEncoder, options: ExportOptions) -> Constru
         steps.append(spaces)
     elif for_js:
         raise ExportError(
-            f"{entangled!r} holds a symbol that has no row of its own, which JavaScript cannot rewrite only where it "
-            "stands alone; give each of its characters a row"
+            f"{entangled!r} holds a symbol that has no entry of its own, which JavaScript cannot rewrite only where it "
+            "stands alone; give each of its characters an entry"
         )
     else:
         # Whether such a symbol becomes a tag depends on where the pieces fall, so the cutting must come first.
@@ -105,8 +105,8 @@ def _unknown(ranges: Ranges, known: set[str], count: int) -> list[str]:
     if len(unknown) < count:
         first, last = ranges[0]
         raise ExportError(
-            f"the file needs {count} characters from U+{first:04X} to U+{last:04X} as marks, but rows and emoji keys "
-            f"leave only {len(unknown)}; remove some, such as {min(known.intersection(characters(ranges)))!a}"
+            f"the file needs {count} characters from U+{first:04X} to U+{last:04X} as marks, but entries and emoji "
+            f"keys leave only {len(unknown)}; remove some, such as {min(known.intersection(characters(ranges)))!a}"
         )
     return unknown[:count]
 

@@ -35,4 +35,4 @@ def lossless_construction(encoder: SWEEncoder, options: ExportOptions) -> Constr
 
 def check_space_has_row(vocabulary: Vocabulary) -> None:
     if " " not in vocabulary.ids:
-        raise ExportError(f"the space has no row, so it would become the bytes of {SPACE_SIGN}; add the row \\s")
+        raise ExportError(f"the space has no entry, so it would become the bytes of {SPACE_SIGN}; add the entry \\s")

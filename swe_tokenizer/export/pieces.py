@@ -37,7 +37,7 @@ def winning_spellings(vocabulary: Vocabulary) -> dict[str, str]:
 
 
 def symbol_tags(vocabulary: Vocabulary) -> dict[str, str]:
-    """Return character -> token for the characters that have no row and fall to a tag rather than to bytes."""
+    """Return character -> token for the characters that have no entry and fall to a tag rather than to bytes."""
     return {
         char: vocabulary.tokens[vocabulary.ids[tag]]
         for first, last, tag in reversed(vocabulary.rules.fallbacks)
@@ -111,7 +111,7 @@ def _edit_irregular(irregular: Mapping[str, str], folds: Mapping[str, str]) -> t
             if (first := next(first_marks, None)) is None:
                 example = next(iter(due))
                 raise ExportError(
-                    f"too many spellings ({len(irregular)}) differ from their row's first otherwise than character "
+                    f"too many spellings ({len(irregular)}) differ from their entry's first otherwise than character "
                     f"by character, such as {example!r} for {irregular[example]!r}; remove some"
                 )
             code_of.update(zip(strings[start : start + width], (first + mark for mark in marks), strict=False))

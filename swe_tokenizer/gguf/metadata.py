@@ -50,7 +50,7 @@ class _Token(NamedTuple):
 def tokenizer_metadata(encoder: SWEEncoder, settings: TokenizerSettings, embeddings: int | None = None) -> Metadata:
     """Return the tokenizer's metadata. A model with spare `embeddings` gets a token for each, as llama.cpp demands."""
     construction = _construction(encoder)
-    tokens = construction.row_tokens(encoder, _row_names(encoder, settings))
+    tokens = construction.entry_tokens(encoder, _entry_names(encoder, settings))
     for entry in sorted(settings.added_tokens, key=lambda entry: entry["id"]):
         token = _Token(entry["content"], _CONTROL if entry.get("special") else _USER_DEFINED)
         if entry["id"] == len(tokens):
@@ -61,7 +61,7 @@ def tokenizer_metadata(encoder: SWEEncoder, settings: TokenizerSettings, embeddi
     _name_last_byte(tokens, encoder, can_grow=embeddings is None)
     _check_unique(tokens)
     if tokens[0].type == _BYTE and not construction.may_start_with_byte:
-        raise ExportError("llama.cpp cannot load a vocabulary whose first row is a byte; put another row first")
+        raise ExportError("llama.cpp cannot load a vocabulary whose first entry is a byte; put another entry first")
 
     metadata: Metadata = {
         "add_tokenizer_model": construction.model,
@@ -111,9 +111,9 @@ def caveats(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
         if flags := [flag for flag in ("lstrip", "rstrip", "single_word") if entry.get(flag)]:
             found.append(f"llama.cpp ignores {flags[0]} on added tokens such as {entry['content']!r}; send ids")
             break
-    rows = _construction(encoder).row_tokens(encoder, _row_names(encoder, settings))
+    entries = _construction(encoder).entry_tokens(encoder, _entry_names(encoder, settings))
     added = [entry["content"] for entry in settings.added_tokens]
-    if pair := overlapping_pair(added, [row.text for row in rows if row.type == _USER_DEFINED]):
+    if pair := overlapping_pair(added, [entry.text for entry in entries if entry.type == _USER_DEFINED]):
         found.append(
             f"the added token {pair[0]!r} can overlap {pair[1]!r} in a text. This tokenizer then takes the first, but "
             "llama.cpp, which cuts out the longest token first, may take the second; send ids"
@@ -121,7 +121,7 @@ def caveats(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
     return found
 
 
-def _row_names(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
+def _entry_names(encoder: SWEEncoder, settings: TokenizerSettings) -> list[str]:
     vocabulary = encoder.vocabulary
     names = token_names(vocabulary, encoder.emoji, "text").tokens
     added = {entry["content"] for entry in settings.added_tokens}
@@ -155,7 +155,7 @@ def _plamo2_tokens(encoder: SWEEncoder, names: list[str]) -> list[_Token]:
 
 class _Construction(NamedTuple):
     model: str  # the kind of tokenizer, as llama.cpp names it
-    row_tokens: Callable[[SWEEncoder, list[str]], list[_Token]]
+    entry_tokens: Callable[[SWEEncoder, list[str]], list[_Token]]
     may_start_with_byte: bool
     adds_special_tokens: bool
 
@@ -180,14 +180,14 @@ def _score(piece: str, chosen: Container[str]) -> float:
 
 
 def _name_last_byte(tokens: list[_Token], encoder: SWEEncoder, *, can_grow: bool) -> None:
-    """llama.cpp wants a token for byte 255, though UTF-8 never uses it. ja-bpe has no row for it."""
+    """llama.cpp wants a token for byte 255, though UTF-8 never uses it. ja-bpe has no entry for it."""
     last_byte = _Token(BYTE_TOKENS[255], _BYTE)
     if any(token.text == last_byte.text and token.type == _BYTE for token in tokens):
         return
     if can_grow:
         tokens.append(last_byte)
         return
-    # The id of a spare embedding will do, or that of a row whose one character is always rewritten, such as ♀.
+    # The id of a spare embedding will do, or that of an entry whose one character is always rewritten, such as ♀.
     spellings = encoder.vocabulary.spellings
     for id_, token in reversed(list(enumerate(tokens))):
         is_shut_out = token.type == _NORMAL and token.score == _NEVER

@@ -62,8 +62,8 @@ def _candidates(settings: dict[str, Any], folder: Path) -> Iterator[SWEEncoder]:
     if "zlib" in copy:
         try:
             both = zlib.decompressobj().decompress(base64.b64decode(copy["zlib"]), MAX_FILE_BYTES)
-            rows, emoji = both.decode().split("\0")
-            vocabulary = Vocabulary(rows.split("\n"), settings["compat"], source=str(folder / CONFIG_FILE))
+            entries, emoji = both.decode().split("\0")
+            vocabulary = Vocabulary(entries.split("\n"), settings["compat"], source=str(folder / CONFIG_FILE))
             yield SWEEncoder(vocabulary, EmojiTable(json.loads(emoji)))
         except (zlib.error, ValueError, RecursionError):  # a damaged copy is no copy
             return

@@ -147,7 +147,7 @@ def test_javascript_refuses_a_default_file_with_no_emoji(rule_set):
         (tiny("v2", ["<|a0312345678|>"]), {"clean": True}, "cleaning rewrites part of the control token"),
         (tiny("v2", texts={"<|emoji1|>": "<0x41>"}), {}, "which the file reads as a byte"),
         (tiny("v2", texts={"<|emoji1|>": "<|emoji2|>", "<|emoji2|>": "<|emoji1|>"}), {}, "form a circle"),
-        (make_encoder([*FIXED_ENTRIES, "a"], NO_EMOJI), {}, "the space has no row"),
+        (make_encoder([*FIXED_ENTRIES, "a"], NO_EMOJI), {}, "the space has no entry"),
         (make_encoder([*FIXED_ENTRIES, r"\s", *prefixes("<0xab>")], NO_EMOJI), {}, "which the file reads as a byte"),
         (tiny("v2", texts={"<|emoji1|>": "a\r"}), {}, "which the file uses"),
         (tiny("v2"), {"target": "js"}, "use a vocabulary with the folding rules"),
@@ -155,7 +155,7 @@ def test_javascript_refuses_a_default_file_with_no_emoji(rule_set):
         (tiny("v2"), {"added_tokens": [{"id": 0, "content": "すもも", "normalized": True}]}, "normalized=False"),
         (tiny("bundled", keys={"😀😁": "<|emoji1|>", "😁😀": "<|emoji2|>"}), {}, "'😀😁' and '😁😀'"),
         (tiny("bundled", [chr(code) for code in range(0x300, 0x360)]), {}, "U\\+0300 to U\\+0362 as marks"),
-        (tiny("bundled", ["……"]), {"target": "js"}, "'……' holds a symbol that has no row"),
+        (tiny("bundled", ["……"]), {"target": "js"}, "'……' holds a symbol that has no entry"),
         (tiny("bundled", texts={"<|emoji3|>": "($&)"}), {"target": "js"}, "JavaScript would expand"),
     ],
 )

@@ -26,7 +26,7 @@ def random_cases(rule_set, target="rust"):
             build_tokenizer_json(encoder, clean=seed % 2 == 1, target=target)
         except ExportError as error:
             assert rule_set in ("bundled", "extended")
-            assert "in a circle" in str(error) or (target == "js" and "no row of its own" in str(error))
+            assert "in a circle" in str(error) or (target == "js" and "no entry of its own" in str(error))
         else:
             cases.append(Case(encoder, seed % 2 == 1, texts))
     assert len(cases) > SEEDS // 2

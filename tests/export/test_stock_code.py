@@ -21,7 +21,7 @@ BETWEEN = [" ", "\n", "\t", "😀", "‖", "は", "すもも", "S", "P", "1", "�
 
 @cache
 def tiny(name):
-    if name == "entangled":  # a piece with a symbol that has no row makes the file cut the text before it writes tags
+    if name == "entangled":  # a piece with a symbol that has no entry makes the file cut the text before it writes tags
         return make_encoder(["……", *tiny_rows("bundled")])
     if name == "lossless":
         return make_encoder(tiny_rows(name), {"emoji": {}, "emoji_inv": {}})
@@ -51,7 +51,7 @@ def test_an_added_word_does_not_match_inside_a_cleaning_tag():
 
 
 @pytest.mark.skipif(
-    tokenizers.__version__.startswith("0.22."), reason="0.22 stores the word as typed, like a row's name"
+    tokenizers.__version__.startswith("0.22."), reason="0.22 stores the word as typed, like an entry's name"
 )
 def test_an_added_word_with_a_typed_space_sign():
     tokenizer = load(tiny("lossless"))

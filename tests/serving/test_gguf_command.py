@@ -218,5 +218,5 @@ def test_byte_255_takes_an_id_that_is_never_produced():
 
 def test_a_first_row_that_llama_cpp_cannot_load():
     rows = [rules.BYTE_TAGS[0], *(row for row in tiny_rows("bundled") if row != rules.BYTE_TAGS[0])]
-    with pytest.raises(ExportError, match="first row is a byte"):
+    with pytest.raises(ExportError, match="first entry is a byte"):
         tokenizer_metadata(make_encoder(rows), PLAIN)

@@ -46,7 +46,7 @@ def test_swe_32k_on_folded_held_out_text(tmp_path):
     assert tokenize(tmp_path / "vocab.gguf", "慶應") != encoder.encode("慶應")
 
 
-# One has pieces that never win and pieces whose characters have no row; the other has no row for byte 255.
+# One has pieces that never win and pieces whose characters have no entry; the other has no entry for byte 255.
 @pytest.mark.parametrize("name", ["ja-swe36k", "ja-bpe"])
 def test_a_published_vocabulary_on_folded_text(name, tmp_path):
     gguf("--vocab", published_files(name)[0], "-o", tmp_path / "vocab.gguf")
