@@ -4,7 +4,7 @@ repo_url: !ENV [REPOSITORY_URL, null]
 edit_uri: ""
 hooks: [docs/site.py]
 exclude_docs: |
-  site.py
+  *.py
   __pycache__/
 
 theme:
@@ -16,7 +16,6 @@ theme:
     - { media: "(prefers-color-scheme: dark)", scheme: slate }
 
 markdown_extensions:
-  - pycon
   - pymdownx.highlight
   - pymdownx.superfences
   - tables
@@ -30,6 +29,7 @@ plugins:
           paths: [.]
           options:
             docstring_options: { warn_unknown_params: false, warn_missing_types: false }
+            extensions: [docs/docstrings.py]
             filters: ["!^_", "!^swe_"]
             heading_level: 3
             separate_signature: true

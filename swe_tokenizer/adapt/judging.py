@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from ..hub.cards import code
 from .scoring import CONTEXT, bits_per_character, sample, start_id
 from .teaching import MOST_LOSS
 
@@ -88,11 +87,10 @@ class Judgement(NamedTuple):
         return " ".join(said)
 
     def markdown(self) -> str:
+        """For the card. It has no samples, because they start with the user's own text, which may be private."""
         heading, *rows = ("| " + " | ".join(row) + " |" for row in self.table())
-        samples = [f"- {name}: {code(text)}" for name, text in self.shown_samples()]
         introduction = (
             f"`swe-tokenizer adapt` has trained the model on Japanese for {self.steps:,} steps. These scores are for "
             "text that it held back, and fewer bits are better."
         )
-        lines = [introduction, "", heading, "| --- | --: | --: |", *rows, "", self.verdict(), "", *samples]
-        return "\n".join(lines)
+        return "\n".join([introduction, "", heading, "| --- | --: | --: |", *rows, "", self.verdict()])

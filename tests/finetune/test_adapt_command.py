@@ -64,7 +64,8 @@ def test_the_folder_is_a_patch_with_the_printed_scores_on_its_card(run):
     table = [line.rsplit(maxsplit=2) for line in result.stdout.splitlines() if line.startswith(("Bits", "Tok", "Sam"))]
     assert len(table) == 4 and [row for row in table if f"| {' | '.join(row)} |" not in card] == []
     assert float(table[2][2]) <= 1.02 * float(table[2][1])
-    assert "needs training" not in card and "未学習" not in card and "- Adapted: `" in card
+    assert "needs training" not in card and "未学習" not in card and "Adapted: " not in card
+    assert "Adapted: " in result.stdout
 
     run("graft host --vocab vocab.txt -o grafted")
     assert sorted(os.listdir("out")) == sorted(os.listdir("grafted"))
