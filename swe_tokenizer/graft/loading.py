@@ -130,6 +130,16 @@ def with_changes(files: Files, pristine: PreTrainedTokenizerFast, tokenizer: Pre
     return files
 
 
+def with_class_name(files: Files, tokenizer: PreTrainedTokenizerFast) -> Files:
+    """For a folder without a model. GPT-2's files name no class, because AutoTokenizer finds it by the model."""
+    config = json.loads(files[CONFIG_FILE])
+    if config.get("tokenizer_class"):
+        return files
+    is_stock = type(tokenizer) is PreTrainedTokenizerFast
+    name = STOCK_CLASS if is_stock else type(tokenizer).__name__.removesuffix("Fast")
+    return files | {CONFIG_FILE: json_bytes(config | {"tokenizer_class": name})}
+
+
 def _added_tokens(tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
     return {str(id_): token.__getstate__() for id_, token in sorted(tokenizer.added_tokens_decoder.items())}
 

@@ -85,7 +85,7 @@ def test_the_original_vocabulary_is_never_replaced_by_another(tmp_path, encoder,
         assert result.exit_code == 1
         assert "no such vocabulary file" in result.stderr
     assert not os.path.exists("a.npz")
-    flags = ["--vocabulary", "elsewhere/sce", "--no-control-tokens"]
+    flags = ["--vocabulary", "elsewhere/sce", "--no-control-tokens", "--encoding", "cp932"]
     assert call("encode", "--src_dir", "src", "--dst_file", "a.npz", *flags).exit_code == 0
     assert stored_ids("a.npz", encoder) == expected_ids(encoder, original_setup)
 

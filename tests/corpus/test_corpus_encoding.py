@@ -205,7 +205,7 @@ def faulty(tmp_path, small_blocks):
         "a.jsonl, line 41",
         "a.jsonl, line 82",
         "a.jsonl, line 83",
-        "b.txt, line 1",
+        "b.txt, line 3",
         "c.txt",
         "d.jsonl.gz, line 41",
     ]

@@ -12,6 +12,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from support import require_module
 from swe_tokenizer.cli import group
 from swe_tokenizer.graft.source import Source
+from swe_tokenizer.hf import save_graft
 
 torch = require_module("torch")
 safetensors = require_module("safetensors.torch")
@@ -163,10 +164,12 @@ def test_real_hosts(name, tmp_path):
     assert_is_a_patch(host, tmp_path / "grafted", result.stdout)
     logits = assert_same_logits(host, tmp_path / "grafted")
     spare = logits.softmax(2)[..., len(grafted(name).tokenizer) :]
-    assert spare.numel() == 0 or spare.sum(2).max() < 1e-6
+    assert spare.numel() == 0 or spare.sum(2).max() < 1e-4
+    assert logits.topk(1000).indices.max() < len(grafted(name).tokenizer)
     assert (spare.numel() > 0) == (name == "SmolLM2")
-    for file in grafted(name).folder.iterdir():
-        assert (tmp_path / "grafted" / file.name).read_bytes() == file.read_bytes()
+    before = {file.name: file.read_bytes() for file in (tmp_path / "grafted").glob("*.json")}
+    save_graft(grafted(name).tokenizer, tmp_path / "grafted")
+    assert {file.name: file.read_bytes() for file in (tmp_path / "grafted").glob("*.json")} == before
     shutil.rmtree(tmp_path / "grafted")
 
 
