@@ -60,7 +60,7 @@ def command(
     quiet: bool,
     **reading: Any,
 ) -> None:
-    """Teach MODEL to write Japanese in fewer tokens, and keep its other languages within 2%.
+    """Teach MODEL to write Japanese in fewer tokens, and keep its other languages.
 
     MODEL is the Hub name or the folder of a model that writes text. Unless it is grafted already, it is grafted first.
     Some of the text is held back, to score the result beside the host. Repeat the command to resume an interrupted

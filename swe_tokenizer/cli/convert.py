@@ -22,8 +22,8 @@ from .reading_options import reading_options
     type=click.Choice(["rust", "js"]),
     default="rust",
     show_default=True,
-    help="rust is for the tokenizers library. js is slower, and also runs in JavaScript (folding rules only). "
-    "A lossless vocabulary has one file for both.",
+    help="rust is for the tokenizers library. js is slower, and also runs in JavaScript. A lossless vocabulary "
+    "has one file for both, unless it has --fold-width or --fold-variants.",
 )
 @click.option(
     "--check", "inputs", multiple=True, metavar="INPUT", help="Also check on this file or folder. Repeatable."
@@ -59,8 +59,11 @@ def command(
     from tqdm import tqdm
 
     from ..corpus.read import read_texts
+    from ..graft.record import holds_graft
     from ..hf.convert import convert_tokenizer
 
+    if holds_graft(vocab):
+        raise ValueError(f"{vocab} holds a graft, which already loads without this package; use it as it is")
     for name in (VOCAB_FILE, EMOJI_FILE, TOKENIZER_FILE, CONFIG_FILE):
         check_not_an_input(Path(output, name), inputs)
     texts = read_texts(inputs, field=field, encoding=encoding, input_format=input_format) if inputs else ()

@@ -65,7 +65,10 @@ def print_graft(done: "GraftSummary") -> None:
     if done.keeps_chinese:
         click.echo("Chinese keeps its ids. --no-keep-chinese saves more Japanese tokens, and changes them.")
     if saving < _WORTHWHILE_SAVING:
-        click.echo("That saving is too small to be worth the training that a graft needs; keep the host's tokenizer.")
+        click.echo(
+            "That saving is too small to be worth the training that a graft needs. Keep the host's tokenizer, or "
+            "raise --max-new-ids if you gave it."
+        )
     if done.refused_words:
         click.echo(printable(f"Words left out: {refusal_of(done.refused_words)}"))
     if done.left_out:

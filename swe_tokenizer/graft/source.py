@@ -46,7 +46,10 @@ class Source:
         """The files that transformers would load: the shards, and then their index if they have one."""
         first = next((name for name in _WEIGHTS if name in self.files), None)
         if first is None or layout.MODEL_CONFIG_FILE not in self.files:
-            raise FileNotFoundError(f"{self.name} holds no model; pass --tokenizer-only to graft its tokenizer alone")
+            raise FileNotFoundError(
+                f"{self.name} holds no model; name a folder with its weights, or graft a tokenizer alone with "
+                "swe-tokenizer graft --tokenizer-only"
+            )
         shards = sorted(set(self.config(first).get("weight_map", {}).values())) if first.endswith(".json") else []
         if missing := [shard for shard in shards if shard not in self.files or "/" in shard]:
             raise GraftError(f"{self.name} lacks the shard {missing[0]!r}; fetch the whole model")
