@@ -173,7 +173,11 @@ folder.write_graft("host", "killed", vocab=sys.argv[1], options=folder.GraftOpti
 
 @pytest.mark.parametrize(
     ("arguments", "way_on"),
-    [("gguf out -o out.gguf", "convert_hf_to_gguf.py"), ("push me/out --vocab out --dry-run", "hf upload")],
+    [
+        ("gguf out -o out.gguf", "convert_hf_to_gguf.py"),
+        ("push me/out --vocab out --dry-run", "hf upload"),
+        ("convert --vocab out -o again", "use it as it is"),
+    ],
 )
 def test_commands_for_our_own_tokenizers_name_the_way_for_a_graft(run, arguments, way_on):
     run("graft host -o out --tokenizer-only")
