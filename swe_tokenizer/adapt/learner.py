@@ -1,5 +1,6 @@
 """What a graft trains: a change to each Japanese row and, if asked, a low-rank change to each linear layer."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -49,6 +50,8 @@ class GraftLearner(Learner):
         device = model.device
         self._lesson, self._first_new_id = lesson, tokens.first_new_id
         self._batch_size, self._bf16, self._process, self._processes = batch_size, bf16, process, processes
+        # By way of the rows, so that a model that is adapted again does not see the same windows again.
+        self._seed = zlib.crc32(lesson.rows[0][:100].float().cpu().numpy().tobytes())
         self._counts = lesson.counts.to(device)
         self._ids, self._continuing_ids = tokens.japanese_ids.to(device), tokens.continuing_ids.to(device)
         self._continues = torch.isin(torch.arange(len(self._counts.totals), device=device), self._continuing_ids)
@@ -83,7 +86,9 @@ class GraftLearner(Learner):
     def forward(self, step: int) -> Tensor:
         model, other = self._model, self._lesson.other
         turn = step * self._processes + self._process
-        japanese = draw_windows(self._lesson.japanese, self._batch_size, other.windows.shape[1] - 1, seed=turn + 4)
+        japanese = draw_windows(
+            self._lesson.japanese, self._batch_size, other.windows.shape[1] - 1, seed=self._seed + turn
+        )
         count = max(self._batch_size // JAPANESE_PER_OTHER_WINDOW, 1)
         numbers = (turn * count + torch.arange(count)) % len(other.windows)
         windows = torch.cat([japanese, other.windows[numbers]]).to(model.device)
