@@ -48,6 +48,8 @@ def server(tmp_path_factory):
         command = [sys.executable, "-m", "swe_tokenizer", "playground", "--port", str(port), "--vocab", "offered.json"]
         log = folder / "stderr.txt"
         options = {"cwd": folder, "env": environment, "stdout": subprocess.PIPE, "text": True}
+        if sys.platform != "win32":  # a background job passes on that it ignores Ctrl-C
+            options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         with log.open("w") as stderr, subprocess.Popen(command, stderr=stderr, **options) as process:
             try:
                 first_line = process.stdout.readline()
