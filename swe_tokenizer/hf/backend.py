@@ -54,8 +54,9 @@ class Backend:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """`datasets` hashes a tokenizer's attributes without asking it, so this shows edits and nothing else."""
-        if self.tokenizer is not None:
-            self.follow(self._settings, whole=True)
+        with LOCK:
+            if self.tokenizer is not None:
+                self.follow(self._settings, whole=True)
         return Backend, (self._added, self.lowercase, self.edits)
 
     def hand_out(self, settings: BackendSettings) -> Tokenizer:
@@ -95,6 +96,7 @@ class Backend:
         content = self._exported(settings)
         self._own_decoder = content["decoder"]
         self._exported_with = self._export_options(settings)
+        self._was_handed_out = True  # so that another thread's call waits for the lock until all is built
         self.tokenizer = Tokenizer.from_str(json.dumps(content | self.edits))
         self._pass_on(settings, self._states())
 
