@@ -63,9 +63,14 @@ def original_files(tokenizer: PreTrainedTokenizerFast) -> Files | None:
     return with_changes(files, pristine, tokenizer) if cuts_alike(pristine, tokenizer) else None
 
 
+def names_in(folder: Path) -> list[str]:
+    """The paths within `folder` of all that a loader may read: its entries, and the templates in its subfolders."""
+    return [path.relative_to(folder).as_posix() for path in [*folder.glob("*"), *folder.glob("*/*.jinja")]]
+
+
 def _read(folder: Path) -> Files:
-    paths = {path.relative_to(folder).as_posix(): path for path in [*folder.glob("*"), *folder.glob("*/*.jinja")]}
-    return {name: path.read_bytes() for name, path in paths.items() if is_tokenizer_file(name) and path.is_file()}
+    names = filter(is_tokenizer_file, names_in(folder))
+    return {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
 
 
 def made_up_files(tokenizer: PreTrainedTokenizerFast) -> Files:

@@ -26,7 +26,7 @@ from ..saved.settings import read_config
 from .construction import Graft, GraftOptions, make_graft
 from .files import FILES_KEY, SENTENCEPIECE_FILE, Files, assembled, grafted_files
 from .host import GraftError, Host
-from .loading import cuts_alike, loaded_like, made_up_files, original_files, with_changes, with_class_name
+from .loading import cuts_alike, loaded_like, made_up_files, names_in, original_files, with_changes, with_class_name
 from .record import GraftRecord, graft_record
 
 DEFAULT_VOCAB = "swe-lossless-32k"
@@ -166,7 +166,7 @@ def save_graft(tokenizer: PreTrainedTokenizerFast, folder: StrPath) -> None:
     target = Path(folder)
     if not (target / layout.MODEL_CONFIG_FILE).exists():
         files = with_class_name(files, tokenizer)
-    names = [path.relative_to(target).as_posix() for path in [*target.glob("*"), *target.glob("*/*.jinja")]]
+    names = names_in(target)
     in_the_way = [
         name for name in names if name not in files and (layout.is_foreign(name) or layout.is_superseded(name))
     ]
