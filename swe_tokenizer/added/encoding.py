@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from ..basics.checks import check_text, checked_ids
@@ -9,6 +10,7 @@ from ..matcher.filling import Row
 from ..matcher.packs import BY_PIECE, UNMATCHED, parts_of, rewrite_parts
 from ..matcher.tables import Pack, Part, TextOrParts
 from ..rules.edits import Draft, Span
+from ..vocabulary.normalization import Normalization
 from .table import AddedTokens
 
 
@@ -75,7 +77,8 @@ class TextEncoder:
             except TypeError:  # not all are strings
                 sequences = list(map(self._parts, texts))
             if options.lowercase:
-                sequences = [rewrite_parts(sequence, _lowercased) for sequence in sequences]
+                lower = partial(_lowercased, self.added.encoder.normalization)
+                sequences = [rewrite_parts(sequence, lower) for sequence in sequences]
             seeds = packer.draw_seeds(sequences) if options.dropout else None
             pack = packer.pack(sequences, seeds, with_places=options.with_places)
             return NativeTokens(self, sequences, seeds, pack)
@@ -153,17 +156,16 @@ def normalized(added: AddedTokens, text: str, *, lowercase: bool, split_special_
     texts = []
     for part, id_, _, _ in parts_of(sequence):
         if id_ == UNMATCHED:
-            part = added.encoder.normalize(_lowercased(part).text if lowercase else part)
+            part = added.encoder.normalize(added.encoder.normalization.lowercased(part) if lowercase else part)
         texts.append(part)
     return "".join(texts)
 
 
-def _lowercased(text: str) -> Draft:
-    """Lower each character alone, as the `tokenizers` library does: no final sigma, and İ grows to two characters."""
-    lowered = text.replace("Σ", "σ").lower()
+def _lowercased(normalization: Normalization, text: str) -> Draft:
+    lowered = normalization.lowercased(text)
     if len(lowered) == len(text):
         return Draft(lowered)
-    return Draft(lowered, [*(at for at, char in enumerate(text) for _ in char.lower()), len(text)])
+    return Draft(lowered, [*(at for at, char in enumerate(text) for _ in normalization.lowercased(char)), len(text)])
 
 
 def explain_bad_text(texts: Sequence[Any], *, are_words: bool) -> None:

@@ -93,7 +93,7 @@ class _KnownCuts(Cuts):
 
     def _may_divide_piece(self, before: str, after: str) -> bool:
         if self._tokenizer.lowercases:
-            before, after = before.lower(), after.lower()
+            before, after = map(self._tokenizer.encoder.normalization.lowercased, (before, after))
         if self._by_pieces:
             return (before.encode()[-1], after.encode()[0]) in self._bytes_side_by_side
         line_cuts = self._tokenizer.encoder.line_cuts

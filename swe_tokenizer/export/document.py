@@ -15,7 +15,7 @@ from .emoji import first_overlapping, live_keys
 from .errors import ExportError
 from .folding import folding_construction
 from .lossless import lossless_construction
-from .normalization import normalizers_for
+from .normalization import lowercasing, normalizers_for
 from .published import published_construction
 
 TARGETS = ("rust", "js")
@@ -128,7 +128,8 @@ def exported_json(
     if lowercase:
         normalizer = content["normalizer"]
         steps = normalizer.get("normalizers", [normalizer]) if normalizer else []
-        content["normalizer"] = {"type": "Sequence", "normalizers": [{"type": "Lowercase"}, *steps]}
+        first = lowercasing(added.encoder.normalization, for_js=target == "js")
+        content["normalizer"] = {"type": "Sequence", "normalizers": first + steps}
     return content
 
 

@@ -22,6 +22,16 @@ def normalizers_for(normalization: Normalization, *, for_js: bool) -> list[Compo
     return [*steps, drop_selectors()] if normalization.selectors else steps
 
 
+def lowercasing(normalization: Normalization, *, for_js: bool) -> list[Component]:
+    """The steps of `Normalization.lowercased`."""
+    steps: list[Component] = [{"type": "Lowercase"}]
+    if not normalization.fold_width:
+        return steps
+    guard = max(normalization.characters)  # the mapping needs one; the folding would replace it anyway
+    mapping = normalization.hidden_capitals | {guard: normalization.characters[guard]}
+    return steps + (_by_target if for_js else _by_character_maps)(mapping, {})
+
+
 def drop_selectors() -> Component:
     """Remove the variation selectors that follow a kanji."""
     first = f"{rare(characters(SELECTORS))}(?<={character_class(KANJI)}{ANY})"

@@ -126,7 +126,6 @@ def _flag_difference(outline: _Outline, config: dict[str, Any]) -> str | None:
 
 def _difference(path: Path, encoder: SWEEncoder, config: dict[str, Any]) -> str | None:
     from tokenizers import Tokenizer
-    from tokenizers.normalizers import Lowercase
 
     backend = Tokenizer.from_file(str(path))
     vocabulary = encoder.vocabulary
@@ -161,7 +160,7 @@ def _difference(path: Path, encoder: SWEEncoder, config: dict[str, Any]) -> str 
     samples = [sample for sample in samples if not any(token in sample for token in cut_out)]
     separator = next((char for char in "\n \t、" if not any(char in token for token in cut_out)), "")
     texts = [separator.join(samples[start : start + 50]) for start in range(0, len(samples), 50)]
-    as_matched = list(map(Lowercase().normalize_str, texts)) if config.get("do_lower_case") else texts
+    as_matched = list(map(encoder.normalization.lowercased, texts)) if config.get("do_lower_case") else texts
     expected = encoder.encode_batch(as_matched, clean=bool(config.get("do_clean_text")), split_special_tokens=True)
     for text, ids, found in zip(texts, expected, backend.encode_batch(texts, add_special_tokens=False), strict=True):
         if found.ids != ids:

@@ -43,7 +43,7 @@ class Base:
 
     def as_matched(self, texts: Iterator[str]) -> Iterator[str]:
         """A tokenizer that puts text in lower case would never use a piece with a capital."""
-        return map(str.lower, texts) if self.saved.lowercases else texts
+        return map(self.saved.encoder.normalization.lowercased, texts) if self.saved.lowercases else texts
 
     def check_output(self, folder: StrPath, *, force: bool) -> None:
         """Refuse a folder for the extended tokenizer. `force` replaces an earlier extension, unless it has a model."""

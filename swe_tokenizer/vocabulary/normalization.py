@@ -42,6 +42,19 @@ class Normalization(NamedTuple):
         """The variation selectors that are dropped after a kanji."""
         return SELECTORS if self.fold_variants else ()
 
+    @property
+    def hidden_capitals(self) -> dict[str, str]:
+        """A character that folds to capitals, such as ℃ -> what it folds to, in lower case."""
+        return _hidden_capitals(self)
+
+    def lowercased(self, text: str) -> str:
+        """Lower the text, so that it has no capitals once it is folded either.
+
+        Each character is lowered alone, as the `tokenizers` library does: no final sigma, and İ grows to two.
+        """
+        lowered = text.replace("Σ", "σ").lower()
+        return lowered.translate(_lowering_table(self)) if self.fold_width else lowered
+
     def sources_of(self, characters: set[str]) -> set[str]:
         """Return the characters with which a text can start, if its normalized form starts with one of these."""
         found = set(characters)
@@ -67,6 +80,17 @@ def _characters(normalization: Normalization) -> dict[str, str]:
     variants = _variants() if normalization.fold_variants else {}
     to_standard = str.maketrans(variants)
     return variants | {old: new.translate(to_standard) for old, new in widths.items()}
+
+
+@cache
+def _hidden_capitals(normalization: Normalization) -> dict[str, str]:
+    lowered = {old: NO_NORMALIZATION.lowercased(new) for old, new in normalization.characters.items()}
+    return {old: new for old, new in lowered.items() if new != normalization.characters[old]}
+
+
+@cache
+def _lowering_table(normalization: Normalization) -> dict[int, str]:
+    return str.maketrans(normalization.hidden_capitals)
 
 
 def _variants() -> dict[str, str]:

@@ -7,6 +7,7 @@ import random
 
 import pytest
 from click.testing import CliRunner
+from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 from support import spelling_texts
@@ -67,6 +68,21 @@ def test_normalize_follows_the_settings_and_leaves_added_tokens(make):
     tok.add_tokens(["ＡＢ"])
     assert tok.normalize("ＡＢＣ CO₂ 慶應⭕[CLS]") == "ＡＢc co2 慶応⭕[CLS]"
     assert make("lossless").normalize(TEXT) == TEXT
+
+
+@pytest.mark.parametrize("vocabulary", ["lossless", "bundled"])
+def test_lower_case_reaches_the_capitals_that_folding_makes(make, vocabulary, tmp_path):
+    tok = make(vocabulary, fold_width=True, do_lower_case=True)
+    assert tok.encode("25℃ ㎆ 𝐀𝚺") == tok.encode("25°C MB AΣ") == tok.encode("25°c mb aσ")
+    assert tok("℃あ", return_offsets_mapping=True)["offset_mapping"][-1] == (1, 2)
+
+    tok.save_pretrained(tmp_path)
+    exported = Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    for char in tok.swe_encoder.normalization.characters:
+        folded = tok.normalize(char)
+        assert folded == folded.lower()
+        text = f"a{char}\u0301{char}"
+        assert exported.encode(text).ids == tok.encode(text), text
 
 
 def test_only_a_folder_with_a_setting_has_the_new_version(make, tmp_path):
