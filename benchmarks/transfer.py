@@ -18,12 +18,15 @@ characters of each are context and are not scored, so that no choice pays for gu
 import argparse
 import contextlib
 import itertools
+import os
 import random
 import sys
 import tempfile
 import time
 from pathlib import Path
 from unittest import mock
+
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # as the command does, but for every choice
 
 import torch
 import transformers
@@ -40,7 +43,8 @@ TRAINING_PASSAGE, TRAINING_CHARACTERS = 1000, 3_000_000  # for keep and switch
 PASSAGE = 200  # characters that are scored
 BATCH = (2, 128)  # sequences, and tokens in each
 WARMUP = 0.1  # of the training time
-SAMPLES, TIMED_SAMPLES, SAMPLE_TOKENS = 48, 6, 48
+SAMPLES, SAMPLE_TOKENS = 48, 48
+TIMED_CHARACTERS = 300
 
 
 def passages(folder, length, characters):
@@ -124,8 +128,11 @@ def measure(name, choice, japanese, english, args):
     per_page = PAGE * sum(len(encode(tokenizer, text)) for text in japanese) / sum(map(len, japanese))
     prompts = [encode(tokenizer, text[:20]) for text in japanese[:SAMPLES]]
     broken = sum("\ufffd" in text for text in written(model, tokenizer, prompts))
-    began = time.process_time()
-    characters = sum(len(written(model, tokenizer, [prompt])[0]) for prompt in prompts[:TIMED_SAMPLES])
+    began, characters = time.process_time(), 0
+    for prompt in prompts:
+        characters += len(written(model, tokenizer, [prompt])[0])
+        if characters >= TIMED_CHARACTERS:
+            break
     speed = characters / (time.process_time() - began)
     return (
         f"| {name} | {choice} | {minutes:.1f} | {per_page:,.0f} | {bits[0]:.3f} | {bits[1]:.3f} "

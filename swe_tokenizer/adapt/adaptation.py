@@ -78,7 +78,8 @@ def adapt_embeddings(
         steps: The most steps to train for. With neither this nor `minutes` it is 500. The same steps and texts give
             the same result on a CPU.
         minutes: The most time to train for. The preparation comes on top, and at least one step is taken.
-        batch_size: For a graft, the windows of 128 Japanese tokens in a step. By default it suits the device.
+        batch_size: For a graft, the windows of Japanese in a step. Each has 128 tokens, or 40 if the layers are not
+            trained. By default it suits the device.
         bf16: Compute in bfloat16, which is quicker on processors that have it. A graft then leaves the weights in the
             format that they have. Otherwise they are held in float32 meanwhile.
         device: Where to train. By default a model on the CPU goes to a GPU if there is one. It comes back afterwards.

@@ -23,11 +23,11 @@ from ..hub.graft_card import with_scores
 from ..saved.model import GRAFT_KEY
 from .budget import Budget
 from .directions import linear_layers
-from .fitting import tables_of
 from .judging import Judgement, Scores, score
 from .lesson import Lesson, prepare_lesson
 from .other_text import english_passages
 from .placement import explaining_lack_of_memory
+from .row_changes import tables_of
 from .running import check_writes_text
 from .teaching import Limit, teach
 from .texts import HeldBack

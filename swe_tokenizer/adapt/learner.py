@@ -12,23 +12,22 @@ from torch.nn import Module, ParameterList
 from torch.nn.functional import linear
 from transformers import PreTrainedModel
 
+from .candidates import draw_candidates
 from .directions import as_linear, linear_layers
-from .fitting import spread_of, tables_of
 from .lesson import Lesson
+from .row_changes import RowChanges
 from .running import draw_windows, inputs_of, precision
 from .tokens import GraftTokens
 from .training import Learner
 
-JAPANESE_PER_OTHER_WINDOW = 3
-
-_LAYER_RATE = 1.2e-3
-_ROW_RATE, _LONE_ROW_RATE = 0.02, 0.15  # as shares of the rows' spread, with and without the layers
+_JAPANESE_PER_OTHER_WINDOW = 3
+_LAYER_RATE = 1.5e-3
 _COMMON = 2e-3  # a token of this frequency comes twice in a window by chance
-_BYTE_WEIGHT = 10.0  # of the loss for starting or continuing a character where the text does not
 _MEMORY = 0.9  # how much of a running mean is kept at each step
 # The weight of other text rises while the model's divergence from the host is above this many nats, and else falls.
-_WANTED_DIVERGENCE = 0.02
-_WEIGHT_STEP, _MOST_WEIGHT = 1.05, 6.0
+# A greater weight than this keeps the other text no better, and its noise drowns the Japanese.
+_WANTED_DIVERGENCE = 0.03
+_WEIGHT_STEP, _MOST_WEIGHT = 1.02, 3.0
 
 
 class GraftLearner(Learner):
@@ -49,22 +48,19 @@ class GraftLearner(Learner):
         self.__dict__["_model"] = model.requires_grad_(requires_grad=False)
         device = model.device
         self._lesson, self._first_new_id = lesson, tokens.first_new_id
+        self._recipe, self.momentum = lesson.recipe, lesson.recipe.momentum
         self._batch_size, self._bf16, self._process, self._processes = batch_size, bf16, process, processes
         # By way of the rows, so that a model that is adapted again does not see the same windows again.
         self._seed = zlib.crc32(lesson.rows[0][:100].float().cpu().numpy().tobytes())
         self._counts = lesson.counts.to(device)
         self._ids, self._continuing_ids = tokens.japanese_ids.to(device), tokens.continuing_ids.to(device)
         self._continues = torch.isin(torch.arange(len(self._counts.totals), device=device), self._continuing_ids)
-        self._damping = [each.to(device) for each in lesson.damping]
-        self._tables = tables_of(model)
-        names = {id(parameter): name for name, parameter in model.named_parameters()}
-        self._table_names = [names[id(table)] for table in self._tables]
-        for table, rows in zip(self._tables, lesson.rows, strict=True):
+        self.rows = RowChanges(model, self._ids, lesson.states)
+        for table, rows in zip(self.rows.tables, lesson.rows, strict=True):
             table[self._ids] = rows.to(table)
         self._layers = [linear_layers(model)[name] for name in lesson.directions]
         self._directions = [each.to(device) for each in lesson.directions.values()]
 
-        self.row_changes = ParameterList(torch.zeros(rows.shape, device=device) for rows in lesson.rows)
         self.layer_changes = ParameterList(
             torch.zeros(len(as_linear(layer)), len(directions), device=device)
             for layer, directions in zip(self._layers, self._directions, strict=True)
@@ -78,10 +74,11 @@ class GraftLearner(Learner):
         self._state = dict(state)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        rate = _ROW_RATE if self._layers else _LONE_ROW_RATE
-        changes = zip(self.row_changes, self._tables, strict=True)
-        groups = [{"params": [change], "lr": rate * spread_of(table, self._ids)} for change, table in changes]
+        groups = self.rows.parameter_groups(self._recipe.row_rate)
         return [*groups, {"params": list(self.layer_changes), "lr": _LAYER_RATE}] if self._layers else groups
+
+    def pace(self, step: int, spent: float) -> float:
+        return super().pace(step, spent) * (1.0 if self._state["uses counts"] else self._recipe.pace_on_text)
 
     def forward(self, step: int) -> Tensor:
         model, other = self._model, self._lesson.other
@@ -89,53 +86,67 @@ class GraftLearner(Learner):
         japanese = draw_windows(
             self._lesson.japanese, self._batch_size, other.windows.shape[1] - 1, seed=self._seed + turn
         )
-        count = max(self._batch_size // JAPANESE_PER_OTHER_WINDOW, 1)
+        count = max(self._batch_size // _JAPANESE_PER_OTHER_WINDOW, 1)
         numbers = (turn * count + torch.arange(count)) % len(other.windows)
         windows = torch.cat([japanese, other.windows[numbers]]).to(model.device)
+        ids, labels = windows[: len(japanese), :-1], windows[: len(japanese), 1:].flatten()
 
-        tables = dict(zip(self._table_names, self._changed_tables(), strict=True))
-        with self.layers_changed(), precision(model, bf16=self._bf16):
-            logits = torch.func.functional_call(model, tables, kwargs=inputs_of(model, windows)).logits
-        predicted = logits.flatten(0, 1).float().log_softmax(1)
-        in_japanese = japanese[:, 1:].numel()
         with torch.no_grad():
-            for_japanese = self._japanese_targets(windows[: len(japanese)], predicted[:in_japanese], step)
-            for_other = other.targets(numbers, predicted[in_japanese:].exp(), self._first_new_id)
-            weight = self._other_weight(for_other, predicted[in_japanese:])
-            targets = torch.cat([for_japanese, weight * for_other])
+            following = self._counts.following(ids.flatten())
+            needed = torch.cat([labels, self._continuing_ids, other.top_ids[numbers].flatten().to(labels)])
+            if not self._layers:  # the rows must then learn everything, so each takes part in every step
+                needed = torch.cat([needed, self._ids])
+            candidates = draw_candidates(following.mean(0), needed, seed=self._seed + turn)
+        predicted = candidates.log_probabilities(self._logits(windows, candidates.ids))
+        on_japanese, on_other = predicted.split([len(labels), len(predicted) - len(labels)])
+        with torch.no_grad():
+            real = torch.zeros_like(on_japanese).scatter_(1, candidates.places(labels)[:, None], 1.0)
+            self._compare_with_counts(float(-(real * on_japanese).sum(1).mean()), ids.flatten(), labels, step)
+            for_japanese = real
+            if self._state["uses counts"]:
+                is_real = self._leave_to_the_text(following, ids, labels)
+                for_japanese = torch.where(is_real[:, None], real, candidates.narrowed(following))
+            for_other = other.targets(numbers, on_other.exp(), candidates, self._first_new_id)
+            targets = torch.cat([for_japanese, self._other_weight(for_other, on_other) * for_other])
         loss = -torch.dot(targets.flatten(), predicted.flatten()) / len(targets)
-        return loss + _BYTE_WEIGHT * self._byte_loss(predicted[:in_japanese], windows[: len(japanese), 1:].flatten())
+        byte_loss = self._byte_loss(on_japanese[:, candidates.places(self._continuing_ids)], labels)
+        return loss + self._recipe.byte_weight * byte_loss
 
-    def _japanese_targets(self, windows: Tensor, predicted: Tensor, step: int) -> Tensor:
-        """The counts' distribution while they predict better than the model, and then the real next token.
+    def _logits(self, windows: Tensor, ids: Tensor) -> Tensor:
+        """Run the changed model, with a head that has only these ids."""
+        model, changes = self._model, zip(self.rows.tables, self.rows(), strict=True)
+        tables = [table.index_add(0, self._ids, change.to(table)) for table, change in changes]
+        head = model.get_output_embeddings()
+        names = {module: name for name, module in model.named_modules()}
+        weights = {f"{names[model.get_input_embeddings()]}.weight": tables[0], f"{names[head]}.weight": tables[-1][ids]}
+        if getattr(head, "bias", None) is not None:
+            weights[f"{names[head]}.bias"] = head.bias[ids]
+        with self.layers_changed(), precision(model, bf16=self._bf16):
+            outputs = torch.func.functional_call(model, weights, kwargs=inputs_of(model, windows), tie_weights=False)
+        return outputs.logits.flatten(0, 1)
 
-        Counts know nothing of what the window has already said. So a token that comes again is always its own target.
-        """
-        ids, labels = windows[:, :-1], windows[:, 1:].flatten()
-        loss, counts_loss = (
-            float(-predicted.gather(1, labels[:, None]).mean()),
-            self._counts.loss(ids.flatten(), labels),
-        )
+    def _compare_with_counts(self, loss: float, ids: Tensor, labels: Tensor, step: int) -> None:
+        """The counts teach for as long as they predict better than the model, and then the real next token does."""
+        counts_loss = self._counts.loss(ids, labels)
         state, memory = self._state, min(_MEMORY, step / (step + 1))
         state["lead of the counts"] = memory * state["lead of the counts"] + (1 - memory) * (loss - counts_loss)
         state["uses counts"] = state["lead of the counts"] > 0
         self.status = f"loss {loss:.2f} (counts {counts_loss:.2f}), divergence on other text {state['divergence']:.3f}"
-        if not state["uses counts"]:
-            return torch.zeros_like(predicted).scatter_(1, labels[:, None], 1.0)
 
+    def _leave_to_the_text(self, following: Tensor, ids: Tensor, labels: Tensor) -> Tensor:
+        """Counts know nothing of what a window has already said, or of the character that it has begun.
+
+        So take such tokens out of `following`, and return where one of them really comes next.
+        """
         is_earlier = torch.ones(ids.shape[1], ids.shape[1], dtype=torch.bool, device=ids.device).tril()
         is_telling = is_earlier & (self._counts.frequencies[ids] < _COMMON)[:, None]
         rows, places = is_telling.flatten(0, 1).nonzero(as_tuple=True)
         earlier = ids[rows // ids.shape[1], places]
-        targets = self._counts.following(ids.flatten())
-        targets[rows, earlier] = 0.0
-        targets[:, self._continuing_ids] = 0.0
-        targets /= targets.sum(1, keepdim=True)
-        is_real = self._continues[labels]  # the rest of a character is no matter of chance either
+        following[rows, earlier] = 0.0
+        following[:, self._continuing_ids] = 0.0
+        is_real = self._continues[labels]
         is_real[rows[earlier == labels[rows]]] = True
-        targets[is_real] = 0.0
-        targets[is_real, labels[is_real]] = 1.0
-        return targets
+        return is_real
 
     def _other_weight(self, targets: Tensor, predicted: Tensor) -> float:
         divergence = float((torch.xlogy(targets, targets) - targets * predicted).sum(1).mean())
@@ -145,17 +156,11 @@ class GraftLearner(Learner):
         state["other weight"] = min(max(state["other weight"] * factor, 1.0), _MOST_WEIGHT)
         return float(state["other weight"])
 
-    def _byte_loss(self, predicted: Tensor, labels: Tensor) -> Tensor:
+    def _byte_loss(self, on_continuing: Tensor, labels: Tensor) -> Tensor:
         """Servers fail on text that is not UTF-8, so a wrong byte costs more than its small probability says."""
-        continuing = predicted[:, self._continuing_ids].logsumexp(1)
+        continuing = on_continuing.logsumexp(1)
         starting = torch.log1p(-continuing.exp().clamp(max=1 - 1e-6))
         return -torch.where(self._continues[labels], continuing, starting).mean()
-
-    def _changed_tables(self) -> list[Tensor]:
-        *inputs, head = self.row_changes
-        directions, shrinking = self._damping
-        changes = zip(self._tables, [*inputs, head - head @ directions.T @ shrinking], strict=True)
-        return [table.index_add(0, self._ids, change.to(table)) for table, change in changes]
 
     @contextmanager
     def layers_changed(self, strength: float = 1.0) -> Iterator[None]:
@@ -168,10 +173,6 @@ class GraftLearner(Learner):
             for layer, directions, change in zip(self._layers, self._directions, self.layer_changes, strict=True):
                 hooks.enter_context(layer.register_forward_hook(partial(add, directions, change)))
             yield
-
-    def write_rows(self) -> None:
-        for table, changed in zip(self._tables, self._changed_tables(), strict=True):
-            table.copy_(changed)
 
     def write_layers(self, strength: float) -> None:
         for layer, directions, change in zip(self._layers, self._directions, self.layer_changes, strict=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,10 +13,11 @@ from ..basics.checks import first_characters
 from .budget import Budget
 from .counts import PairCounts, count_pairs, encoded_chunks
 from .directions import find_directions
-from .fitting import RowFitter, tables_of
+from .fitting import RowFitter
 from .frequencies import match_frequencies
 from .other_text import OtherText, as_the_host_predicts, own_samples
-from .running import draw_windows, precision, predict, window_length
+from .row_changes import tables_of
+from .running import WINDOW, draw_windows, precision, predict, window_length
 from .texts import up_to
 from .tokens import GraftTokens
 from .training import Progress, train
@@ -26,10 +28,22 @@ _LEAST_CHARACTERS = 3_000_000
 _OTHER_WINDOWS_PER_MINUTE = 4
 _LEAST_OTHER_WINDOWS, _MOST_OTHER_WINDOWS = 8, 2048
 _FITTING_SHARE = 0.25  # of the minutes
-_FITTING_STEPS_PER_STEP, _MOST_FITTING_STEPS = 4, 3000
+_FITTING_STEPS_PER_STEP, _MOST_FITTING_STEPS = 4, 2400
 
 _MEASURED_WINDOWS = 24  # of each language, to find the layers' directions on
-_DAMPED_DIRECTIONS = 16
+
+
+class Recipe(NamedTuple):
+    window: int  # tokens
+    cpu_batch_size: int  # Japanese windows; a CPU does best with small steps
+    row_rate: float  # as a share of the rows' spread
+    pace_on_text: float  # the share of the rates once the real next token teaches, which is noisier than the counts
+    momentum: float
+    byte_weight: float  # of the loss for starting or continuing a character where the text does not
+
+
+_WITH_LAYERS = Recipe(window=WINDOW, cpu_batch_size=3, row_rate=0.006, pace_on_text=1.0, momentum=0.9, byte_weight=10.0)
+_ROWS_ALONE = Recipe(window=40, cpu_batch_size=5, row_rate=0.15, pace_on_text=0.1, momentum=0.5, byte_weight=1.0)
 
 
 @dataclass
@@ -39,8 +53,12 @@ class Lesson:
     japanese: Tensor  # a run of ids
     other: OtherText
     rows: list[Tensor]  # the Japanese rows of each table, as training finds them
-    damping: tuple[Tensor, Tensor]  # the states' main directions, and each times how much to shrink a step along it
+    states: Tensor  # some that reach the head, in both languages
     directions: dict[str, Tensor]  # by the name of each layer to train
+
+    @property
+    def recipe(self) -> Recipe:
+        return _WITH_LAYERS if self.directions else _ROWS_ALONE
 
 
 def prepare_lesson(
@@ -57,7 +75,8 @@ def prepare_lesson(
     visible: bool,
 ) -> Lesson:
     """This changes the model's Japanese rows. `layers` names those of its linear layers that are to be trained."""
-    length, first_new_id = window_length(model), tokens.first_new_id
+    length = min(window_length(model), (_WITH_LAYERS if layers else _ROWS_ALONE).window)
+    first_new_id = tokens.first_new_id
     report("Counting the text")
     texts = up_to(texts, max(round(_CHARACTERS_PER_MINUTE * budget.in_minutes), _LEAST_CHARACTERS))
     size = len(model.get_output_embeddings().weight)
@@ -66,7 +85,7 @@ def prepare_lesson(
 
     report("Noting how the model treats other text")
     count = round(_OTHER_WINDOWS_PER_MINUTE * budget.in_minutes) if layers else 0
-    count = min(max(count, _LEAST_OTHER_WINDOWS), _MOST_OTHER_WINDOWS)
+    count = min(max(count, _LEAST_OTHER_WINDOWS * window_length(model) // length), _MOST_OTHER_WINDOWS)
     with precision(model, bf16=bf16):
         if other_texts is None:
             other_ids = own_samples(model, tokenizer, first_new_id, count, length)
@@ -92,7 +111,7 @@ def prepare_lesson(
         fitter, progress = RowFitter(model, ids, counts, states, for_other), Progress()
         steps = min(_FITTING_STEPS_PER_STEP * (budget.steps or _MOST_FITTING_STEPS), _MOST_FITTING_STEPS)
         train(fitter, Budget(steps, budget.minutes and budget.minutes * _FITTING_SHARE), progress, visible=visible)
-        fitter.write_rows()
+        fitter.rows.write()
         states = predict(model, windows).states
         if budget.minutes:
             budget = replace(budget, minutes=max(budget.minutes - progress.seconds / 60, 1e-9))
@@ -105,7 +124,7 @@ def prepare_lesson(
             measured = draw_windows(japanese, _MEASURED_WINDOWS, length, seed=3), other.windows[: 2 * _MEASURED_WINDOWS]
             directions = find_directions(model, layers, *measured)
     rows = [table[ids] for table in tables_of(model)]
-    return Lesson(budget, counts, japanese, other, rows, _damping(torch.cat([states, for_other.states])), directions)
+    return Lesson(budget, counts, japanese, other, rows, torch.cat([states, for_other.states]), directions)
 
 
 def _spread(embeddings: Tensor, new_ids: Tensor, first_new_id: int) -> None:
@@ -115,10 +134,3 @@ def _spread(embeddings: Tensor, new_ids: Tensor, first_new_id: int) -> None:
     offsets = rows - rows.mean(0)
     lengths = offsets.norm(dim=1, keepdim=True).clamp(min=spread)
     embeddings[new_ids] = (rows.mean(0) + normalize(offsets) * lengths).to(embeddings)
-
-
-def _damping(states: Tensor) -> tuple[Tensor, Tensor]:
-    """The states that reach a head lie near a few long vectors, and a small step along one moves a logit by a lot."""
-    _, spreads, directions = torch.linalg.svd(states.cpu(), full_matrices=False)
-    count = min(_DAMPED_DIRECTIONS, len(spreads) // 4)
-    return directions[:count], directions[:count] * (1 - spreads[count] / spreads[:count, None])

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
+from .candidates import Candidates
 from .running import inputs_of
 from .scoring import sample, start_id
 
@@ -33,14 +34,14 @@ class OtherText(NamedTuple):
     top_ids: Tensor  # for each position of each window
     top_probabilities: Tensor
 
-    def targets(self, numbers: Tensor, probabilities: Tensor, first_new_id: int) -> Tensor:
+    def targets(self, numbers: Tensor, probabilities: Tensor, candidates: Candidates, first_new_id: int) -> Tensor:
         """The host's distributions for these windows. Past its top tokens they have the shape of `probabilities`."""
-        ids = self.top_ids[numbers].flatten(0, 1).to(probabilities.device, torch.long)
+        places = candidates.places(self.top_ids[numbers].flatten(0, 1).to(candidates.ids))
         top = self.top_probabilities[numbers].flatten(0, 1).to(probabilities)
-        rest = probabilities.scatter(1, ids, 0.0)
-        rest[:, first_new_id:] = 0.0
+        rest = probabilities.scatter(1, places, 0.0)
+        rest[:, candidates.ids >= first_new_id] = 0.0
         rest *= (1 - top.sum(1, keepdim=True)).clamp(min=0) / rest.sum(1, keepdim=True).clamp(min=1e-30)
-        return rest.scatter_add_(1, ids, top)
+        return rest.scatter_add_(1, places, top)
 
 
 def english_passages() -> list[str]:

@@ -9,9 +9,9 @@ from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 from ..basics.interrupts import interrupts_held
 from .frequencies import bias_direction
-from .learner import JAPANESE_PER_OTHER_WINDOW, GraftLearner
-from .lesson import Lesson
-from .running import WINDOW, draw_windows, predict, window_length
+from .learner import GraftLearner
+from .lesson import Lesson, Recipe
+from .running import draw_windows, predict, window_length
 from .scoring import CONTEXT, bits_per_character
 from .tokens import GraftTokens
 from .training import Job, Progress, train
@@ -46,16 +46,17 @@ def teach(
     visible: bool,
 ) -> float:
     """Train, and write the result into the model. Return how much of the layers' change kept within the `limit`."""
-    batch_size = batch_size or default_batch_size(model)
+    batch_size = batch_size or default_batch_size(model, lesson.recipe)
     process, processes = (job.accelerator.process_index, job.accelerator.num_processes) if job else (0, 1)
     learner = GraftLearner(
         model, tokens, lesson, batch_size=batch_size, bf16=bf16, process=process, processes=processes
     )
-    most_steps = math.ceil(_MOST_EPOCHS * float(lesson.counts.totals.sum()) / (WINDOW * batch_size * processes))
+    tokens_per_step = lesson.recipe.window * batch_size * processes
+    most_steps = math.ceil(_MOST_EPOCHS * float(lesson.counts.totals.sum()) / tokens_per_step)
     train(learner, replace(lesson.budget, steps=lesson.budget.steps or most_steps), progress, job=job, visible=visible)
 
     with interrupts_held():
-        learner.write_rows()
+        learner.rows.write()
         strength = 1.0 if limit is None else _keep_within(limit, model, tokenizer, tokens, lesson, learner)
         learner.write_layers(strength)
     return strength
@@ -98,11 +99,11 @@ def _keep_within(
     return strength
 
 
-def default_batch_size(model: PreTrainedModel) -> int:
-    """In Japanese windows. A CPU does best with small steps, and a GPU gets what half of its free memory holds."""
+def default_batch_size(model: PreTrainedModel, recipe: Recipe) -> int:
+    """In Japanese windows. A GPU gets what half of its free memory holds."""
     if model.device.type != "cuda":
-        return JAPANESE_PER_OTHER_WINDOW
+        return recipe.cpu_batch_size
     config = model.config
     values_per_token = 8 * config.vocab_size + 40 * config.hidden_size * config.num_hidden_layers
     free_bytes, _ = torch.cuda.mem_get_info(model.device)
-    return int(min(max(free_bytes / 2 / (4 * values_per_token * WINDOW), 1), _MOST_BATCH_SIZE))
+    return int(min(max(free_bytes / 2 / (4 * values_per_token * recipe.window), 1), _MOST_BATCH_SIZE))

@@ -25,6 +25,7 @@ class Learner(torch.nn.Module):  # type: ignore[misc]
 
     title = "Training"
     status = ""  # to show beside the progress
+    momentum = 0.9
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """Each with its `params` and its peak `lr`."""
@@ -58,7 +59,7 @@ def train(learner: Learner, budget: Budget, progress: Progress, *, job: Job | No
     groups = learner.parameter_groups()
     parameters = [parameter for group in groups for parameter in group["params"]]
     peaks = [group["lr"] for group in groups]
-    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), eps=1e-10, weight_decay=0.0, fused=True)
+    optimizer = torch.optim.AdamW(groups, betas=(learner.momentum, 0.98), eps=1e-10, weight_decay=0.0, fused=True)
     run = learner
     if job:
         run, optimizer = job.accelerator.prepare(learner, optimizer, device_placement=[False, False])

@@ -13,7 +13,7 @@ from .common import printable
 from .graft import graft_options, print_graft, read_words, report_step
 from .reading_options import reading_options
 
-_DEFAULT_MINUTES = 30
+_DEFAULT_MINUTES = 70
 
 
 @click.command(short_help="Graft Japanese on to a model, train it on your text, and score the result.")
@@ -71,6 +71,8 @@ def command(
     """
     if not all(map(importlib.util.find_spec, ("torch", "accelerate"))):
         raise ImportError("adapting needs torch and accelerate: pip install 'swe-tokenizer[finetune]'")
+    # With huge pages, Linux gives torch its large tensors several times as fast. It reads this when it is imported.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     from ..adapt.budget import Budget
     from ..adapt.folder import Request, adapt_folder
     from ..adapt.texts import some_texts

@@ -120,7 +120,7 @@ def test_a_result_that_is_worse_than_its_host_is_called_so():
 def test_a_refusal_leaves_nothing(run, arguments, message):
     result = run(arguments)
     assert result.exit_code and message in result.stderr, result.output
-    assert ("Training for 30 minutes" in result.stderr) == (
+    assert ("Training for 70 minutes" in result.stderr) == (
         "--text host" in arguments or "swe-8k" in arguments or "-o host" in arguments
     )
     assert sorted(os.listdir()) == ["host", "texts", "vocab.txt"]

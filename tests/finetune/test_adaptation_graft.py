@@ -61,15 +61,17 @@ def gpt2():
         (byte_fallback, "llama", False, torch.bfloat16),
     ],
 )
-def test_japanese_is_learnt_and_other_text_is_read_exactly_as_before(make_host, model_type, tied, dtype):
+def test_japanese_is_learnt_and_other_text_is_read_exactly_as_before(make_host, model_type, tied, dtype, monkeypatch):
     host, grafted = grafted_pair(make_host)
     original = build(AutoModelForCausalLM, model_type, host, tie_word_embeddings=tied).to(dtype)
     transferred = transfer_embeddings(copy.deepcopy(original), host, grafted)
+    # A model with random weights cannot tell the languages apart, so keeping English would undo its Japanese.
+    monkeypatch.setattr("swe_tokenizer.adapt.teaching._AIMED_LOSS", math.inf)
     barely, adapted = (
         adapt(copy.deepcopy(original), host, grafted, steps=steps, bf16=dtype is torch.bfloat16) for steps in (1, 40)
     )
     losses = [run(each, grafted, UNSEEN).loss.item() for each in (transferred, barely, adapted)]
-    assert losses[0] - 0.3 > losses[1] > losses[2] * 1.1
+    assert losses[0] - 2 > losses[1] > losses[2] * 1.5
 
     before, after = run(original, host, ENGLISH), run(adapted, grafted, ENGLISH)
     assert torch.equal(before.hidden_states[-1], after.hidden_states[-1])
@@ -116,10 +118,10 @@ def test_a_model_from_the_graft_command_gives_the_same_result_whatever_the_seed(
 
 def test_a_model_that_knows_more_than_pairs_tell_is_not_taught_to_forget_it(gpt2):
     model, host, grafted = gpt2
-    text = "すあであかあはあ" * 6  # after あ, the pairs leave four choices, and the position only one
-    ids = torch.tensor([grafted.encode(text * 4)[:140]])
+    text = "すあであかあはあ" * 6  # after あ, the pairs leave four choices, and the token before only one
+    ids = torch.tensor([grafted.encode(text * 2)[start : start + 48] for start in range(8)])
     optimizer = torch.optim.Adam(transfer_embeddings(model, host, grafted).parameters(), 0.01)
-    for _ in range(100):
+    for _ in range(200):
         optimizer.zero_grad()
         model(ids, labels=ids).loss.backward()
         optimizer.step()
@@ -172,7 +174,7 @@ def test_with_the_layers_japanese_is_learnt_and_other_text_stays_within_two_perc
         optimizer.step()
     barely, whole = (
         adapt(copy.deepcopy(model), host, grafted, other_texts=english[:30], steps=steps, train_layers=True)
-        for steps in (10, 100)
+        for steps in (2, 300)
     )
     assert bits_per_character(whole, grafted, [UNSEEN]) < 0.7 * bits_per_character(barely, grafted, [UNSEEN])
     assert not whole.transformer.h[0].mlp.c_fc.weight.equal(model.transformer.h[0].mlp.c_fc.weight)
