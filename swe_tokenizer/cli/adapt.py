@@ -73,6 +73,8 @@ def command(
         raise ImportError("adapting needs torch and accelerate: pip install 'swe-tokenizer[finetune]'")
     # With huge pages, Linux gives torch its large tensors several times as fast. It reads this when it is imported.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    import transformers
+
     from ..adapt.budget import Budget
     from ..adapt.folder import Request, adapt_folder
     from ..adapt.texts import some_texts
@@ -85,6 +87,8 @@ def command(
     from ..graft.tokenizer import MOST_CHARACTERS
     from ..saved.model import GRAFT_KEY
 
+    if quiet:
+        transformers.logging.disable_progress_bar()  # for downloading and loading
     check_local(output)
     context = click.get_current_context()
     given = [name for name in context.params if context.get_parameter_source(name) is not ParameterSource.DEFAULT]

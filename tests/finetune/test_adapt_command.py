@@ -137,7 +137,8 @@ def test_a_killed_run_resumes_and_gives_the_same_model(run):
     assert "the option steps changed; repeat that run" in run(f"{ADAPT} --steps 9 -o out").stderr
     result = run(f"{ADAPT} --steps 120 -o out")
     assert "Resuming" in result.stderr and "Training:   0%" not in result.stderr, result.output
-    assert run(f"{command} -o unbroken").exit_code == 0
+    unbroken = run(f"{command} -o unbroken")
+    assert (unbroken.exit_code, unbroken.stderr) == (0, "")
     torch.testing.assert_close(weights("out"), weights("unbroken"))
     assert not os.path.exists(".out.partial")
 
