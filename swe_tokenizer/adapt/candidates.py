@@ -16,8 +16,9 @@ class Candidates(NamedTuple):
     ids: Tensor  # sorted
     weights: Tensor  # how many tokens each stands for
 
-    def log_probabilities(self, logits: Tensor) -> Tensor:
-        return (logits.float() + self.weights.log()).log_softmax(1)
+    def weighted(self, logits: Tensor) -> Tensor:
+        """The candidates' logits, each raised to count for all the tokens that it stands for."""
+        return logits.float() + self.weights.log()
 
     def narrowed(self, targets: Tensor) -> Tensor:
         """Distributions over the whole vocabulary, as distributions over the candidates."""

@@ -78,7 +78,7 @@ class RowFitter(Learner):
         tables = [rows + change for rows, change in zip(self._first_rows, changes, strict=True)]
         states = self.mean_state + noise + normalize(tables[0][drawn] - self._centre) @ self.matrix
         logits = torch.cat([states, self._other_states[others]]) @ tables[-1].index_select(0, candidates.ids).T
-        logits = logits + self._bias[candidates.ids] + candidates.weights.log()
+        logits = candidates.weighted(logits + self._bias[candidates.ids])
         logits, other_logits = logits.split([_TOKENS, _OTHER_STATES])
 
         losses = cross_entropy(logits, candidates.narrowed(following), reduction="none")

@@ -94,10 +94,10 @@ class GraftLearner(Learner):
         with torch.no_grad():
             following = self._counts.following(ids.flatten())
             needed = torch.cat([labels, self._continuing_ids, other.top_ids[numbers].flatten().to(labels)])
-            if not self._layers:  # the rows must then learn everything, so each takes part in every step
+            if self._recipe.scores_every_row:
                 needed = torch.cat([needed, self._ids])
             candidates = draw_candidates(following.mean(0), needed, seed=self._seed + turn)
-        predicted = candidates.log_probabilities(self._logits(windows, candidates.ids))
+        predicted = candidates.weighted(self._logits(windows, candidates.ids)).log_softmax(1)
         on_japanese, on_other = predicted.split([len(labels), len(predicted) - len(labels)])
         with torch.no_grad():
             real = torch.zeros_like(on_japanese).scatter_(1, candidates.places(labels)[:, None], 1.0)

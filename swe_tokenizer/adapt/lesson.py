@@ -40,14 +40,32 @@ class Recipe(NamedTuple):
     pace_on_text: float  # the share of the rates once the real next token teaches, which is noisier than the counts
     momentum: float
     byte_weight: float  # of the loss for starting or continuing a character where the text does not
+    scores_every_row: bool  # all Japanese tokens are candidates in every step, and not only those that the step favours
 
 
-_WITH_LAYERS = Recipe(window=WINDOW, cpu_batch_size=3, row_rate=0.006, pace_on_text=1.0, momentum=0.9, byte_weight=10.0)
-_ROWS_ALONE = Recipe(window=40, cpu_batch_size=5, row_rate=0.15, pace_on_text=0.1, momentum=0.5, byte_weight=1.0)
+_WITH_LAYERS = Recipe(
+    window=WINDOW,
+    cpu_batch_size=3,
+    row_rate=0.006,
+    pace_on_text=1.0,
+    momentum=0.9,
+    byte_weight=10.0,
+    scores_every_row=False,
+)
+_ROWS_ALONE = Recipe(
+    window=40,
+    cpu_batch_size=5,
+    row_rate=0.15,
+    pace_on_text=0.1,
+    momentum=0.5,
+    byte_weight=1.0,
+    scores_every_row=True,
+)
 
 
 @dataclass
 class Lesson:
+    recipe: Recipe
     budget: Budget  # what is left for training the model
     counts: PairCounts
     japanese: Tensor  # a run of ids
@@ -55,10 +73,6 @@ class Lesson:
     rows: list[Tensor]  # the Japanese rows of each table, as training finds them
     states: Tensor  # some that reach the head, in both languages
     directions: dict[str, Tensor]  # by the name of each layer to train
-
-    @property
-    def recipe(self) -> Recipe:
-        return _WITH_LAYERS if self.directions else _ROWS_ALONE
 
 
 def prepare_lesson(
@@ -75,7 +89,8 @@ def prepare_lesson(
     visible: bool,
 ) -> Lesson:
     """This changes the model's Japanese rows. `layers` names those of its linear layers that are to be trained."""
-    length = min(window_length(model), (_WITH_LAYERS if layers else _ROWS_ALONE).window)
+    recipe = _WITH_LAYERS if layers else _ROWS_ALONE
+    length = min(window_length(model), recipe.window)
     first_new_id = tokens.first_new_id
     report("Counting the text")
     texts = up_to(texts, max(round(_CHARACTERS_PER_MINUTE * budget.in_minutes), _LEAST_CHARACTERS))
@@ -124,7 +139,8 @@ def prepare_lesson(
             measured = draw_windows(japanese, _MEASURED_WINDOWS, length, seed=3), other.windows[: 2 * _MEASURED_WINDOWS]
             directions = find_directions(model, layers, *measured)
     rows = [table[ids] for table in tables_of(model)]
-    return Lesson(budget, counts, japanese, other, rows, torch.cat([states, for_other.states]), directions)
+    states = torch.cat([states, for_other.states])
+    return Lesson(recipe, budget, counts, japanese, other, rows, states, directions)
 
 
 def _spread(embeddings: Tensor, new_ids: Tensor, first_new_id: int) -> None:

@@ -30,6 +30,6 @@ def test_few_tokens_are_scored_but_the_common_and_the_needed_always_are(shares):
 def test_the_loss_is_close_to_that_over_all_tokens(shares, seed):
     logits = 0.5 * shares.log()[None]  # a model that gives most of its probability to rare tokens
     candidates = draw_candidates(shares, torch.tensor([0]), seed)
-    of_each_token = candidates.log_probabilities(logits[:, candidates.ids]) - candidates.weights.log()
+    of_each_token = candidates.weighted(logits[:, candidates.ids]).log_softmax(1) - candidates.weights.log()
     estimate = -(candidates.narrowed(shares[None]) * of_each_token).sum()
     assert float(estimate) == pytest.approx(float(-(shares * logits.log_softmax(1)).sum()), abs=0.05)
