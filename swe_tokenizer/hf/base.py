@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from tokenizers import Tokenizer
-from transformers import BatchEncoding, PreTrainedTokenizerBase, PreTrainedTokenizerFast
+from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from .. import rules
 from ..added.encoding import normalized
@@ -27,11 +27,11 @@ from ..encoder import SWEEncoder
 from ..matcher.filling import FIRST, SECOND
 from ..saved import layout
 from ..saved.folder import write_vocabulary
-from ..saved.settings import EDITS_KEY, ROLES
+from ..saved.settings import EDITS_KEY
 from ..vocabulary import catalog
 from ..vocabulary.names import DEFAULT_TOKEN_STRINGS
 from ..vocabulary.normalization import Normalization, checked_normalization
-from . import old_pickles, styles, versions
+from . import pickles, styles, versions
 from .backend import LOCK, Backend, BackendSettings, Edits
 from .calls.arguments import from_arguments, from_batch, from_example
 from .calls.options import make_plan
@@ -45,12 +45,6 @@ _UNCHANGING = (str, int, float, Enum, type(None))  # a plan is kept only under o
 _UNUSED_STEPS = (
     *("prepare_for_tokenization", "tokenize", "_tokenize", "prepare_for_model", "truncate_sequences"),
     *("build_inputs_with_special_tokens", "create_token_type_ids_from_sequences"),
-)
-_PICKLE_VERSION = 1
-# The attributes that a pickle leaves out, because the constructor makes them from its arguments.
-_REBUILT = (
-    *("_added", "_backend", "_cache", "_style", "_cleans", "_dropout"),
-    *("_added_tokens_decoder", "_added_tokens_encoder", "tokens_trie"),
 )
 
 
@@ -144,34 +138,11 @@ class SWETokenizerBase(PreTrainedTokenizerBase):  # type: ignore[misc]
         self.__dict__["_cache"] = _Cache()
 
     def __getstate__(self) -> dict[str, Any]:
-        """The constructor's arguments, the added tokens, and the plain attributes of transformers or a subclass."""
         with LOCK:
-            arguments: dict[str, Any] = {EDITS_KEY: self.swe_backend_edits}
-            for name in ("style", "do_clean_text", "do_lower_case", "dropout", "token_strings"):
-                arguments[name] = getattr(self, name)
-            return {
-                "swe_pickle": _PICKLE_VERSION,
-                "encoder": self.swe_encoder,
-                "arguments": arguments,
-                "added_tokens": [tuple(token) for token in self._added.by_content.values()],
-                "attributes": {name: value for name, value in vars(self).items() if name not in _REBUILT},
-            }
+            return pickles.state_of(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "swe_pickle" not in state:
-            state = old_pickles.upgraded(state)
-        elif state["swe_pickle"] > _PICKLE_VERSION:
-            raise ValueError("a later release pickled this tokenizer; upgrade swe-tokenizer")
-        if "stock" in state:
-            self.__dict__.update(state["stock"])
-            object.__setattr__(self, "__class__", PreTrainedTokenizerFast)
-            self.add_special_tokens({"additional_special_tokens": state["special"]}, False)  # noqa: FBT003
-            return
-        tokens = [Added(*fields) for fields in state["added_tokens"]]
-        no_roles = dict.fromkeys(ROLES)  # they are among the attributes, and the default ones could add tokens
-        arguments = state["arguments"] | no_roles | {"_encoder": state["encoder"], "_copied_tokens": tokens}
-        SWETokenizerBase.__init__(self, layout.VOCAB_FILE, **arguments)
-        self.__dict__.update(state["attributes"])
+        pickles.restore(self, state, SWETokenizerBase.__init__)
 
     def __copy__(self) -> Self:
         """As with the stock class, a shallow copy shares its tokens and its backend with the original."""

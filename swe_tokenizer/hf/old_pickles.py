@@ -52,7 +52,7 @@ def restore_old_names() -> None:
 
 
 def upgraded(old: dict[str, Any]) -> dict[str, Any]:
-    """Return an old pickle's state as `SWETokenizerBase.__getstate__` gives it.
+    """Return an old pickle's state as `pickles.state_of` gives it.
 
     If its backend has an edit that our classes now refuse, return the stock class's attributes under "stock" instead.
     """
@@ -72,7 +72,7 @@ def upgraded(old: dict[str, Any]) -> dict[str, Any]:
             warnings.warn(
                 "this pickled tokenizer has a changed backend_tokenizer, which only transformers' own class can "
                 "follow. It opens as that class, with the same ids",
-                stacklevel=3,
+                stacklevel=4,
             )
             stock = PreTrainedTokenizerFast(tokenizer_object=backend)
             return {"stock": vars(stock) | attributes, "special": list(added.special)}
