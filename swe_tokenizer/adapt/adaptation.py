@@ -135,6 +135,7 @@ def _graft(
     from .directions import linear_layers
     from .lesson import prepare_lesson
     from .other_text import english_passages
+    from .record import with_more_steps
     from .running import check_writes_text
     from .tables import find_tables
     from .teaching import Limit, teach
@@ -171,7 +172,9 @@ def _graft(
         report=lambda step: None,
         visible=visible,
     )
-    teach(model, grafted, tokens, lesson, limit, Progress(), batch_size=batch_size, bf16=bf16, visible=visible)
+    progress = Progress()
+    teach(model, grafted, tokens, lesson, limit, progress, batch_size=batch_size, bf16=bf16, visible=visible)
+    model.config.update(with_more_steps(model, tokens.first_new_id, progress.steps))
 
 
 def _switch(

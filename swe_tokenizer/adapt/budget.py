@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from time import monotonic
 
 _STEPS_PER_MINUTE = 10  # of a small model on one core, to size the preparation by
-_NO_TRAINING = "for no training at all, use transfer_embeddings"
+_NO_TRAINING = "for no training at all, use swe-tokenizer graft, or transfer_embeddings in Python"
 
 
 def clock() -> float:

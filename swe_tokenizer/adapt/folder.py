@@ -16,19 +16,23 @@ from huggingface_hub import metadata_load
 from transformers import AutoModelForCausalLM, PreTrainedModel
 
 from ..basics.files import write_atomically
+from ..graft.files import json_bytes
 from ..graft.folder import check_output, copy_files, load_tokenizer, new_folder
 from ..graft.source import CARD_FILE, Source
 from ..graft.weights import patch_weights, read_shard
 from ..hub.graft_card import with_scores
+from ..saved.layout import MODEL_CONFIG_FILE
 from ..saved.model import GRAFT_KEY
 from .budget import Budget
 from .directions import linear_layers
-from .judging import Judgement, Scores, score
+from .judging import Baseline, Judgement, score
 from .lesson import Lesson, prepare_lesson
 from .other_text import english_passages
 from .placement import explaining_lack_of_memory
+from .record import earlier_steps, with_more_steps
 from .row_changes import tables_of
 from .running import check_writes_text
+from .scoring import CONTEXT, bits_per_character
 from .teaching import Limit, teach
 from .texts import HeldBack
 from .tokens import graft_tokens
@@ -54,8 +58,7 @@ class _Prepared(NamedTuple):
     lesson: Lesson
     japanese: list[str]  # the passages that were held back
     other: list[str]
-    before: Scores
-    has_host: bool
+    baseline: Baseline
 
 
 def adapt_folder(
@@ -95,12 +98,13 @@ def adapt_folder(
         prepared = torch.load(work / "prepared.pt", map_location="cpu", weights_only=False)
 
         model, tokenizer, progress = load(source.name), load_tokenizer(source)[0], Progress()
+        tokens = graft_tokens(tokenizer)
         strength = teach(
             model,
             tokenizer,
-            graft_tokens(tokenizer),
+            tokens,
             prepared.lesson,
-            Limit(prepared.other, prepared.before.other_bits) if is_first else None,
+            Limit(prepared.other, prepared.baseline.scores.other_bits) if is_first else None,
             progress,
             batch_size=request.batch_size,
             bf16=bf16,
@@ -114,9 +118,11 @@ def adapt_folder(
         report("Writing and scoring the result")
         with new_folder(request.output) as folder:
             _write_model(model, list(prepared.lesson.directions), source, folder)
+            config = source.config() | with_more_steps(model, tokens.first_new_id, progress.steps)
+            (folder / MODEL_CONFIG_FILE).write_bytes(json_bytes(config))
             del model
             after = score(load(str(folder)), tokenizer, prepared.japanese, prepared.other)  # as it was rounded
-            judgement = Judgement(prepared.before, after, prepared.has_host, progress.steps, strength)
+            judgement = Judgement(prepared.baseline, after, progress.steps, strength)
             card = source.path(CARD_FILE) if CARD_FILE in source.files else None
             (folder / CARD_FILE).write_bytes(with_scores(card, request.output.name, judgement.markdown()).encode())
     shutil.rmtree(work)
@@ -148,10 +154,12 @@ def _prepare(
     texts = HeldBack(request.texts, "--text")
     other_texts = None if request.other_texts is None else HeldBack(request.other_texts, "--other-text")
     layers = [name for name, layer in linear_layers(model).items() if id(layer.weight) in stored]
+    tokens = graft_tokens(tokenizer)
+    steps = earlier_steps(model, tokens.first_new_id)
     lesson = prepare_lesson(
         model,
         tokenizer,
-        graft_tokens(tokenizer),
+        tokens,
         texts,
         other_texts,
         budget=request.budget,
@@ -164,7 +172,11 @@ def _prepare(
     report("Scoring the host" if host else "Scoring the model as it is")
     japanese, other = texts.passages(), other_texts.passages() if other_texts else english_passages()
     before = score(load(host or source.name), host_tokenizer, japanese, other)
-    return _Prepared(lesson, japanese, other, before, has_host=host is not None)
+    earlier_bits = bits_per_character(load(source.name), tokenizer, japanese, context=CONTEXT) if steps else None
+    baseline = Baseline(
+        before, is_host=host is not None, is_english=other_texts is None, earlier_steps=steps, earlier_bits=earlier_bits
+    )
+    return _Prepared(lesson, japanese, other, baseline)
 
 
 def _base_model(grafted: Source) -> str | None:
@@ -225,7 +237,9 @@ def _workspace(work: Path, request: Request, *, is_first: bool) -> Iterator[None
                     shutil.rmtree(folder)
                 write_atomically(plan_file, json.dumps(plan))
             yield
-    except BaseException:
+    except BaseException as error:
         if not (work / "prepared.pt").exists():
             shutil.rmtree(work, ignore_errors=True)
+        elif isinstance(error, KeyboardInterrupt):
+            error.add_note("The same command resumes the run from its last checkpoint.")
         raise

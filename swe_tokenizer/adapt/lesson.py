@@ -16,6 +16,7 @@ from .directions import find_directions
 from .fitting import RowFitter
 from .frequencies import match_frequencies
 from .other_text import OtherText, as_the_host_predicts, own_samples
+from .record import earlier_steps
 from .row_changes import tables_of
 from .running import WINDOW, draw_windows, precision, predict, window_length
 from .texts import up_to
@@ -92,6 +93,7 @@ def prepare_lesson(
     recipe = _WITH_LAYERS if layers else _ROWS_ALONE
     length = min(window_length(model), recipe.window)
     first_new_id = tokens.first_new_id
+    is_adapted = earlier_steps(model, first_new_id) > 0
     report("Counting the text")
     texts = up_to(texts, max(round(_CHARACTERS_PER_MINUTE * budget.in_minutes), _LEAST_CHARACTERS))
     size = len(model.get_output_embeddings().weight)
@@ -116,8 +118,9 @@ def prepare_lesson(
     windows = draw_windows(japanese, 6, length, seed=2)
     frequencies_loss = float(-counts.frequencies[windows[:, 2:]].log().mean())
     counts_loss = counts.loss(*(each.flatten().to(model.device) for each in (windows[:, 1:-1], windows[:, 2:])))
-    # A model that reads its rows as they are, because it knows Japanese or has been adapted, keeps them.
-    needs_new_rows = cross_entropy(*predict(model, windows)[1:]) > (frequencies_loss + counts_loss) / 2
+    # An adapted model keeps its rows. So does one that knows enough Japanese to read them as they are.
+    reads_its_rows = cross_entropy(*predict(model, windows)[1:]) <= (frequencies_loss + counts_loss) / 2
+    needs_new_rows = not is_adapted and not reads_its_rows
     if needs_new_rows:
         _spread(model.get_input_embeddings().weight, new_ids, first_new_id)
     match_frequencies(model, japanese, counts.totals, [new_ids, ids[ids < first_new_id]])

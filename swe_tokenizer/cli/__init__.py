@@ -59,8 +59,8 @@ class _LazyGroup(click.Group):
             _discard(sys.stdout)  # the reader has what it wanted
             _discard(sys.stderr)
             ctx.exit(141)
-        except KeyboardInterrupt:
-            click.echo("\nInterrupted.", err=True)
+        except KeyboardInterrupt as interrupt:
+            click.echo(" ".join(["\nInterrupted.", *getattr(interrupt, "__notes__", ())]), err=True)
             ctx.exit(130)
         except (ValueError, OSError, ImportError, MemoryError, FloatingPointError) as error:
             raise click.ClickException(_describe(error)) from error

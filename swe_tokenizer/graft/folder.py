@@ -172,7 +172,7 @@ def _characters_per_token(tokenizer: Tokenizer, texts: Sequence[str]) -> float:
 def check_output(output: Path) -> None:
     """A folder that holds anything is refused, which also protects the host's."""
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise FileExistsError(f"{output} is in use, and this command never writes over anything; give a new folder")
+        raise FileExistsError(f"{output} exists, and this command never writes over anything; give a new folder")
     if output.exists() and (os.path.ismount(output) or output.samefile(".")):
         raise FileExistsError(
             f"{output} cannot be replaced in one step; give a new folder in it, such as {output / 'model'}"

@@ -66,11 +66,14 @@ def test_the_folder_is_a_patch_with_the_printed_scores_on_its_card(run):
     assert float(table[2][2]) <= 1.02 * float(table[2][1])
     assert "needs training" not in card and "未学習" not in card and "Adapted: " not in card
     assert "Adapted: " in result.stdout
+    assert table[2][0] == "Bits per character, English" and "for 30 steps. These" in card
 
     run("graft host --vocab vocab.txt -o grafted")
     assert sorted(os.listdir("out")) == sorted(os.listdir("grafted"))
-    for name in set(os.listdir("out")) - {"README.md", "model.safetensors"}:
+    for name in set(os.listdir("out")) - {"README.md", "model.safetensors", "config.json"}:
         assert Path("out", name).read_bytes() == Path("grafted", name).read_bytes(), name
+    first, config = (json.loads(Path(folder, "config.json").read_bytes()) for folder in ("grafted", "out"))
+    assert config == first | {"swe_adapted": {"version": 1, "first_id": first["swe_graft"]["first_id"], "steps": 30}}
     before, after = weights("grafted"), weights("out")
     assert {name: (each.dtype, each.shape) for name, each in after.items()} == {
         name: (each.dtype, each.shape) for name, each in before.items()
@@ -86,22 +89,30 @@ def test_a_folder_that_release_0_3_0_grafted_is_adapted(run, kind):
     shutil.copytree(Path(__file__).parent.parent / "graft/fixtures/0.3.0" / kind, "old")
     result = run("adapt old/grafted --text texts --steps 2 -o out --other-text host/NOTICE.md")
     assert "--other-text is too short" in result.stderr
-    result = run("adapt old/grafted --text texts --steps 2 -o out")
+    result = run("adapt old/grafted --text texts --steps 3 -o out")
     assert result.exit_code == 0 and "name it with --host" in result.stdout, result.output
+    assert "Fitting the new rows" in result.stderr
     result = run("adapt out --text texts --steps 2 -o again --host old/host")
     assert result.exit_code == 0 and "than the host" in result.stdout, result.output
-    assert Path("again/README.md").read_text("utf-8").count("Bits per character, Japanese") == 1
+    assert "Fitting the new rows" not in result.stderr and "than before this run" in result.stdout
+    card = Path("again/README.md").read_text("utf-8")
+    assert card.count("Bits per character, Japanese") == 1 and "for 5 steps." in card
 
 
-def test_a_result_that_is_worse_than_its_host_is_called_so():
+def test_a_result_that_is_worse_than_its_host_or_than_before_is_called_so():
     judging = require_module("swe_tokenizer.adapt.judging")
     host = judging.Scores(1700, 5.0, 1.0, 0.0, [])
 
-    def verdict(**scores):
-        return judging.Judgement(host, host._replace(**scores), has_host=True, steps=500, layer_strength=1).verdict()
+    def verdict(*, is_host=True, earlier_bits=None, **scores):
+        baseline = judging.Baseline(host, is_host, is_english=False, earlier_bits=earlier_bits)
+        return judging.Judgement(baseline, host._replace(**scores), steps=500, layer_strength=1).verdict()
 
+    assert verdict(japanese_bits=4.5) == "The result predicts Japanese better than the host, by 10.0%."
     assert "worse than the host, by 4.0%. Train longer" in verdict(japanese_bits=5.2)
     assert "Keep the host" in verdict(japanese_bits=7.0)
+    assert "worse than before, by 4.0%. Keep the folder" in verdict(japanese_bits=5.2, is_host=False)
+    assert "worse than before this run, by 5.0%. Keep the folder" in verdict(japanese_bits=4.2, earlier_bits=4.0)
+    assert verdict(japanese_bits=3.8, earlier_bits=4.0).endswith("better than before this run, by 5.0%.")
     assert "3.0% worse on other text" in verdict(other_bits=1.03)
     assert "invalid UTF-8" in verdict(broken_share=0.1) and "invalid UTF-8" not in verdict()
 
@@ -141,6 +152,17 @@ def test_a_killed_run_resumes_and_gives_the_same_model(run):
     assert (unbroken.exit_code, unbroken.stderr) == (0, "")
     torch.testing.assert_close(weights("out"), weights("unbroken"))
     assert not os.path.exists(".out.partial")
+
+
+@pytest.mark.parametrize(("stage", "is_kept"), [("prepare_lesson", False), ("teach", True)])
+def test_ctrl_c_says_whether_the_run_can_be_resumed(run, monkeypatch, stage, is_kept):
+    def interrupt(*arguments, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(f"swe_tokenizer.adapt.folder.{stage}", interrupt)
+    result = run(f"{ADAPT} --steps 2 -o out")
+    assert result.exit_code == 130
+    assert ("The same command resumes" in result.stderr) == os.path.exists(".out.partial") == is_kept
 
 
 def test_two_processes_train_one_model(run):

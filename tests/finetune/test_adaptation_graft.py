@@ -131,6 +131,30 @@ def test_a_model_that_knows_more_than_pairs_tell_is_not_taught_to_forget_it(gpt2
     assert run(model, grafted, text).loss < 0.2 < math.log(4) / 2
 
 
+@pytest.mark.parametrize(
+    ("change", "is_kept"),
+    [pytest.param({}, True, id="the same graft"), pytest.param({"first_id": 5}, False, id="an earlier graft")],
+)
+def test_adapted_rows_are_not_fitted_again_even_to_text_that_they_predict_badly(
+    gpt2, tmp_path, capsys, change, is_kept
+):
+    model, host, grafted = gpt2
+    adapt(model, host, grafted, train_layers=True, steps=3).save_pretrained(tmp_path)
+    model = AutoModelForCausalLM.from_pretrained(tmp_path)
+    model.config.swe_adapted |= change
+    adapt(model, host, grafted, texts=["ドイガかすでゴンリ" * 200], train_layers=True, steps=1, progress=True)
+    assert ("Fitting the new rows" not in capsys.readouterr().err) == is_kept
+    assert model.config.swe_adapted["steps"] == (4 if is_kept else 1)
+
+
+@pytest.mark.parametrize("stored", [{"version": 2, "steps": 3}, {"version": 1}, "3"])
+def test_a_record_of_training_that_cannot_be_read_is_refused(gpt2, stored):
+    model, host, grafted = gpt2
+    transfer_embeddings(model, host, grafted).config.swe_adapted = stored
+    with pytest.raises(ValueError, match="swe_adapted in this model's config is damaged or from a later release"):
+        adapt(model, host, grafted)
+
+
 def test_a_model_with_fewer_positions_than_a_window():
     host, grafted = grafted_pair(byte_level)
     assert len(rows(adapt(build(AutoModelForCausalLM, "gpt2", host, n_positions=16), host, grafted))) == len(grafted)
